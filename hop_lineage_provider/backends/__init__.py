@@ -1,0 +1,1 @@
+"""Deliver events, fetch lineage, test a connection: one module per service."""

@@ -1,0 +1,56 @@
+"""A table, view, feed or file, and its columns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hop_lineage_provider.core.names import Layer, NodeKey
+
+
+class Column(NamedTuple):
+    name: str
+    type: str | None = None
+    #: How the load fills it: a SQL expression, or a rule in words.
+    expression: str | None = None
+    #: On a fact's key column, the name under which it uses the dimension.
+    role: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where the rows are. It never holds a credential."""
+
+    kind: str
+    connection_name: str | None = None
+    schema_name: str | None = None
+    table_name: str | None = None
+    folder: str | None = None
+    include_file_mask: str | None = None
+    exclude_file_mask: str | None = None
+    include_subfolders: bool | None = None
+    catalog_uri: str | None = None
+    warehouse: str | None = None
+    iceberg_namespace: str | None = None
+    iceberg_table_name: str | None = None
+    branch: str | None = None
+    snapshot_id: str | None = None
+    uri: str | None = None
+    catalog_key: str | None = None
+    catalog_connection: str | None = None
+
+
+class Elsewhere(NamedTuple):
+    """The model that loads a table, when that model is not among those exported."""
+
+    layer: Layer
+    model_file: str
+    table_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    key: NodeKey
+    columns: tuple[Column, ...] = ()
+    location: Location | None = None
+    #: Other identities of the same data (OpenLineage's `symlinks`).
+    symlinks: tuple[NodeKey, ...] = ()
+    elsewhere: Elsewhere | None = None

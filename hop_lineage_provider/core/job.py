@@ -1,0 +1,103 @@
+"""What loads a table, and from which columns."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from hop_lineage_provider.core.dataset import Dataset
+from hop_lineage_provider.core.names import Layer, NodeKey
+from hop_lineage_provider.core.warning import LineageWarning
+
+
+class Flow(StrEnum):
+    """OpenLineage's subtypes of a column edge. The first three are DIRECT: the value itself flows."""
+
+    IDENTITY = "IDENTITY"
+    TRANSFORMATION = "TRANSFORMATION"
+    AGGREGATION = "AGGREGATION"
+    JOIN = "JOIN"
+    FILTER = "FILTER"
+    GROUP_BY = "GROUP_BY"
+    SORT = "SORT"
+    WINDOW = "WINDOW"
+    CONDITIONAL = "CONDITIONAL"
+
+    @property
+    def direct(self) -> bool:
+        return self in _DIRECT
+
+
+_DIRECT = frozenset({Flow.IDENTITY, Flow.TRANSFORMATION, Flow.AGGREGATION})
+
+
+class ColumnRef(NamedTuple):
+    dataset: NodeKey
+    column: str
+
+
+class ColumnEdge(NamedTuple):
+    source: ColumnRef
+    target_dataset: NodeKey
+    #: None when the source decides which rows there are (a join or filter), and so bears on every column.
+    target_column: str | None
+    flow: Flow
+    expression: str | None = None
+    #: The value cannot be read back, as with a hash.
+    masking: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class HopIdentity:
+    """The model table behind a job (the `hop_export` facet)."""
+
+    layer: Layer
+    model_name: str
+    logical_name: str
+    physical_table_name: str | None = None
+    table_type: str | None = None
+    model_filename: str | None = None
+    project_key: str | None = None
+    resource_group: str | None = None
+    catalog_connection: str | None = None
+    target_database: str | None = None
+    integration_mode: str | None = None
+    export_run_id: str | None = None
+
+
+class Alias(NamedTuple):
+    """Another name for a table: a dimension alias or a linked table."""
+
+    layer: Layer
+    model_name: str
+    logical_name: str
+
+
+class Query(NamedTuple):
+    text: str
+    dialect: str | None = None
+
+
+class ExportedLoad(NamedTuple):
+    """A load time stamped on an event (the `hop_ops` facet)."""
+
+    duration_ms: int | None = None
+    last_success_at: str | None = None
+    load_run_id: str | None = None
+    pipeline_name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    key: NodeKey
+    inputs: tuple[Dataset, ...] = ()
+    outputs: tuple[Dataset, ...] = ()
+    column_edges: tuple[ColumnEdge, ...] = ()
+    identity: HopIdentity | None = None
+    aliases: tuple[Alias, ...] = ()
+    query: Query | None = None
+    description: str | None = None
+    #: Doubts about this job's own lineage. They travel in its event, so every backend can repeat them.
+    warnings: tuple[LineageWarning, ...] = ()
+    exported_at: datetime | None = None
+    exported_load: ExportedLoad | None = None

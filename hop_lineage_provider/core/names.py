@@ -1,0 +1,55 @@
+"""What jobs and datasets are called."""
+
+import re
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+DEFAULT_JOB_NAMESPACE = "hop-data-vault"
+
+_SEPARATORS = re.compile(r"[/\\\s]+", re.ASCII)
+
+
+class Layer(StrEnum):
+    SOURCE = "SOURCE"
+    DV = "DV"
+    BV = "BV"
+    DM = "DM"
+
+
+class NodeKey(NamedTuple):
+    kind: Literal["job", "dataset"]
+    namespace: str
+    name: str
+
+    @property
+    def id(self) -> str:
+        """Unique and opaque: never split it."""
+        # Namespaces often hold colons, so with one in the name too only a length can tell the parts apart.
+        prefix = f"{self.kind}[{len(self.namespace)}]" if ":" in self.name else self.kind
+        return f"{prefix}:{self.namespace}:{self.name}"
+
+
+def job_key(namespace: str, name: str) -> NodeKey:
+    return NodeKey("job", namespace, name)
+
+
+def dataset_key(namespace: str, name: str) -> NodeKey:
+    return NodeKey("dataset", namespace, name)
+
+
+def job_name(layer: Layer, model: str, table: str) -> str:
+    return f"{layer.lower()}/{_SEPARATORS.sub('-', model or 'model')}/{_SEPARATORS.sub('-', table)}"
+
+
+class Namespaces(NamedTuple):
+    """The namespaces as configured; None is unset."""
+
+    job: str | None = None
+    dataset: str | None = None
+
+    def otherwise(self, fallback: "Namespaces") -> "Namespaces":
+        return Namespaces(self.job or fallback.job, self.dataset or fallback.dataset)
+
+    def job_namespace(self, project_key: str) -> str:
+        base = self.job or DEFAULT_JOB_NAMESPACE
+        return base if "/" in base else f"{base}/{project_key}"

@@ -1,0 +1,62 @@
+"""Local paths and object-store URIs behind one type, and writes that are never seen half done."""
+
+from __future__ import annotations
+
+import os
+import re
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import unquote, urlsplit
+
+from hop_lineage_provider.core.errors import InputError
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+AnyPath: TypeAlias = "Path | UPath"
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_EXTRA_BY_SCHEME = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "az": "azure"}
+
+
+def scheme_of(text: str) -> str | None:
+    match = _SCHEME.match(text)
+    return match[1].lower() if match else None
+
+
+def to_path(text: str, storage_options: Mapping[str, Any] | None = None) -> AnyPath:
+    scheme = scheme_of(text)
+    if scheme is None:
+        return Path(text).expanduser()
+    if scheme == "file":
+        return Path(unquote(urlsplit(text).path))
+    from upath import UPath
+
+    try:
+        path: UPath = UPath(text, **(storage_options or {}))
+        _ = path.fs
+    except ImportError as error:
+        extra = _EXTRA_BY_SCHEME.get(scheme)
+        fix = f"Install this package's [{extra}] extra." if extra else str(error)
+        raise InputError(
+            "MISSING_EXTRA", f"{scheme}:// needs a library that is not installed. {fix}"
+        ) from error
+    except ValueError as error:
+        raise InputError("UNKNOWN_FILE_SYSTEM", f"{scheme}:// is not a known file system.") from error
+    return path
+
+
+def write_atomically(path: AnyPath, content: bytes) -> None:
+    """Readers see the old file or the new one. An object store gives that by itself."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(path, Path) or (path.exists() and not path.is_file()):
+        path.write_bytes(content)
+        return
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

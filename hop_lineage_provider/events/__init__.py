@@ -1,0 +1,1 @@
+"""Lineage to OpenLineage events, and events back to lineage."""

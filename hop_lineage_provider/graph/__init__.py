@@ -1,0 +1,1 @@
+"""Questions about lineage: seed, walk, filter, column paths, impact and drift."""

@@ -1,0 +1,1 @@
+"""Hop's files as typed, frozen objects: project, variables, metadata, catalog, models and views."""

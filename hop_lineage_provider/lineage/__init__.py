@@ -1,0 +1,1 @@
+"""Models to tables, columns and where each comes from."""

@@ -1,0 +1,1 @@
+"""The OPS tables, load times and the slow rule."""
