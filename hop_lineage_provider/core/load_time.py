@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from hop_lineage_provider.core.durations import badge_duration, report_duration
+
 
 class LoadState(StrEnum):
     MEASURED = "measured"
@@ -27,3 +29,53 @@ class LoadTime:
     #: The wave that `last_ms` is from, and when that load ended.
     wave: str | None = None
     finished_at: datetime | None = None
+
+    @property
+    def label(self) -> str:
+        """The badge's text: `20s / 10s`, `45s export`, `failed` or `not measured`."""
+        if self.state is LoadState.FAILED:
+            return "failed"
+        if self.last_ms is None:
+            return "not measured"
+        last = badge_duration(self.last_ms)
+        if self.origin == "export":
+            return f"{last} export"
+        if self.state is LoadState.NOT_IN_LAST_WAVE:
+            return f"{last} earlier"
+        if self.average_ms and self.average_ms != self.last_ms:
+            return f"{last} / {badge_duration(self.average_ms)}"
+        return last
+
+    @property
+    def explanation(self) -> str:
+        """The hover text: all that is known, in sentences."""
+        if self.last_ms is None:
+            failed = self.state is LoadState.FAILED
+            return "The last load failed." if failed else "Not measured: Hop recorded no time for this table."
+        last = report_duration(self.last_ms)
+        if self.origin == "export":
+            return f"Took {last} when the lineage was exported."
+        opening = _OPENINGS.get(self.state, "Slow: the last load" if self.slow else "The last load")
+        average = f", against an average of {report_duration(self.average_ms)}" if self.average_ms else ""
+        ended = f" It ended {self.finished_at:%Y-%m-%d %H:%M:%S} UTC." if self.finished_at else ""
+        wave = f" Wave {self.wave}." if self.wave else ""
+        return f"{opening} took {last}{average}.{ended}{wave}"
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "lastMs": self.last_ms,
+            "averageMs": self.average_ms,
+            "slow": self.slow,
+            "origin": self.origin,
+            "state": self.state.value,
+            "wave": self.wave,
+            "finishedAt": self.finished_at.isoformat() if self.finished_at else None,
+            "label": self.label,
+            "explanation": self.explanation,
+        }
+
+
+_OPENINGS = {
+    LoadState.FAILED: "The last load failed. The last good one",
+    LoadState.NOT_IN_LAST_WAVE: "Not measured in the last wave. An earlier load",
+}
