@@ -7,7 +7,7 @@ import re
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 from urllib.parse import unquote, urlsplit
 
 from hop_lineage_provider.core.errors import InputError
@@ -15,7 +15,7 @@ from hop_lineage_provider.core.errors import InputError
 if TYPE_CHECKING:
     from upath import UPath
 
-AnyPath: TypeAlias = "Path | UPath"
+AnyPath: TypeAlias = Union[Path, "UPath"]
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _EXTRA_BY_SCHEME = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "az": "azure"}

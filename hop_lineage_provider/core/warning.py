@@ -10,6 +10,8 @@ class LineageWarning(NamedTuple):
     message: str
     file: str | None = None
     table: str | None = None
+    #: The column that the table reads but that could not be found.
+    column: str | None = None
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"

@@ -1,0 +1,118 @@
+"""The file catalog, which says where each feed's rows are and which fields it has."""
+
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.text_files import read_json_object
+from hop_lineage_provider.hop.json_object import Flag, JsonObject
+
+_HOP_TYPES = {
+    "1": "Number",
+    "2": "String",
+    "3": "Date",
+    "4": "Boolean",
+    "5": "Integer",
+    "6": "BigNumber",
+    "8": "Binary",
+    "9": "Timestamp",
+}
+
+
+def type_name(hop_type: str | None) -> str | None:
+    """Hop writes a type as its number in most files and as its name in some."""
+    return _HOP_TYPES.get(hop_type or "") or (hop_type if hop_type and hop_type.isalpha() else None)
+
+
+class RecordField(JsonObject):
+    name: str = ""
+    hop_type: str | None = None
+    #: The real column behind a renamed field.
+    source_stream_name: str | None = None
+
+
+class FeedSettings(JsonObject):
+    source_type: str = ""
+    fields: tuple[RecordField, ...] = ()
+    group: str | None = None
+    source_indicator_field: str | None = None
+    source_indicator: str | None = None
+    composite_source_model_filename: str | None = None
+    composite_source_query_name: str | None = None
+    composite_generated_sql: str | None = None
+    json_source_model_filename: str | None = None
+    json_source_name: str | None = None
+    pipeline_filename: str | None = None
+    pipeline_source_model_filename: str | None = None
+    pipeline_source_name: str | None = None
+
+
+class PhysicalTable(JsonObject):
+    database_meta_name: str | None = None
+    schema_name: str | None = None
+    table_name: str | None = None
+    fields: tuple[RecordField, ...] = ()
+
+
+class PhysicalFile(JsonObject):
+    folder: str | None = None
+    include_file_mask: str | None = None
+    exclude_file_mask: str | None = None
+    include_subfolders: Flag = False
+
+
+class IcebergTable(JsonObject):
+    """The record also holds S3 keys, which are never read."""
+
+    catalog_uri: str | None = None
+    warehouse: str | None = None
+    namespace: str | None = None
+    table_name: str | None = None
+    branch: str | None = None
+    snapshot_id: str | None = None
+
+
+class Origin(JsonObject):
+    model_filename: str | None = None
+    model_element_name: str | None = None
+
+
+class Record(JsonObject):
+    namespace: str
+    name: str
+    type: str = "UNKNOWN"
+    description: str | None = None
+    origin: Origin | None = None
+    dv_source: FeedSettings | None = None
+    physical_table: PhysicalTable | None = None
+    physical_file: PhysicalFile | None = None
+    physical_iceberg_table: IcebergTable | None = None
+
+    @property
+    def fields(self) -> list[RecordField]:
+        listed = (self.dv_source and self.dv_source.fields) or (
+            self.physical_table and self.physical_table.fields
+        )
+        return [field for field in listed or () if field.name]
+
+
+class Catalog:
+    def __init__(self, name: str, folder: AnyPath) -> None:
+        self.name = name
+        self.folder = folder
+        self._records: dict[tuple[str, str], Record | None] = {}
+
+    def file_of(self, namespace: str, name: str) -> AnyPath:
+        return self.folder / f"{namespace}/{name}.json".replace("..", "_").lstrip("/")
+
+    def record(self, namespace: str, name: str) -> Record | None:
+        if (namespace, name) not in self._records:
+            file = self.file_of(namespace, name)
+            self._records[namespace, name] = (
+                Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
+                if file.is_file()
+                else None
+            )
+        return self._records[namespace, name]
+
+    def records(self, namespace: str) -> list[Record]:
+        folder = self.file_of(namespace, "any").parent
+        names = sorted(file.stem for file in folder.glob("*.json") if not file.name.startswith("."))
+        return [record for name in names if (record := self.record(namespace, name))]

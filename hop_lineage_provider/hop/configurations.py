@@ -1,0 +1,56 @@
+"""The settings that a model takes from a named configuration, or from its own `configuration` element."""
+
+from typing import ClassVar
+
+from hop_lineage_provider.hop.json_object import Flag, JsonObject
+
+
+class Configuration(JsonObject):
+    kind: ClassVar[str]
+
+    target_database: str | None = None
+    data_catalog_connection: str | None = None
+    store_load_cycle_id: Flag = False
+    load_cycle_id_field: str = "LOAD_CYCLE_ID"
+
+
+class VaultConfiguration(Configuration):
+    kind = "data-vault-configuration"
+
+    load_date_field: str = "LOAD_DATE"
+    record_source_field: str = "RECORD_SOURCE"
+    use_load_end_date: Flag = False
+    load_end_date_field: str = "LOAD_END_DATE"
+    store_inferred_flag: Flag = False
+    inferred_flag_field: str = "is_inferred"
+    hash_algorithm: str = "MD5"
+    hash_key_data_type: str = "HEX"
+
+
+class BusinessConfiguration(Configuration):
+    kind = "business-vault-configuration"
+
+    valid_from_field: str = "valid_from"
+    valid_to_field: str = "valid_to"
+    functional_timestamp_field: str | None = None
+    load_date_field_fallback: str = "LOAD_DATE"
+    jinja_macro_libraries: str = ""
+
+
+class DimensionalConfiguration(Configuration):
+    kind = "dimensional-configuration"
+
+    source_database: str | None = None
+    dim_key_field: str = "dim_key"
+    version_field: str = "version"
+    date_from_field: str = "date_from"
+    date_to_field: str = "date_to"
+    current_flag_field: str = "is_current"
+    load_date_field: str = "load_dt"
+
+
+class SourceConfiguration(Configuration):
+    kind = "source-model-configuration"
+
+    default_database: str | None = None
+    default_schema: str | None = None

@@ -1,0 +1,148 @@
+"""A dimensional model (`.hdm`)."""
+
+from typing import Annotated
+
+from hop_lineage_provider.hop.model import Model, ModelTable
+from hop_lineage_provider.hop.xml_object import Tag, XmlObject
+
+
+class GeneratedField(XmlObject):
+    name: str = ""
+    hop_type: str | None = None
+
+
+class DimensionAttribute(XmlObject):
+    field_name: str = ""
+    source_field_name: str | None = None
+    previous_field_name: str | None = None
+    scd_update_policy: str | None = None
+
+
+class DimensionKey(XmlObject):
+    dimension_table_name: str = ""
+    foreign_key_column: str | None = None
+
+
+class DimensionRole(DimensionKey):
+    role_name: str | None = None
+    source_field_name: str | None = None
+    truncate_to_date_key: bool = False
+    skip_dimension_lookup: bool = False
+    force_dimension_lookup: bool = False
+
+
+class RangeRole(XmlObject):
+    range_dimension_table_name: str = ""
+    source_field_name: str = ""
+    target_field_name: str | None = None
+
+
+class JunkRole(XmlObject):
+    junk_dimension_table_name: str = ""
+    foreign_key_column: str | None = None
+
+
+class DimensionalTable(ModelTable):
+    """Only the tags of its `source_type` count; the others are often left over from another mode."""
+
+    source_type: str = "SQL"
+    source_sql: str | None = None
+    source_connection: str | None = None
+    source_pipeline_file: str | None = None
+    source_catalog_connection: str | None = None
+    source_record_namespace: str | None = None
+    source_record_name: str | None = None
+    generated_fields: Annotated[tuple[GeneratedField, ...], Tag("dateGenerator/fields/field")] = ()
+    source_fact_table_name: str | None = None
+
+
+class KeyedDimension(DimensionalTable):
+    surrogate_key_field: str | None = None
+    surrogate_key_strategy: str | None = None
+    surrogate_key_source_field: str | None = None
+
+
+class Dimension(KeyedDimension):
+    natural_keys: Annotated[tuple[str, ...], Tag("natural_keys/natural_key/fieldName")] = ()
+    attributes: Annotated[tuple[DimensionAttribute, ...], Tag("attributes/attribute")] = ()
+    scd_type: str = "TYPE1"
+    effective_date_source_field: str | None = None
+    outriggers: Annotated[tuple[DimensionKey, ...], Tag("outriggers/outrigger")] = ()
+
+    @property
+    def versioned(self) -> bool:
+        policies = {attribute.scd_update_policy for attribute in self.attributes} - {None}
+        return policies != {"TYPE1"} if policies else self.scd_type in ("TYPE2", "TYPE3")
+
+    @property
+    def key_strategy(self) -> str:
+        return self.surrogate_key_strategy or ("AUTO_INCREMENT" if self.versioned else "NONE")
+
+
+class JunkDimension(KeyedDimension):
+    key_fields: Annotated[tuple[str, ...], Tag("key_fields/key_field/fieldName")] = ()
+    hash_code_strategy: str = "INTEGER_LEGACY"
+    hash_code_field: str = "hashcode"
+    use_surrogate_key_as_hash_code_field: bool = False
+    load_from_fact_table: bool = False
+    fact_table_name: str | None = None
+
+    @property
+    def staging_fact(self) -> str | None:
+        """The fact whose staging rows fill this dimension, if that is how it is loaded."""
+        if self.source_type == "FACT_TABLE" or self.load_from_fact_table:
+            return self.source_fact_table_name or self.fact_table_name
+        return None
+
+
+class DimensionAlias(DimensionalTable):
+    """Another name for a dimension, in this model or another. Nothing is loaded here."""
+
+    referenced_dimension_name: str = ""
+    referenced_model_filename: str | None = None
+
+
+class RangeDimension(DimensionalTable):
+    """Bands that label a fact's value. There is no such table."""
+
+
+class Bridge(DimensionalTable):
+    dimensions: Annotated[tuple[DimensionKey, ...], Tag("dimension_refs/dimension_ref")] = ()
+    weight_field: str | None = None
+
+
+class Fact(DimensionalTable):
+    roles: Annotated[tuple[DimensionRole, ...], Tag("dimension_roles/dimension_role")] = ()
+    measures: Annotated[tuple[str, ...], Tag("measures/measure/fieldName")] = ()
+    degenerate_dimensions: Annotated[
+        tuple[str, ...], Tag("degenerate_dimensions/degenerate_dimension/fieldName")
+    ] = ()
+    range_roles: Annotated[tuple[RangeRole, ...], Tag("range_dimension_roles/range_dimension_role")] = ()
+    junk_roles: Annotated[tuple[JunkRole, ...], Tag("junk_dimension_roles/junk_dimension_role")] = ()
+    dimension_lookup_date_field: str | None = None
+    snapshot_date_field: str | None = None
+    grain_keys: Annotated[tuple[str, ...], Tag("grain_keys/grain_key/fieldName")] = ()
+
+
+class ConformedDimension(XmlObject):
+    logical_name: str = ""
+    dimension_table_name: str = ""
+
+
+_TABLE_TYPES: dict[str, type[XmlObject]] = {
+    "DIMENSION": Dimension,
+    "DIMENSION_ALIAS": DimensionAlias,
+    "JUNK_DIMENSION": JunkDimension,
+    "RANGE_DIMENSION": RangeDimension,
+    "BRIDGE": Bridge,
+    "FACT": Fact,
+    "FACTLESS_FACT": Fact,
+    "PERIODIC_SNAPSHOT_FACT": Fact,
+    "ACCUMULATING_SNAPSHOT_FACT": Fact,
+    "AGGREGATE_FACT": Fact,
+}
+
+
+class DimensionalModel(Model):
+    conformed: Annotated[tuple[ConformedDimension, ...], Tag("conformed_dimensions/conformed_dimension")] = ()
+    tables: Annotated[tuple[DimensionalTable, ...], Tag("tables/table", _TABLE_TYPES)] = ()

@@ -1,0 +1,190 @@
+"""Opens a project's model files, each once, with the configuration that applies to it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic.alias_generators import to_camel
+
+from hop_lineage_provider.core.errors import BrokenFilesError, FileError, InputError
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.business_model import BusinessModel
+from hop_lineage_provider.hop.configurations import (
+    BusinessConfiguration,
+    Configuration,
+    DimensionalConfiguration,
+    SourceConfiguration,
+    VaultConfiguration,
+)
+from hop_lineage_provider.hop.dimensional_model import DimensionalModel
+from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.metadata_objects import ResourceGroup
+from hop_lineage_provider.hop.model import Model
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.source_model import SourceModel
+from hop_lineage_provider.hop.vault_model import VaultModel
+from hop_lineage_provider.hop.xml_object import XmlSource, read_xml, tag_of
+
+M = TypeVar("M", bound=Model)
+C = TypeVar("C", bound=Configuration)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile(Generic[M, C]):
+    path: AnyPath
+    layer: Layer
+    name: str
+    model: M
+    config: C
+    warnings: tuple[LineageWarning, ...] = ()
+
+
+VaultFile = ModelFile[VaultModel, VaultConfiguration]
+BusinessFile = ModelFile[BusinessModel, BusinessConfiguration]
+DimensionalFile = ModelFile[DimensionalModel, DimensionalConfiguration]
+SourceFile = ModelFile[SourceModel, SourceConfiguration]
+AnyModelFile = ModelFile[Any, Any]
+
+
+class _Kind(NamedTuple):
+    layer: Layer
+    root: str
+    model: type[Model]
+    config: type[Configuration]
+
+
+_KINDS = {
+    ".hdv": _Kind(Layer.DV, "data-vault-model", VaultModel, VaultConfiguration),
+    ".hbv": _Kind(Layer.BV, "business-vault-model", BusinessModel, BusinessConfiguration),
+    ".hdm": _Kind(Layer.DM, "dimensional-model", DimensionalModel, DimensionalConfiguration),
+    ".hsm": _Kind(Layer.SOURCE, "source-model", SourceModel, SourceConfiguration),
+}
+LOADED_SUFFIXES = (".hdv", ".hbv", ".hdm")
+
+
+class Selection(NamedTuple):
+    """The models to derive lineage for, in load order."""
+
+    files: tuple[AnyModelFile, ...]
+    group: ResourceGroup | None
+    #: False for hand-picked models, whose export must remove nothing.
+    whole: bool
+
+
+class ModelFiles:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._opened: dict[str, AnyModelFile] = {}
+        self._configurations: dict[tuple[str, str], Configuration] = {}
+
+    def select(self, group: str | None = None, models: Sequence[str] = ()) -> Selection:
+        """The models named, else the group named, else the only group, else every model file."""
+        project = self.project
+        if models:
+            paths = [project.path(model) for model in models]
+            return Selection(
+                self.open_all(paths), self._group(group) if group else self._holder(paths), False
+            )
+        names = project.metadata.names(GROUP)
+        if group is None and len(names) > 1:
+            raise InputError(
+                "GROUP_NEEDED", f"The project has several groups. Name one of: {', '.join(names)}."
+            )
+        chosen = self._group(group or names[0]) if group or names else None
+        paths = self.paths_of(chosen) if chosen else project.files(*LOADED_SUFFIXES)
+        if not paths:
+            where = f"The group {chosen.name} lists" if chosen else f"{project.home} holds"
+            raise InputError("NO_MODELS", f"{where} no .hdv, .hbv or .hdm file.")
+        return Selection(self.open_all(paths), chosen, True)
+
+    def paths_of(self, group: ResourceGroup) -> list[AnyPath]:
+        return [
+            self.project.path(path, setting=f"A model of group {group.name}") for path in group.model_paths
+        ]
+
+    def open_all(self, paths: Iterable[AnyPath]) -> tuple[AnyModelFile, ...]:
+        files, errors = [], {}
+        for path in dict.fromkeys(paths):
+            try:
+                if path.suffix.lower() not in LOADED_SUFFIXES:
+                    raise FileError("BAD_MODEL", path, "it is not an .hdv, .hbv or .hdm file")
+                files.append(self.open(path))
+            except FileError as error:
+                errors[str(error)] = error
+        if errors:
+            broken = list(errors.values())
+            raise broken[0] if len(broken) == 1 else BrokenFilesError(broken)
+        return tuple(sorted(files, key=lambda file: list(Layer).index(file.layer)))
+
+    def open(self, path: AnyPath) -> AnyModelFile:
+        if str(path) not in self._opened:
+            self._opened[str(path)] = self._read(path)
+        return self._opened[str(path)]
+
+    def referenced(self, text: str, referrer: AnyModelFile, suffix: str) -> AnyModelFile:
+        """The model that another one points to. Like Hop, it looks further for a Data Vault model."""
+        project = self.project
+        path = project.path(text, referrer.path.parent, f"A model path in {project.relative(referrer.path)}")
+        if path.suffix.lower() != suffix:
+            raise FileError("BAD_MODEL", path, f"it is not an {suffix} file")
+        if suffix == ".hdv" and str(path) not in self._opened and not path.is_file():
+            tail = str(path).replace("\\", "/").rpartition("/models/")[2].lstrip("/")
+            retries = (
+                project.home / "models" / path.name,
+                project.home / path.name,
+                project.home / "models" / tail,
+            )
+            path = next((retry for retry in retries if retry.is_file()), path)
+        return self.open(path)
+
+    def _group(self, name: str) -> ResourceGroup:
+        group = self.project.metadata.group(name)
+        if group is None:
+            known = ", ".join(self.project.metadata.names(GROUP)) or "none"
+            raise InputError("UNKNOWN_GROUP", f"The project has no group {name}. It has: {known}.")
+        return group
+
+    def _holder(self, paths: Sequence[AnyPath]) -> ResourceGroup | None:
+        """The one group that lists all these models, so that their events stay that group's."""
+        holders = [
+            group for group in self.project.metadata.groups() if set(paths) <= set(self.paths_of(group))
+        ]
+        return holders[0] if len(holders) == 1 else None
+
+    def _read(self, path: AnyPath) -> AnyModelFile:
+        kind = _KINDS[path.suffix.lower()]
+        root = read_xml(path)
+        if tag_of(root) != kind.root and not any(tag_of(child) == "tables" for child in root):
+            cause = f"it is no model: its root is <{root.tag!s}>, not <{kind.root}>, and it has no <tables>"
+            raise FileError("BAD_MODEL", path, cause, root.sourceline)
+        model = kind.model.from_element(root, XmlSource(path, self.project.public_variables.expand))
+        name = path.stem if model.name_sync_with_filename else model.name or "model"
+        config = self._named_configuration(kind.config, model.configuration_name)
+        warnings: tuple[LineageWarning, ...] = ()
+        if config is None:
+            inline = {
+                name: model.configuration.get(to_camel(name).lower()) for name in kind.config.model_fields
+            }
+            config = kind.config.from_json(inline, path)
+            if model.configuration_name:
+                file = self.project.relative(path)
+                message = (
+                    f"{file} names the configuration {model.configuration_name}, which the project lacks. "
+                    f"As in Hop, {'its inline one is' if model.configuration else 'the defaults are'} used instead."
+                )
+                warnings = (LineageWarning("CONFIGURATION_NOT_FOUND", message, file),)
+        return ModelFile(path, kind.layer, name, model, config, warnings)
+
+    def _named_configuration(self, shape: type[Configuration], name: str | None) -> Configuration | None:
+        stored = self.project.metadata.find(shape.kind, shape, name) if name else None
+        if name is None or stored is None:
+            return None
+        if (shape.kind, name) not in self._configurations:
+            expand = self.project.public_variables.expand
+            values = {
+                key: expand(value).strip() if isinstance(value, str) else value for key, value in stored
+            }
+            self._configurations[shape.kind, name] = shape.from_json(values, name)
+        return self._configurations[shape.kind, name]

@@ -1,0 +1,160 @@
+"""Typed objects from Hop's XML. A field is read from the child named like it in camel case, or its `Tag`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Self, get_args, get_origin
+
+from lxml import etree
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.text_files import read_text
+
+Element = etree._Element
+
+_TRUE = frozenset({"y", "yes", "t", "true"})
+
+
+@dataclass(frozen=True)
+class Tag:
+    path: str
+    #: The class for each `tableType`.
+    variants: Mapping[str, type["XmlObject"]] | None = None
+    #: Variables stay as written.
+    raw: bool = False
+
+
+class XmlSource(NamedTuple):
+    path: AnyPath
+    expand: Callable[[str], str]
+
+
+class _Field(NamedTuple):
+    name: str
+    below: tuple[str, ...]
+    repeated: bool
+    read: Callable[[Element, XmlSource], Any]
+
+
+class XmlObject(BaseModel):
+    """An empty element counts as a missing one, unknown tags are ignored, and the first of a repeat wins."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @classmethod
+    def from_element(cls, element: Element, source: XmlSource, **given: Any) -> Self:
+        fields = _fields_by_tag(cls)
+        values = given
+        for child in element:
+            field = fields.get(child.tag) or fields.get(tag_of(child))  # type: ignore[arg-type]
+            if field is None:
+                continue
+            for item in _descend(child, field.below) if field.below else (child,):
+                value = field.read(item, source)
+                if value is None:
+                    continue
+                if field.repeated:
+                    values.setdefault(field.name, []).append(value)
+                else:
+                    values.setdefault(field.name, value)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise _explain(cls, error, element, source) from error
+
+
+def read_xml(path: AnyPath) -> Element:
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    text = read_text(path)
+    try:
+        # Only a declaration minds leading blank lines, and dropping them otherwise would shift line numbers.
+        root = etree.fromstring((text.lstrip() if text.lstrip()[:5] == "<?xml" else text).encode(), parser)
+    except etree.XMLSyntaxError as error:
+        cause = str(error.msg).rsplit(", line ", 1)[0].strip()
+        raise FileError("BAD_XML", path, f"it is not well-formed XML: {cause}", error.lineno) from error
+    dtd = root.getroottree().docinfo.internalDTD
+    if dtd is not None and (dtd.entities() or next(root.iter(etree.Entity), None) is not None):
+        raise FileError("BAD_XML", path, "it uses XML entities, which Hop never writes and we never expand")
+    return root
+
+
+def tag_of(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2].lower()
+
+
+def is_true(text: str) -> bool:
+    return text.strip().lower() in _TRUE
+
+
+def _descend(element: Element, path: tuple[str, ...]) -> list[Element]:
+    found = [element]
+    for step in path:
+        found = [
+            child
+            for parent in found
+            for child in parent
+            if child.tag == step or tag_of(child) == step.lower()
+        ]
+    return found
+
+
+@cache
+def _fields_by_tag(cls: type[XmlObject]) -> dict[str, _Field]:
+    fields = {}
+    for name, info in cls.model_fields.items():
+        tag = next((mark for mark in info.metadata if isinstance(mark, Tag)), Tag(to_camel(name)))
+        repeated = get_origin(info.annotation) is tuple
+        kind = get_args(info.annotation)[0] if repeated else info.annotation
+        first, *below = tag.path.split("/")
+        fields[first] = fields[first.lower()] = _Field(name, tuple(below), repeated, _reader(kind, tag))
+    return fields
+
+
+def _reader(kind: Any, tag: Tag) -> Callable[[Element, XmlSource], Any]:
+    if tag.variants is not None:
+        return _variant_reader(tag.variants)
+    if isinstance(kind, type) and issubclass(kind, XmlObject):
+        return lambda element, source: kind.from_element(element, source) if len(element) else None
+    if get_origin(kind) is dict:
+        return lambda element, source: {tag_of(child): _text(child, source) for child in element}
+    if kind is bool:
+        return lambda element, source: is_true(text) if (text := _text(element, source)) else None
+    return _raw_text if tag.raw else _text
+
+
+def _variant_reader(variants: Mapping[str, type[XmlObject]]) -> Callable[[Element, XmlSource], Any]:
+    def read(table: Element, source: XmlSource) -> XmlObject | None:
+        if not len(table):
+            return None
+        stated = next(iter(_descend(table, ("tableType",))), None)
+        table_type = None if stated is None else _raw_text(stated, source)
+        if table_type is None or table_type not in variants:
+            cause = f"the tableType {table_type!r} is unknown" if table_type else "a table has no tableType"
+            line = (table if stated is None else stated).sourceline
+            raise FileError("BAD_MODEL", source.path, f"{cause}. Known: {', '.join(variants)}", line)
+        return variants[table_type].from_element(table, source)
+
+    return read
+
+
+def _raw_text(element: Element, source: XmlSource) -> str | None:
+    return (element.text or "").strip() or None
+
+
+def _text(element: Element, source: XmlSource) -> str | None:
+    text = (element.text or "").strip()
+    return (source.expand(text) if "$" in text or "%" in text else text) or None
+
+
+def _explain(cls: type[XmlObject], error: ValidationError, element: Element, source: XmlSource) -> FileError:
+    problem = error.errors()[0]
+    name = problem["loc"][0] if problem["loc"] else None
+    fields = _fields_by_tag(cls)
+    child = next((c for c in element if (field := fields.get(tag_of(c))) and field.name == name), element)
+    found = f", not {problem['input']!r}" if isinstance(problem["input"], str) else ""
+    return FileError("BAD_VALUE", source.path, f"<{child.tag!s}>: {problem['msg']}{found}", child.sourceline)
