@@ -29,6 +29,8 @@ class LoadTime:
     #: The wave that `last_ms` is from, and when that load ended.
     wave: str | None = None
     finished_at: datetime | None = None
+    #: From an old row with no time of its own: the time of its longest step.
+    approximate: bool = False
 
     @property
     def label(self) -> str:
@@ -37,7 +39,7 @@ class LoadTime:
             return "failed"
         if self.last_ms is None:
             return "not measured"
-        last = badge_duration(self.last_ms)
+        last = ("~" if self.approximate else "") + badge_duration(self.last_ms)
         if self.origin == "export":
             return f"{last} export"
         if self.state is LoadState.NOT_IN_LAST_WAVE:
@@ -52,7 +54,7 @@ class LoadTime:
         if self.last_ms is None:
             failed = self.state is LoadState.FAILED
             return "The last load failed." if failed else "Not measured: Hop recorded no time for this table."
-        last = report_duration(self.last_ms)
+        last = ("about " if self.approximate else "") + report_duration(self.last_ms)
         if self.origin == "export":
             return f"Took {last} when the lineage was exported."
         opening = _OPENINGS.get(self.state, "Slow: the last load" if self.slow else "The last load")
@@ -70,6 +72,7 @@ class LoadTime:
             "state": self.state.value,
             "wave": self.wave,
             "finishedAt": self.finished_at.isoformat() if self.finished_at else None,
+            "approximate": self.approximate,
             "label": self.label,
             "explanation": self.explanation,
         }

@@ -1,0 +1,172 @@
+"""Read-only connections that never wait long and never show a password."""
+
+import re
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from hop_lineage_provider.core.errors import InputError, ServiceError
+from hop_lineage_provider.core.redaction import is_secret_name, redact
+
+_ALIASES = {"postgres": "postgresql", "sqlserver": "mssql"}
+_EXTRAS = {
+    "postgresql": "postgres",
+    "mysql": "mysql",
+    "mariadb": "mysql",
+    "mssql": "mssql",
+    "snowflake": "snowflake",
+}
+_MYSQL_DRIVERS = (("pymysql", "pymysql"), ("mysqldb", "MySQLdb"))
+# SQLAlchemy's name for a driver and its module, ours first.
+_DRIVERS = {
+    "postgresql": (("psycopg", "psycopg"), ("psycopg2", "psycopg2")),
+    "mysql": _MYSQL_DRIVERS,
+    "mariadb": _MYSQL_DRIVERS,
+    "mssql": (("pymssql", "pymssql"),),
+}
+
+
+class Timeouts(NamedTuple):
+    """Seconds."""
+
+    connect: int
+    query: int
+
+
+#: For an answer that is useful without the database.
+SHORT_WAIT = Timeouts(connect=3, query=10)
+LONG_WAIT = Timeouts(connect=15, query=120)
+
+
+def parse_url(url: str | sa.URL) -> sa.URL:
+    """A URL that names no driver gets one that is installed."""
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        parsed = None
+    # An @ in a password that was not escaped leaves the rest of it in the host, where errors would show it.
+    if parsed is None or "@" in (parsed.host or ""):
+        raise InputError(
+            "BAD_DATABASE_URL",
+            "The database URL is not like postgresql://user:password@host:5432/name or sqlite:///file. "
+            "Special characters in a password must be percent-encoded.",
+        )
+    dialect, _, driver = parsed.drivername.lower().partition("+")
+    dialect = _ALIASES.get(dialect, dialect)
+    if not driver and dialect in _DRIVERS:
+        installed = (name for name, module in _DRIVERS[dialect] if find_spec(module))
+        driver = next(installed, _DRIVERS[dialect][0][0])
+    return parsed.set(drivername=f"{dialect}+{driver}" if driver else dialect)
+
+
+def describe(url: sa.URL) -> str:
+    """Where the database is, with no login or options."""
+    return sa.URL.create(
+        url.get_backend_name(), host=url.host, port=url.port, database=url.database
+    ).render_as_string()
+
+
+def stored_schema_name(schema: str | None, dialect: str) -> str | None:
+    """Hop creates a schema unquoted, so its case is folded unless the user's name for it has quotes."""
+    schema = (schema or "").strip()
+    if not schema or dialect == "sqlite":
+        return None
+    if len(schema) > 2 and schema[0] == schema[-1] == '"':
+        return sa.quoted_name(schema[1:-1], quote=True)
+    # To SQLAlchemy a lower-case name means "fold it", on Snowflake too.
+    return (
+        schema.lower() if dialect in ("postgresql", "snowflake") and re.fullmatch(r"\w+", schema) else schema
+    )
+
+
+def cause_of(error: BaseException, url: sa.URL) -> str:
+    """The driver's own words on one line, without the statement or any secret of the URL."""
+    original = getattr(error, "orig", None) or error
+    options = url.normalized_query
+    secrets = [value for name in options if is_secret_name(name) or "odbc" in name for value in options[name]]
+    lines = redact(str(original), [url.password, *secrets]).strip().splitlines()
+    return " ".join(lines[0].split()) if lines else type(original).__name__
+
+
+@contextmanager
+def read_only_connection(url: sa.URL, timeouts: Timeouts, code: str, what: str) -> Iterator[sa.Connection]:
+    """Any database error inside the block becomes a ServiceError with `code` that names `what`."""
+    engine = read_only_engine(url, timeouts)
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except (sa.exc.SQLAlchemyError, OSError) as error:
+        # The cause is left off: a traceback would print the driver's text, secrets and all.
+        raise ServiceError(
+            code, f"{what} at {describe(url)} cannot be read: {cause_of(error, url)}"
+        ) from None
+    finally:
+        engine.dispose()
+
+
+def read_only_engine(url: sa.URL, timeouts: Timeouts) -> sa.Engine:
+    """SQL Server and Snowflake have no read-only session: there, only the login's rights can ensure it."""
+    dialect = url.get_backend_name()
+    if dialect == "sqlite":
+        return _sqlite_engine(url, timeouts)
+    try:
+        limits = _driver_timeouts(url.get_driver_name(), timeouts)
+        arguments = {name: value for name, value in limits.items() if name not in url.query}
+        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments, hide_parameters=True)
+    except (ImportError, sa.exc.NoSuchModuleError) as error:
+        if extra := _EXTRAS.get(dialect):
+            fix = f"Install hop-lineage-provider[{extra}]."
+            raise InputError("MISSING_EXTRA", f"There is no driver for {url.drivername}. {fix}") from error
+        raise InputError("UNKNOWN_DIALECT", f"SQLAlchemy has no driver for {url.drivername}.") from error
+    except (sa.exc.ArgumentError, ValueError, TypeError) as error:
+        raise InputError("BAD_DATABASE_URL", f"{describe(url)}: {cause_of(error, url)}") from None
+
+    @sa.event.listens_for(engine, "begin")
+    def restrict(connection: sa.Connection) -> None:
+        # For the transaction, not the session, which a connection pooler would hand on to others.
+        if dialect in ("postgresql", "mysql", "mariadb"):
+            connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        if dialect == "postgresql":
+            connection.exec_driver_sql(f"SET LOCAL statement_timeout = {timeouts.query * 1000:d}")
+
+    return engine
+
+
+def _driver_timeouts(driver: str, timeouts: Timeouts) -> dict[str, Any]:
+    connect, query = timeouts
+    match driver:
+        case "psycopg" | "psycopg2":
+            return {"connect_timeout": connect, "keepalives_idle": query, "tcp_user_timeout": query * 1000}
+        case "pymysql" | "mysqldb":
+            return {"connect_timeout": connect, "read_timeout": query, "write_timeout": query}
+        case "pymssql":
+            return {"login_timeout": connect, "timeout": query}
+        case "pyodbc":
+            return {"timeout": connect}
+        case "snowflake":
+            return {"login_timeout": connect, "network_timeout": query}
+    return {}
+
+
+def _sqlite_engine(url: sa.URL, timeouts: Timeouts) -> sa.Engine:
+    file = Path((url.database or "").removeprefix("file:")).expanduser().absolute()
+
+    def open_file() -> sqlite3.Connection:
+        if not file.is_file():
+            raise sqlite3.OperationalError("there is no such file")
+        return sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=timeouts.connect)
+
+    engine = sa.create_engine("sqlite://", creator=open_file, poolclass=sa.NullPool, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "before_cursor_execute")
+    def limit_time(_connection: sa.Connection, cursor: Any, *_: object) -> None:
+        deadline = time.monotonic() + timeouts.query
+        cursor.connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+
+    return engine

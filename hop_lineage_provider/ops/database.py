@@ -1,0 +1,192 @@
+"""One connection to the OPS database, giving runs, steps and insights as records."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from operator import itemgetter
+from typing import Any
+
+import sqlalchemy as sa
+
+from hop_lineage_provider.core.errors import ServiceError
+from hop_lineage_provider.ops.clock import OpsClock
+from hop_lineage_provider.ops.connect import (
+    LONG_WAIT,
+    Timeouts,
+    cause_of,
+    describe,
+    read_only_connection,
+    stored_schema_name,
+)
+from hop_lineage_provider.ops.location import OpsLocation
+from hop_lineage_provider.ops.queries import RUN_COLUMNS, Queries, Statement
+from hop_lineage_provider.ops.records import Insight, ModelRef, Pipeline, Run, Step
+
+_NEEDED_COLUMNS = {
+    "load_run": ("run_id", "model_type", "model_name", "finished_at"),
+    "load_pipeline_metric": ("run_id", "pipeline_name", "element_name"),
+}
+_OPTIONAL_TABLES = ("load_transform_metric", "load_insight")
+# Wide enough for any clock change, and for SQLite comparing times as text.
+_MARGIN = timedelta(days=1)
+
+
+class NoRunsError(ServiceError):
+    """The database answered, and has nothing on what was asked. That is never "all fine"."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("OPS_NO_RUNS", message)
+
+
+@contextmanager
+def open_database(location: OpsLocation, timeouts: Timeouts = LONG_WAIT) -> Iterator["OpsDatabase"]:
+    clock = OpsClock(location.timezone)
+    with read_only_connection(location.url, timeouts, "OPS_UNAVAILABLE", "The OPS database") as connection:
+        yield OpsDatabase(connection, location, clock)
+
+
+class OpsDatabase:
+    """Each method is one query. Lists of runs are oldest first, and each run has all its pipelines."""
+
+    def __init__(self, connection: sa.Connection, location: OpsLocation, clock: OpsClock) -> None:
+        self._connection = connection
+        self._url = location.url
+        self._clock = clock
+        dialect = connection.dialect.name
+        self._schema = stored_schema_name(location.schema, dialect)
+        self.where = describe(location.url) + (f", schema {self._schema}" if self._schema else "")
+        self._present = {table: self._columns_of(table) for table in (*_NEEDED_COLUMNS, *_OPTIONAL_TABLES)}
+        self._queries = Queries(dialect, self._schema, self._present)
+
+    def recent_runs(self, models: Collection[str] | None, up_to_wave: str | None) -> list[Run]:
+        return self._runs(self._queries.recent_loads(models, up_to_wave))
+
+    def runs_that_loaded(self, tables: Collection[str], up_to_wave: str | None) -> list[Run]:
+        return self._runs(self._queries.loads_of_tables(tables, up_to_wave))
+
+    def runs_in_waves(self, waves: Collection[str]) -> list[Run]:
+        wanted = set(waves)
+        return [run for run in self._runs(self._queries.loads_in_waves(wanted)) if run.wave in wanted]
+
+    def runs_finished_between(self, start: datetime, end: datetime | None = None) -> list[Run]:
+        """A run's finish is cut to whole seconds, so `start` is too."""
+        start = start.replace(microsecond=0)
+        stored_start = self._clock.to_stored(start) - _MARGIN
+        stored_end = self._clock.to_stored(end) + _MARGIN if end else None
+        runs = self._runs(self._queries.loads_finished_between(stored_start, stored_end))
+        return [run for run in runs if start <= run.finished_at <= (end or run.finished_at)]
+
+    def latest_wave(self, models: Collection[ModelRef] | None = None) -> str:
+        names = None if models is None else {model.name for model in models}
+        rows = self._rows(self._queries.newest_run(names))
+        newest = [
+            (self._clock.to_utc(finished_at), wave or "")
+            for layer, name, wave, finished_at in rows
+            if finished_at and (models is None or _model(layer, name) in models)
+        ]
+        if not newest:
+            raise self.no_runs("these models" if models is not None else "any model")
+        if not (wave := max(newest)[1]):
+            raise ServiceError(
+                "OPS_NO_WAVE",
+                f"The newest run in {self.where} belongs to no wave: "
+                "Hop ran it with no DV_WORKFLOW_EXECUTION_ID, or load_run has no column for it.",
+            )
+        return str(wave)
+
+    def overtaken_waves(self, waves: Collection[str]) -> set[str]:
+        return {wave for (wave,) in self._rows(self._queries.overtaken_waves(waves))}
+
+    def steps(self, run_ids: Collection[str]) -> list[Step]:
+        """One query for each thousand runs, or more where the database allows."""
+        if not self._present["load_transform_metric"]:
+            return []
+        ids, size = sorted(run_ids), self._queries.longest_list
+        lists = (ids[start : start + size] for start in range(0, len(ids), size))
+        return [Step(*row) for some in lists for row in self._rows(self._queries.steps(some))]
+
+    def insights(self, wave: str) -> list[Insight]:
+        if not self._present["load_insight"]:
+            return []
+        return [Insight(*row) for row in self._rows(self._queries.insights(wave))]
+
+    def no_runs(self, subject: str) -> NoRunsError:
+        return NoRunsError(f"The OPS database at {self.where} has no runs of {subject}.")
+
+    def _columns_of(self, table: str) -> frozenset[str]:
+        # A query, not the catalog: it finds views and synonyms, and fails where we may not read.
+        probe = sa.select(sa.text("*")).select_from(sa.table(table, schema=self._schema)).where(sa.false())
+        try:
+            with self._connection.execute(probe) as result:
+                columns = frozenset(map(str.lower, result.keys()))
+        except sa.exc.DBAPIError as error:
+            self._connection.rollback()
+            if not _is_missing_table(error):
+                if table in _OPTIONAL_TABLES and "denied" in cause_of(error, self._url).lower():
+                    return frozenset()
+                raise
+            if table in _OPTIONAL_TABLES:
+                return frozenset()
+            raise NoRunsError(
+                f"The OPS database at {self.where} has no table {table}. "
+                "Either Hop has not recorded a load there yet, or the schema is wrong."
+            ) from None
+        if lacking := [name for name in _NEEDED_COLUMNS.get(table, ()) if name not in columns]:
+            message = f"{table} in {self.where} is not Hop's table: it has no column {', '.join(lacking)}."
+            raise ServiceError("OPS_UNAVAILABLE", message)
+        return columns
+
+    def _rows(self, statement: Statement) -> Sequence[Any]:
+        try:
+            return self._connection.execute(statement).all()
+        except (ValueError, OverflowError) as error:
+            message = f"The OPS database at {self.where} holds a value that cannot be read: {error}"
+            raise ServiceError("OPS_UNAVAILABLE", message) from error
+
+    def _runs(self, statement: Statement) -> list[Run]:
+        runs: dict[str, Run] = {}
+        to_utc, split = self._clock.to_utc, len(RUN_COLUMNS)
+        for row in self._rows(statement):
+            run = runs.get(row[0]) or runs.setdefault(row[0], self._run(*row[:split]))
+            *described, started, duration, longest_step = row[split:]
+            if described[0] is None:
+                continue
+            started = started and to_utc(started, run.started_at)
+            approximate = duration is None and bool(longest_step)
+            duration = self._positive(longest_step if approximate else duration)
+            run.pipelines.append(Pipeline._make((*described, started, duration, approximate)))
+        for run in runs.values():
+            run.pipelines.sort(key=itemgetter(0))
+        return sorted(runs.values(), key=lambda run: run.order)
+
+    def _run(self, *row: Any) -> Run:
+        run_id, layer, name, wave, workflow, started, finished, success, errors = row
+        started_at = self._clock.to_utc(started or finished)
+        finished_at = self._clock.to_utc(finished, started_at)
+        return Run(
+            run_id, _model(layer, name), wave or None, workflow, started_at, finished_at, success, errors
+        )
+
+    def _positive(self, duration: Any) -> int | None:
+        """Hop writes 0 for a time that it does not know."""
+        try:
+            return int(duration) if duration and duration > 0 else None
+        except TypeError as error:
+            message = f"The OPS database at {self.where} holds the duration {duration!r}, which is no number."
+            raise ServiceError("OPS_UNAVAILABLE", message) from error
+
+
+def _model(layer: str | None, name: str | None) -> ModelRef:
+    return ModelRef((layer or "").strip().upper(), name or "")
+
+
+def _is_missing_table(error: sa.exc.DBAPIError) -> bool:
+    original = error.orig
+    state = getattr(original, "sqlstate", None) or getattr(original, "pgcode", None)
+    first = original.args[0] if original is not None and original.args else None
+    # PostgreSQL's and ODBC's states, then MySQL's and SQL Server's numbers, then SQLite's words.
+    return (
+        state in ("42P01", "3F000", "42S02")
+        or first in ("42S02", 1146, 1049, 208)
+        or "no such table" in str(original)
+    )

@@ -1,0 +1,182 @@
+"""The SELECT statements that we send. Values are always bound, and missing columns read as NULL."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from hop_lineage_provider.ops.schema import ops_tables
+
+#: How many of a table's loads make its history.
+WINDOW = 20
+# A DV model writes up to four runs a load. The spare runs cover failures and lost rows.
+_RUNS_PER_LOAD = {"dv": 4}
+_SPARE_RUNS = 4
+# SQL Server takes 2,100 values in a statement. A list that is too long is applied after reading instead.
+_LONGEST_LIST = {"mssql": 1000}
+_LONGEST_LIST_ELSEWHERE = 10_000
+
+RUN_COLUMNS = (
+    *("run_id", "model_type", "model_name", "workflow_execution_id", "workflow_name"),
+    *("started_at", "finished_at", "success", "error_count"),
+)
+PIPELINE_COLUMNS = (
+    *("pipeline_name", "element_type", "element_name", "source_name", "source_rows_read"),
+    *("target_rows_read", "target_rows_inserted", "errors", "execution_start_date", "duration_ms"),
+)
+STEP_COLUMNS = (
+    *("run_id", "pipeline_name", "transform_name", "logical_role"),
+    *("rows_read", "rows_written", "errors", "duration_ms"),
+)
+INSIGHT_COLUMNS = ("run_id", "severity", "code", "message", "element_name")
+
+Statement = Any  # The type parameters of Select differ between SQLAlchemy 2.0 and 2.1.
+Condition = sa.ColumnElement[bool]
+
+
+def runs_read_per_model(model_type: str) -> int:
+    return WINDOW * _RUNS_PER_LOAD.get(model_type.lower(), 1) + _SPARE_RUNS
+
+
+class Queries:
+    """`present` maps each table that exists to its columns.
+
+    Statements for loads give RUN_COLUMNS, then PIPELINE_COLUMNS, then the longest transform's time.
+    """
+
+    def __init__(self, dialect: str, schema: str | None, present: Mapping[str, Collection[str]]) -> None:
+        tables = {table.name: table for table in ops_tables(schema).tables.values()}
+        self._dialect = dialect
+        self._present = present
+        self._run = tables["load_run"]
+        self._pipeline = tables["load_pipeline_metric"]
+        self._step = tables["load_transform_metric"]
+        self._insight = tables["load_insight"]
+        self._wave = self._column(self._run, "workflow_execution_id")
+
+    def recent_loads(self, models: Collection[str] | None, up_to_wave: str | None) -> Statement:
+        """The newest runs of each model, with their pipelines."""
+        run = self._run
+        ranked = (
+            sa.select(*self._columns(run, RUN_COLUMNS), self._recency(run.c.model_name, run.c.model_type))
+            .where(self._among(run.c.model_name, models), self._ended_by(up_to_wave))
+            .subquery("ranked")
+        )
+        deepest = sa.case(
+            (sa.func.lower(ranked.c.model_type) == "dv", runs_read_per_model("dv")),
+            else_=runs_read_per_model(""),
+        )
+        recent = sa.select(*(ranked.c[name] for name in RUN_COLUMNS)).where(ranked.c.recency <= deepest)
+        return self._with_pipelines(recent)
+
+    def loads_of_tables(self, tables: Collection[str], up_to_wave: str | None) -> Statement:
+        """The runs that hold the newest loads of each table, however long ago, with their pipelines."""
+        run, pipeline = self._run, self._pipeline
+        recency = self._recency(run.c.model_name, run.c.model_type, pipeline.c.element_name, dense=True)
+        ranked = (
+            sa.select(run.c.run_id, recency)
+            .join_from(run, pipeline, run.c.run_id == pipeline.c.run_id)
+            .where(self._among(pipeline.c.element_name, tables), self._ended_by(up_to_wave))
+            .subquery("ranked")
+        )
+        wanted = sa.select(ranked.c.run_id).where(ranked.c.recency <= WINDOW + _SPARE_RUNS)
+        return self._with_pipelines(self._runs(run.c.run_id.in_(wanted)))
+
+    def loads_in_waves(self, waves: Collection[str]) -> Statement:
+        return self._with_pipelines(self._runs(self._among(self._wave, waves)))
+
+    def loads_finished_between(self, start: datetime, end: datetime | None) -> Statement:
+        finished_at = self._run.c.finished_at
+        within = finished_at.between(start, end) if end else finished_at >= start
+        if self._dialect == "sqlite":
+            within |= sa.func.typeof(finished_at) != "text"
+        return self._with_pipelines(self._runs(within))
+
+    def newest_run(self, models: Collection[str] | None) -> Statement:
+        """Each model's newest finish with its wave; the caller picks among them."""
+        run = self._run
+        newest = self._newest_finishes(self._among(run.c.model_name, models), self._ended_by(None))
+        return sa.select(run.c.model_type, run.c.model_name, self._wave, run.c.finished_at).join_from(
+            run, newest, self._same_model(newest) & (run.c.finished_at == newest.c.finished_at)
+        )
+
+    def overtaken_waves(self, waves: Collection[str]) -> Statement:
+        """The waves after whose end one of their models has run again."""
+        newest = self._newest_finishes()
+        return (
+            sa.select(self._wave)
+            .join_from(self._run, newest, self._same_model(newest))
+            .where(self._among(self._wave, waves))
+            .group_by(self._wave)
+            .having(sa.func.max(newest.c.finished_at) > sa.func.max(self._run.c.finished_at))
+        )
+
+    def steps(self, run_ids: Collection[str]) -> Statement:
+        return sa.select(*self._columns(self._step, STEP_COLUMNS)).where(self._step.c.run_id.in_(run_ids))
+
+    def insights(self, wave: str) -> Statement:
+        insight = self._insight
+        return (
+            sa.select(*self._columns(insight, INSIGHT_COLUMNS))
+            .join_from(insight, self._run, insight.c.run_id == self._run.c.run_id)
+            .where(self._wave == wave)
+            .order_by(insight.c.run_id, insight.c.insight_seq)
+        )
+
+    @property
+    def longest_list(self) -> int:
+        return _LONGEST_LIST.get(self._dialect, _LONGEST_LIST_ELSEWHERE)
+
+    def _runs(self, condition: Condition) -> Statement:
+        return sa.select(*self._columns(self._run, RUN_COLUMNS)).where(condition, self._ended_by(None))
+
+    def _with_pipelines(self, runs: Statement) -> Statement:
+        chosen, pipeline = runs.subquery("chosen"), self._pipeline
+        return sa.select(
+            *chosen.c, *self._columns(pipeline, PIPELINE_COLUMNS), self._longest_step()
+        ).outerjoin_from(chosen, pipeline, chosen.c.run_id == pipeline.c.run_id)
+
+    def _longest_step(self) -> sa.Label[Any]:
+        step, pipeline = self._step, self._pipeline
+        if "duration_ms" not in self._present.get(step.name, ()):
+            return sa.null().label("longest_step_ms")
+        longest = sa.select(sa.func.max(step.c.duration_ms)).where(
+            step.c.run_id == pipeline.c.run_id, step.c.pipeline_name == pipeline.c.pipeline_name
+        )
+        untimed = self._column(pipeline, "duration_ms").is_(None)
+        return sa.case((untimed, longest.scalar_subquery())).label("longest_step_ms")
+
+    def _newest_finishes(self, *conditions: Condition) -> sa.Subquery:
+        run = self._run
+        finish = sa.func.max(run.c.finished_at).label("finished_at")
+        by_model = (run.c.model_name, run.c.model_type)
+        return sa.select(*by_model, finish).where(*conditions).group_by(*by_model).subquery("newest")
+
+    def _same_model(self, other: sa.Subquery) -> Condition:
+        return (self._run.c.model_name == other.c.model_name) & (self._run.c.model_type == other.c.model_type)
+
+    def _recency(self, *partition: sa.ColumnElement[Any], dense: bool = False) -> sa.Label[int]:
+        # Ties are ranked alike, so that every database gives the same rows.
+        rank = sa.func.dense_rank() if dense else sa.func.rank()
+        order = self._run.c.finished_at.desc()
+        return rank.over(partition_by=partition, order_by=order).label("recency")
+
+    def _ended_by(self, wave: str | None) -> Condition:
+        finished_at = self._run.c.finished_at
+        if wave is None:
+            return finished_at.is_not(None)
+        end = sa.select(sa.func.max(finished_at)).where(self._wave == wave).correlate(None)
+        return finished_at <= end.scalar_subquery()
+
+    def _among(self, column: sa.ColumnElement[Any], values: Collection[str] | None) -> Condition:
+        if values is None or len(values) > self.longest_list:
+            return column.is_not(None)
+        return column.in_(sorted(values))
+
+    def _column(self, table: sa.Table, name: str) -> sa.ColumnElement[Any]:
+        column = table.c[name]
+        return column if name in self._present.get(table.name, ()) else sa.type_coerce(sa.null(), column.type)
+
+    def _columns(self, table: sa.Table, names: tuple[str, ...]) -> list[sa.Label[Any]]:
+        return [self._column(table, name).label(name) for name in names]

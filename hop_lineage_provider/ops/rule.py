@@ -1,0 +1,142 @@
+"""The slow rule."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from fractions import Fraction
+from typing import Literal
+
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.load_time import LoadState, LoadTime
+from hop_lineage_provider.ops.history import TableHistory
+from hop_lineage_provider.ops.queries import WINDOW
+from hop_lineage_provider.ops.records import TableLoad, TableRef
+
+#: A number is seconds.
+Duration = timedelta | float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlowRule:
+    """A load is slow when it took more than `factor` times its baseline. The defaults are Hop's own rule.
+
+    :param min_duration: A load that took less is never slow.
+    :param min_samples: With fewer earlier successful loads there is no verdict.
+    :param baseline: Of the earlier successful loads among the table's last 20.
+    :param limits: By `table` or `layer/model/table`, a fixed longest time in place of all of the above.
+    """
+
+    factor: float = 2
+    min_duration: Duration = 0
+    min_samples: int = 1
+    baseline: Literal["mean", "median"] = "mean"
+    limits: Mapping[str, Duration] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not _is_number(self.factor) or self.factor < 1:
+            raise InputError("BAD_VALUE", f"factor is {self.factor!r}; it must be a number of at least 1.")
+        if not isinstance(self.min_samples, int) or not 1 <= self.min_samples < WINDOW:
+            message = f"min_samples is {self.min_samples!r}; it must be from 1 to {WINDOW - 1}."
+            raise InputError("BAD_VALUE", message)
+        if self.baseline not in ("mean", "median"):
+            raise InputError("BAD_VALUE", f"baseline is {self.baseline!r}; it must be mean or median.")
+        _milliseconds(self.min_duration, "min_duration")
+        for name, limit in self.limits.items():
+            _milliseconds(limit, f"The limit of {name}")
+
+    def baseline_ms(self, durations: Sequence[int]) -> int | None:
+        if not durations:
+            return None
+        if self.baseline == "median":
+            return int(statistics.median(durations))
+        return sum(durations) // len(durations)
+
+    def exceeded_by(self, duration_ms: int, earlier: Sequence[int]) -> bool:
+        baseline = self.baseline_ms(earlier)
+        if baseline is None or len(earlier) < self.min_samples or duration_ms <= baseline:
+            return False
+        # As a float, 1.15 x 100 is a little under 115.
+        return duration_ms > Fraction(str(self.factor)) * baseline
+
+    def long_enough(self, duration_ms: int) -> bool:
+        return duration_ms >= _milliseconds(self.min_duration, "min_duration")
+
+    def limit_ms(self, table: TableRef) -> int | None:
+        name = next((name for name in limit_names(table) if name in self.limits), None)
+        return None if name is None else _milliseconds(self.limits[name], name)
+
+    def judge(self, history: TableHistory) -> "Verdict":
+        good = [load for load in history.loads if load.duration_ms and not load.failed]
+        if not good:
+            return Verdict(history)
+        last = good[-1]
+        duration, approximate = last.duration_ms or 0, last.approximate
+        # An estimate from transform times is another measure than a pipeline's wall clock.
+        earlier = [load for load in good[:-1] if load.approximate == approximate]
+        durations = [load.duration_ms or 0 for load in earlier]
+        limit = self.limit_ms(history.table) if self.limits else None
+        exceeded = history.state is not LoadState.FAILED and (
+            self.exceeded_by(duration, durations) if limit is None else duration > limit
+        )
+        slow = exceeded and (limit is not None or self.long_enough(duration))
+        return Verdict(
+            history, last, earlier, self.baseline_ms(durations), limit, slow, exceeded and not slow
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    history: TableHistory
+    #: The newest successful load with a time, and those that make its baseline.
+    load: TableLoad | None = None
+    earlier: Sequence[TableLoad] = ()
+    baseline_ms: int | None = None
+    limit_ms: int | None = None
+    slow: bool = False
+    #: It would be slow, but for the minimum duration.
+    too_short: bool = False
+
+    @property
+    def table(self) -> TableRef:
+        return self.history.table
+
+    @property
+    def load_time(self) -> LoadTime:
+        if self.load is None:
+            return LoadTime(self.history.state)
+        return LoadTime(
+            self.history.state,
+            self.load.duration_ms,
+            self.baseline_ms,
+            self.slow,
+            wave=self.load.run.wave,
+            finished_at=self.load.finished_at,
+            approximate=self.load.approximate,
+        )
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            **self.table.to_json(),
+            **self.load_time.to_json(),
+            "runId": self.load.run.id if self.load else None,
+            "samples": len(self.earlier),
+            "limitMs": self.limit_ms,
+        }
+
+
+def limit_names(table: TableRef) -> tuple[str, ...]:
+    """What a limit for this table may be filed under, most exact first."""
+    return str(table), f"{table.layer}/{table.model}/{table.name}", *table.stored_names
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _milliseconds(duration: Duration, setting: str) -> int:
+    seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if not _is_number(seconds) or seconds < 0:
+        raise InputError("BAD_VALUE", f"{setting} is {duration!r}; it must be a timedelta or seconds.")
+    return round(seconds * 1000)

@@ -1,0 +1,65 @@
+"""A SQLite copy of the recent OPS rows, for a reader that cannot reach the database. Its times are UTC."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from datetime import datetime
+
+from hop_lineage_provider.ops.database import OpsDatabase
+from hop_lineage_provider.ops.ddl import ddl_statements
+from hop_lineage_provider.ops.history import read_history
+from hop_lineage_provider.ops.queries import INSIGHT_COLUMNS, PIPELINE_COLUMNS, RUN_COLUMNS, STEP_COLUMNS
+from hop_lineage_provider.ops.records import Run, Step, TableRef
+
+_FORMAT_VERSION = 1
+
+
+def take_snapshot(database: OpsDatabase, tables: Collection[TableRef]) -> bytes:
+    """Each table's history, the steps of its latest load, and the insights of the latest wave."""
+    history = read_history(database, tables)
+    runs = [run for own in history.runs.values() for run in own]
+    latest = {load.run.id for table in tables for load in history.loads(table)[-1:]}
+    newest_wave = max(runs, key=lambda run: run.order).wave if runs else None
+    insights = database.insights(newest_wave) if newest_wave else []
+
+    with closing(sqlite3.connect(":memory:")) as copy:
+        copy.executescript(";".join([f"PRAGMA user_version = {_FORMAT_VERSION}", *ddl_statements("sqlite")]))
+        _insert(copy, "load_run", RUN_COLUMNS, map(_run_row, runs))
+        pipelines = (
+            (run.id, *own[:-3], _text(own.started_at), None if own.approximate else own.duration_ms)
+            for run in runs
+            for own in run.pipelines
+        )
+        _insert(copy, "load_pipeline_metric", ("run_id", *PIPELINE_COLUMNS), pipelines)
+        older = (run for run in runs if run.id not in latest)
+        _insert(copy, "load_transform_metric", STEP_COLUMNS, [*database.steps(latest), *_estimates(older)])
+        numbered = ((*insight, number) for number, insight in enumerate(insights, 1))
+        _insert(copy, "load_insight", (*INSIGHT_COLUMNS, "insight_seq"), numbered)
+        copy.commit()
+        return copy.serialize()
+
+
+def _estimates(runs: Iterable[Run]) -> list[Step]:
+    """An old row's time is that of its longest step, so that step must come along."""
+    return [
+        Step(run.id, pipeline.name, "longest step", None, None, None, None, pipeline.duration_ms)
+        for run in runs
+        for pipeline in run.pipelines
+        if pipeline.approximate
+    ]
+
+
+def _run_row(run: Run) -> tuple[object, ...]:
+    identity = run.id, run.model.layer.lower(), run.model.name, run.wave, run.workflow
+    return *identity, _text(run.started_at), _text(run.finished_at), run.success, run.error_count
+
+
+def _text(instant: datetime | None) -> str | None:
+    return instant.replace(tzinfo=None).isoformat(" ") if instant else None
+
+
+def _insert(
+    copy: sqlite3.Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    marks = ", ".join("?" for _ in columns)
+    copy.executemany(f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows)
