@@ -1,0 +1,92 @@
+"""Where the cards of a view go: a column and a height each, the same for the page and for files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import networkx as nx
+
+from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.render.dot import inches, vertical_positions
+from hop_lineage_provider.render.ranks import assign_ranks
+
+#: Past this many, `dot` takes too long; the sources with the longest edges then get direct curves.
+_WAYPOINT_BUDGET = 3000
+_FULL_EFFORT_UP_TO = 500
+
+Edge = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    ranks: list[int]
+    ys: list[float]
+    #: For each node, the heights at which its edges pass the following columns. They share one line.
+    lanes: list[list[float]]
+
+
+def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence[Edge]) -> Layout:
+    """`heights` includes the room to keep free around each card. Edges hold positions in `nodes`."""
+    ranks = assign_ranks(nodes, edges, by_layer=True)
+    if sum(_lane_lengths(ranks, edges)) > _WAYPOINT_BUDGET * 2:
+        ranks = assign_ranks(nodes, edges, by_layer=False)
+    lanes: list[range] = []
+    count = len(nodes)
+    for length in _within_budget(_lane_lengths(ranks, edges)):
+        lanes.append(range(count, count + length))
+        count += length
+
+    steps = {step: 4 for node, lane in enumerate(lanes) for step in pairwise([node, *lane])}
+    for source, target in edges:
+        span = ranks[target] - ranks[source]
+        if span == 1:
+            # A job stays level with the table that it loads.
+            steps[source, target] = 16 if nodes[source].key.kind == "job" else 1
+        elif 1 < span <= len(lanes[source]) + 1:
+            steps[lanes[source][span - 2], target] = 1
+    all_ranks = [
+        *ranks,
+        *(ranks[node] + 1 + at for node, lane in enumerate(lanes) for at in range(len(lane))),
+    ]
+    ys = vertical_positions(_dot_source(heights, all_ranks, steps))
+    top = min(ys[node] for node in range(count))
+    return Layout(
+        ranks,
+        [round(ys[node] - top) for node in range(len(nodes))],
+        [[round(ys[waypoint] - top) for waypoint in lane] for lane in lanes],
+    )
+
+
+def _lane_lengths(ranks: Sequence[int], edges: Sequence[Edge]) -> list[int]:
+    lengths = [0] * len(ranks)
+    for source, target in edges:
+        lengths[source] = max(lengths[source], ranks[target] - ranks[source] - 1)
+    return lengths
+
+
+def _within_budget(lengths: list[int]) -> list[int]:
+    kept = [0] * len(lengths)
+    spent = 0
+    for node in sorted(range(len(lengths)), key=lengths.__getitem__):
+        spent += lengths[node]
+        if spent <= _WAYPOINT_BUDGET:
+            kept[node] = lengths[node]
+    return kept
+
+
+def _dot_source(heights: Sequence[float], ranks: Sequence[int], steps: dict[Edge, int]) -> str:
+    """Every step joins neighbouring columns, so `dot` arrives at our ranks and only chooses the heights."""
+    effort = "" if len(ranks) <= _FULL_EFFORT_UP_TO else "nslimit=0.2; mclimit=0.1;"
+    lines = [
+        f"digraph {{ rankdir=LR; splines=none; nodesep={inches(10)}; {effort}",
+        'node [shape=box, fixedsize=true, label="", width=1, height=0.02];',
+        *(f"{node} [height={inches(height)}];" for node, height in enumerate(heights)),
+        *(f"{source} -> {target} [weight={weight}];" for (source, target), weight in steps.items()),
+    ]
+    graph: nx.Graph[int] = nx.Graph(steps.keys())
+    graph.add_nodes_from(range(len(heights)))
+    islands = list(nx.connected_components(graph))
+    if len(islands) > 1:
+        # On its own, each island would start in the first column.
+        lines.extend(f"-1 -> {min(island)} [minlen={ranks[min(island)] + 1}];" for island in islands)
+    return "\n".join([*lines, "}"])

@@ -1,0 +1,84 @@
+"""A view made ready to draw: cut to a size that can be drawn, with cards and a layout."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.view import View, ViewNode
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.render.cards import Card, card_of
+from hop_lineage_provider.render.layout import Layout, lay_out
+
+MAX_NODES = 2500
+
+#: The page gets these with every picture, so that it draws what a file shows.
+SIZES = {"card": 48, "circle": 28, "cardMargin": 7, "columnGap": 22, "wideColumnGap": 52}
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    #: Only what is drawn. If that is not all, its last warning says so.
+    view: View
+    left_out: int
+    cards: list[Card]
+    collapsed: list[bool]
+    #: One for each edge of the view, as positions in its nodes.
+    edges: list[tuple[int, int]]
+    layout: Layout
+
+
+def picture_of(whole: View) -> Picture:
+    view = cut_to(whole, MAX_NODES)
+    place = {node.key: index for index, node in enumerate(view.nodes)}
+    edges = [(place[edge.source], place[edge.target]) for edge in view.edges]
+    collapsed = [node.key != view.seed and _only_repeats_its_table(node, place) for node in view.nodes]
+    heights = [SIZES["circle"] if small else SIZES["card"] + 2 * SIZES["cardMargin"] for small in collapsed]
+    return Picture(
+        view=view,
+        left_out=len(whole.nodes) - len(view.nodes),
+        cards=[card_of(node) for node in view.nodes],
+        collapsed=collapsed,
+        edges=edges,
+        layout=lay_out(view.nodes, heights, edges),
+    )
+
+
+def cut_to(view: View, limit: int) -> View:
+    """The nodes nearest to the seed, with a warning that counts the others."""
+    if len(view.nodes) <= limit:
+        return view
+    neighbours: dict[NodeKey, list[NodeKey]] = {node.key: [] for node in view.nodes}
+    for edge in view.edges:
+        neighbours[edge.source].append(edge.target)
+        neighbours[edge.target].append(edge.source)
+    kept = {view.seed}
+    waiting = deque(neighbours[view.seed])
+    while waiting and len(kept) < limit:
+        key = waiting.popleft()
+        if key not in kept:
+            kept.add(key)
+            # A job's tables come next, or a wide view would be cut to nothing but jobs.
+            (waiting.extendleft if key.kind == "job" else waiting.extend)(neighbours[key])
+    warning = LineageWarning(
+        "PICTURE_CUT",
+        f"{len(view.nodes) - len(kept):,} of {len(view.nodes):,} nodes are not drawn; these are the nearest "
+        "to the seed. Lower the depth, hide the jobs or choose layers. The JSON format holds them all.",
+    )
+    return replace(
+        view,
+        nodes=tuple(node for node in view.nodes if node.key in kept),
+        edges=tuple(edge for edge in view.edges if edge.source in kept and edge.target in kept),
+        warnings=(*view.warnings, warning),
+    )
+
+
+def title_of(view: View) -> str:
+    return view.question.name or view.seed.name
+
+
+def _only_repeats_its_table(node: ViewNode, drawn: dict[NodeKey, int]) -> bool:
+    """A Hop job is named after the table that it loads, so next to that table it starts as a circle."""
+    job = node.job
+    if node.key.kind != "job" or job is None or job.identity is None:
+        return False
+    return len(job.outputs) == 1 and job.outputs[0].key in drawn
