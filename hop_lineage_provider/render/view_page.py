@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, Seed, TableSeed
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.render.cards import LAYER_NAMES, type_of
@@ -56,6 +56,14 @@ def key_parameters(key: NodeKey) -> dict[str, str]:
     return {key.kind: key.name, "namespace": key.namespace}
 
 
+def target_of(node: ViewNode) -> dict[str, str]:
+    """A model table goes by its place in the models, which is the same in every environment."""
+    own = node.job.identity if node.job and len(node.job.outputs) <= 1 else None
+    if own and own.layer is not Layer.SOURCE:
+        return seed_parameters(TableSeed(own.logical_name, own.layer, own.model_name))
+    return key_parameters(node.key)
+
+
 def _node(picture: Picture, index: int, node: ViewNode) -> Json:
     card, layout, job = picture.cards[index], picture.layout, node.job
     return {
@@ -83,7 +91,7 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "columns": node.dataset.columns if node.dataset else (),
         "sql": job and job.query and job.query.text,
         "warnings": [warning.to_json() for warning in node.warnings],
-        "actions": [],
+        "target": target_of(node),
     }
 
 
