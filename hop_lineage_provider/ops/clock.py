@@ -22,6 +22,8 @@ class OpsClock:
         """In the hour that repeats when clocks go back, `not_before` tells the second pass from the first."""
         if stored.tzinfo is not None:
             return stored.astimezone(UTC)
+        if self.zone is UTC:
+            return datetime.combine(stored, stored.time(), UTC)  # Several times faster than replace().
         instant = stored.replace(tzinfo=self.zone).astimezone(UTC)
         if not_before and instant < not_before:
             return stored.replace(tzinfo=self.zone, fold=1).astimezone(UTC)

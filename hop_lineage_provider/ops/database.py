@@ -1,10 +1,13 @@
 """One connection to the OPS database, giving runs, steps and insights as records."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,7 +22,7 @@ from hop_lineage_provider.ops.connect import (
     stored_schema_name,
 )
 from hop_lineage_provider.ops.location import OpsLocation
-from hop_lineage_provider.ops.queries import RUN_COLUMNS, Queries, Statement
+from hop_lineage_provider.ops.queries import RUN_COLUMNS, Queries, Statement, runs_read_per_model
 from hop_lineage_provider.ops.records import Insight, ModelRef, Pipeline, Run, Step
 
 _NEEDED_COLUMNS = {
@@ -27,6 +30,7 @@ _NEEDED_COLUMNS = {
     "load_pipeline_metric": ("run_id", "pipeline_name", "element_name"),
 }
 _OPTIONAL_TABLES = ("load_transform_metric", "load_insight")
+_REFUSAL = re.compile("denied|not authorized", re.IGNORECASE)
 # Wide enough for any clock change, and for SQLite comparing times as text.
 _MARGIN = timedelta(days=1)
 
@@ -38,6 +42,19 @@ class NoRunsError(ServiceError):
         super().__init__("OPS_NO_RUNS", message)
 
 
+class RecentRuns(NamedTuple):
+    runs: list[Run]
+    #: The models that have older runs too.
+    cut: set[ModelRef]
+
+
+class _Span(NamedTuple):
+    model: ModelRef
+    runs: int
+    first: datetime
+    last: datetime
+
+
 @contextmanager
 def open_database(location: OpsLocation, timeouts: Timeouts = LONG_WAIT) -> Iterator["OpsDatabase"]:
     clock = OpsClock(location.timezone)
@@ -46,7 +63,7 @@ def open_database(location: OpsLocation, timeouts: Timeouts = LONG_WAIT) -> Iter
 
 
 class OpsDatabase:
-    """Each method is one query. Lists of runs are oldest first, and each run has all its pipelines."""
+    """Lists of runs are oldest first, and each run has all its pipelines."""
 
     def __init__(self, connection: sa.Connection, location: OpsLocation, clock: OpsClock) -> None:
         self._connection = connection
@@ -58,8 +75,18 @@ class OpsDatabase:
         self._present = {table: self._columns_of(table) for table in (*_NEEDED_COLUMNS, *_OPTIONAL_TABLES)}
         self._queries = Queries(dialect, self._schema, self._present)
 
-    def recent_runs(self, models: Collection[str] | None, up_to_wave: str | None) -> list[Run]:
-        return self._runs(self._queries.recent_loads(models, up_to_wave))
+    def recent_runs(self, models: Collection[str] | None, up_to_wave: str | None) -> RecentRuns:
+        """Two queries. The first says how far back to look, so that the second ranks few of the runs."""
+        spans = [
+            _Span(_model(layer, name), count, _as_stored(first), _as_stored(last))
+            for layer, name, count, first, last in self._rows(self._queries.model_spans(models, up_to_wave))
+            if models is None or name in models
+        ]
+        if not spans:
+            return RecentRuns([], set())
+        runs = self._runs(self._queries.recent_loads(_reach(spans), up_to_wave))
+        read = Counter(run.model for run in runs)
+        return RecentRuns(runs, {span.model for span in spans if span.runs > read[span.model]})
 
     def runs_that_loaded(self, tables: Collection[str], up_to_wave: str | None) -> list[Run]:
         return self._runs(self._queries.loads_of_tables(tables, up_to_wave))
@@ -122,7 +149,7 @@ class OpsDatabase:
         except sa.exc.DBAPIError as error:
             self._connection.rollback()
             if not _is_missing_table(error):
-                if table in _OPTIONAL_TABLES and "denied" in cause_of(error, self._url).lower():
+                if table in _OPTIONAL_TABLES and _REFUSAL.search(cause_of(error, self._url)):
                     return frozenset()
                 raise
             if table in _OPTIONAL_TABLES:
@@ -148,13 +175,13 @@ class OpsDatabase:
         to_utc, split = self._clock.to_utc, len(RUN_COLUMNS)
         for row in self._rows(statement):
             run = runs.get(row[0]) or runs.setdefault(row[0], self._run(*row[:split]))
-            *described, started, duration, longest_step = row[split:]
-            if described[0] is None:
+            if row[split] is None:
                 continue
+            started, duration, longest_step = row[-3:]
             started = started and to_utc(started, run.started_at)
             approximate = duration is None and bool(longest_step)
             duration = self._positive(longest_step if approximate else duration)
-            run.pipelines.append(Pipeline._make((*described, started, duration, approximate)))
+            run.pipelines.append(Pipeline._make((*row[split:-3], started, duration, approximate)))
         for run in runs.values():
             run.pipelines.sort(key=itemgetter(0))
         return sorted(runs.values(), key=lambda run: run.order)
@@ -174,6 +201,22 @@ class OpsDatabase:
         except TypeError as error:
             message = f"The OPS database at {self.where} holds the duration {duration!r}, which is no number."
             raise ServiceError("OPS_UNAVAILABLE", message) from error
+
+
+def _reach(spans: Sequence[_Span]) -> dict[datetime, set[str]]:
+    """Models by how far back their recent runs lie at their usual pace, in a few steps of doubling size."""
+    newest, oldest = max(span.last for span in spans), min(span.first for span in spans)
+    models: dict[datetime, set[str]] = {}
+    for span in spans:
+        share = min(runs_read_per_model(span.model.layer) / span.runs, 1)
+        days = (newest - span.last + (span.last - span.first) * share + _MARGIN) / timedelta(days=1)
+        back = min(timedelta(days=2 ** math.ceil(math.log2(days))), newest - oldest + _MARGIN)
+        models.setdefault(newest - back, set()).add(span.model.name)
+    return models
+
+
+def _as_stored(time: datetime) -> datetime:
+    return time.replace(tzinfo=None)
 
 
 def _model(layer: str | None, name: str | None) -> ModelRef:

@@ -1,13 +1,12 @@
-"""Each table's recent loads, read in at most three queries however many models there are."""
+"""Each table's recent loads, read in at most four queries however many models there are."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.ops.database import OpsDatabase
-from hop_lineage_provider.ops.queries import WINDOW, runs_read_per_model
+from hop_lineage_provider.ops.queries import WINDOW
 from hop_lineage_provider.ops.records import ModelRef, Pipeline, Run, TableLoad, TableRef, stored_models
 
 
@@ -86,9 +85,10 @@ class History:
         strays = []
         for model in dict.fromkeys(table.model_ref for table in tables):
             for name, loads in self._loads.get(model, {}).items():
-                if (model, name) not in claimed and not self._missed_runs(loads[-1].run):
-                    if loads[-1].run.wave == self.runs[model][-1].wave:
-                        strays.append(TableRef(*model, name))
+                last = loads[-1].run
+                current = last.wave == self.runs[model][-1].wave and not self._missed_runs(last)
+                if current and (model, name) not in claimed:
+                    strays.append(TableRef(*model, name))
         return [*tables, *strays]
 
     def _up_to_wave(self, loads: list[TableLoad]) -> list[TableLoad]:
@@ -117,13 +117,11 @@ def read_history(
 ) -> History:
     """The history of `tables`, or of all that were loaded lately."""
     models = None if tables is None else {model.name for model in stored_models(tables)}
-    runs = database.recent_runs(models, wave)
+    runs, cut = database.recent_runs(models, wave)
     history = History(runs, wave)
     wanted = history.tables() if tables is None else tables
 
     # A table that is loaded less often than the rest of its model has its history further back.
-    counts = Counter(run.model for run in runs)
-    cut = {model for model, count in counts.items() if count >= runs_read_per_model(model.layer)}
     short = {
         name
         for table in wanted

@@ -55,12 +55,31 @@ class Queries:
         self._insight = tables["load_insight"]
         self._wave = self._column(self._run, "workflow_execution_id")
 
-    def recent_loads(self, models: Collection[str] | None, up_to_wave: str | None) -> Statement:
-        """The newest runs of each model, with their pipelines."""
+    def model_spans(self, models: Collection[str] | None, up_to_wave: str | None) -> Statement:
+        """Each model's type, name, number of runs, and first and last finish."""
         run = self._run
+        span = sa.func.count(), sa.func.min(run.c.finished_at), sa.func.max(run.c.finished_at)
+        return (
+            sa.select(run.c.model_type, run.c.model_name, *span)
+            .where(self._among(run.c.model_name, models), self._ended_by(up_to_wave))
+            .group_by(run.c.model_name, run.c.model_type)
+        )
+
+    def recent_loads(self, models: Mapping[datetime, Collection[str]], up_to_wave: str | None) -> Statement:
+        """The newest runs of each model, with their pipelines. `models` are by how far back to look."""
+        run = self._run
+        if sum(map(len, models.values())) > self.longest_list:
+            reached = self._finished_since(min(models))
+        else:
+            reached = sa.or_(
+                *(
+                    self._among(run.c.model_name, names) & self._finished_since(t)
+                    for t, names in models.items()
+                )
+            )
         ranked = (
             sa.select(*self._columns(run, RUN_COLUMNS), self._recency(run.c.model_name, run.c.model_type))
-            .where(self._among(run.c.model_name, models), self._ended_by(up_to_wave))
+            .where(reached, self._ended_by(up_to_wave))
             .subquery("ranked")
         )
         deepest = sa.case(
@@ -87,11 +106,8 @@ class Queries:
         return self._with_pipelines(self._runs(self._among(self._wave, waves)))
 
     def loads_finished_between(self, start: datetime, end: datetime | None) -> Statement:
-        finished_at = self._run.c.finished_at
-        within = finished_at.between(start, end) if end else finished_at >= start
-        if self._dialect == "sqlite":
-            within |= sa.func.typeof(finished_at) != "text"
-        return self._with_pipelines(self._runs(within))
+        early_enough = self._run.c.finished_at <= end if end else sa.true()
+        return self._with_pipelines(self._runs(self._finished_since(start) & early_enough))
 
     def newest_run(self, models: Collection[str] | None) -> Statement:
         """Each model's newest finish with its wave; the caller picks among them."""
@@ -161,6 +177,13 @@ class Queries:
         rank = sa.func.dense_rank() if dense else sa.func.rank()
         order = self._run.c.finished_at.desc()
         return rank.over(partition_by=partition, order_by=order).label("recency")
+
+    def _finished_since(self, start: datetime) -> Condition:
+        since = self._run.c.finished_at >= start
+        if self._dialect == "sqlite":
+            # A time stored as a number sorts before every text.
+            return since | (sa.func.typeof(self._run.c.finished_at) != "text")
+        return since
 
     def _ended_by(self, wave: str | None) -> Condition:
         finished_at = self._run.c.finished_at

@@ -1,0 +1,105 @@
+"""What a slow-load alert says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from hop_lineage_provider.core.durations import report_duration
+from hop_lineage_provider.ops.slow_load import SlowLoad
+
+# Chat services refuse long messages, and a locked database can make every load slow at once.
+_LOADS_IN_FULL = 5
+_NAMES_IN_FULL = 12
+
+
+@dataclass(frozen=True)
+class Alert:
+    """A notifier's templates see this as `alert`. `loads` has every load, worst first, with all its marts."""
+
+    environment: str
+    loads: Sequence[SlowLoad]
+
+    @property
+    def subject(self) -> str:
+        if len(self.loads) == 1:
+            return one_line(f"Slow load in {self.environment}: {self.loads[0].table}")
+        names = _some([load.table for load in self.loads], 3)
+        return one_line(f"{len(self.loads)} slow loads in {self.environment}: {names}")
+
+    @property
+    def url(self) -> str | None:
+        return self.loads[0].url
+
+    @property
+    def text(self) -> str:
+        blocks = [
+            "\n  ".join([headline(load), *details(load), *filter(None, [load.url])])
+            for load in self.loads[:_LOADS_IN_FULL]
+        ]
+        return "\n\n".join(filter(None, [self.subject, *blocks, self._rest]))
+
+    @property
+    def html(self) -> str:
+        parts = [f"<h3>{escape(self.subject)}</h3>"]
+        for load in self.loads[:_LOADS_IN_FULL]:
+            items = [escape(line) for line in details(load)]
+            items += [f'<a href="{escape(load.url)}">Open in Airflow</a>'] if load.url else []
+            parts.append(f"<p><b>{escape(headline(load))}</b></p><ul><li>{'</li><li>'.join(items)}</li></ul>")
+        return "".join(parts) + (f"<p>{escape(self._rest)}</p>" if self._rest else "")
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def _rest(self) -> str:
+        rest = [load.table for load in self.loads[_LOADS_IN_FULL:]]
+        return one_line(f"Also slow: {_some(rest, _NAMES_IN_FULL)}. The task's log has all.") if rest else ""
+
+
+def headline(load: SlowLoad) -> str:
+    model = f"{load.layer.lower()}/{load.model}"
+    subject = f"A batch of {model}" if load.whole_batch else f"{load.table} ({model})"
+    clauses = [f"{subject} took {'about ' if load.approximate else ''}{report_duration(load.last_ms)}"]
+    if load.limit_ms is not None:
+        clauses.append(f"over its limit of {report_duration(load.limit_ms)}")
+    if load.baseline_ms:
+        samples = "1 load" if load.samples == 1 else f"{load.samples} loads"
+        ratio = f"{load.last_ms / load.baseline_ms:.1f} times"
+        clauses.append(f"{ratio} its {load.baseline} of {report_duration(load.baseline_ms)} over {samples}")
+    return one_line(", ".join(clauses) + ".")
+
+
+def details(load: SlowLoad) -> list[str]:
+    lines = []
+    if load.whole_batch:
+        lines.append(f"Likely cause: {_some(load.tables, _NAMES_IN_FULL)}, for which Hop wrote no row.")
+    read = _count("read", load.rows_read, load.usual_rows_read)
+    if counts := [*read, *_count("inserted", load.rows_inserted, load.usual_rows_inserted)]:
+        lines.append(f"Rows: {', '.join(counts)}.")
+    if load.slowest_step and load.slowest_step_ms:
+        before = load.slowest_step_before_ms
+        compared = f" ({report_duration(before)} the time before)" if before else ""
+        lines.append(f"Slowest step: {load.slowest_step}, {report_duration(load.slowest_step_ms)}{compared}.")
+    if load.marts is not None:
+        lines.append(f"Marts downstream: {_some(load.marts, _NAMES_IN_FULL) or 'none'}.")
+    wave = f" in wave {load.wave}" if load.wave else ""
+    lines.append(f"Ended {load.finished_at[:19].replace('T', ' ')} UTC{wave}.")
+    return [one_line(line) for line in lines]
+
+
+def one_line(text: str) -> str:
+    """Names come from a database: none may break a header or steer a terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
+def _count(verb: str, count: int | None, usual: int | None) -> list[str]:
+    if count is None:
+        return []
+    if usual is None or usual == count:
+        return [f"{count:,} {verb}" + ("" if usual is None else " (as usual)")]
+    change = f", {(count - usual) / usual:+,.0%}" if usual and abs(count - usual) * 100 >= usual else ""
+    return [f"{count:,} {verb} (usually {usual:,}{change})"]
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

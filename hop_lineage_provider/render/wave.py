@@ -1,0 +1,178 @@
+"""What a wave's report says, apart from its format."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from hop_lineage_provider.core.durations import report_duration
+from hop_lineage_provider.ops.overview import ModelOverview, TableOverview, WaveOverview
+from hop_lineage_provider.ops.records import MILLISECOND, TableLoad
+
+FOOTNOTE = (
+    "Durations are wall clock. Row counts are lower bounds: Hop counts only the first copy of a transform."
+)
+
+_KINDS = {"DV": "Data Vault model", "BV": "Business Vault model", "DM": "Dimensional model"}
+
+
+class Span(NamedTuple):
+    """A stretch of the wave, as fractions of it."""
+
+    start: float
+    length: float
+    #: `ok`, `slow` or `failed`.
+    state: str
+
+
+class Bar(NamedTuple):
+    """One recent load. `height` is a fraction of the table's longest, and None when unknown."""
+
+    height: float | None
+    state: str
+    title: str
+
+
+Cell = str | Span | list[Bar]
+
+
+class Grid(NamedTuple):
+    headers: Sequence[str]
+    #: The headers of the columns that hold numbers.
+    numeric: frozenset[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+class Section(NamedTuple):
+    title: str
+    facts: Sequence[tuple[str, str]] = ()
+    grid: Grid | None = None
+    notes: Sequence[str] = ()
+
+
+class Report(NamedTuple):
+    title: str
+    #: `success`, `failed` or `unknown`.
+    status: str
+    facts: Sequence[tuple[str, str]]
+    #: What needs attention.
+    findings: Sequence[str]
+    sections: Sequence[Section]
+
+
+def wave_report(wave: WaveOverview) -> Report:
+    status = _outcome(wave.success)
+    facts = [
+        ("Status", status),
+        ("Duration", _duration(wave.duration_ms)),
+        ("Models", str(len(wave.models))),
+        ("Pipelines", str(wave.pipeline_count)),
+        ("Rows inserted", _number(wave.rows_inserted)),
+        ("Started", _time(wave.started_at)),
+        ("Finished", _time(wave.finished_at)),
+        ("Execution", wave.execution_id),
+    ]
+    findings = [f"Failed at {table.name} ({table.verdict.table.model_ref})." for table in wave.failed_tables]
+    findings += [
+        f"Slow: {table.name} ({table.verdict.table.model_ref}) took {_duration(table.load.duration_ms)}, "
+        f"against an average of {_duration(table.average_ms)}."
+        for table in wave.slow_tables
+    ]
+    findings += [warning.message for warning in wave.warnings]
+    timeline = _Timeline(wave.started_at, _extent_ms(wave))
+    sections = [_models(wave, timeline), *(_model(model, timeline) for model in wave.models)]
+    title = f"Load overview: {wave.workflow}" if wave.workflow else "Load overview"
+    return Report(title, status, facts, findings, sections)
+
+
+class _Timeline(NamedTuple):
+    start: datetime
+    extent_ms: int
+
+    def span(self, start: datetime, duration_ms: int | None, state: str) -> Span:
+        offset = min(max((start - self.start) / MILLISECOND / self.extent_ms, 0), 1)
+        return Span(offset, min((duration_ms or 0) / self.extent_ms, 1 - offset), state)
+
+
+def _extent_ms(wave: WaveOverview) -> int:
+    ends = [wave.finished_at, *(table.load.finished_at for model in wave.models for table in model.tables)]
+    return max((max(ends) - wave.started_at) // MILLISECOND, 1)
+
+
+def _models(wave: WaveOverview, timeline: _Timeline) -> Section:
+    rows: list[list[Cell]] = []
+    for model in wave.models:
+        slow = any(table.slow for table in model.tables)
+        span = timeline.span(model.started_at, model.duration_ms, _state(model.success is False, slow))
+        counts = _duration(model.duration_ms), _number(model.rows_inserted), _number(model.errors)
+        rows.append([*model.model, *counts, _outcome(model.success), span])
+    numeric = ("Duration", "Inserted", "Errors")
+    grid = Grid(["Layer", "Model", *numeric, "Status", "Timeline"], frozenset(numeric), rows)
+    absent = ", ".join(map(str, wave.models_without_runs))
+    return Section("Models", grid=grid, notes=[f"No run in this wave: {absent}."] if absent else [])
+
+
+def _model(model: ModelOverview, timeline: _Timeline) -> Section:
+    facts = [
+        ("Kind", _KINDS.get(model.model.layer, "Model")),
+        ("Started", _time(model.started_at)),
+        ("Finished", _time(model.finished_at)),
+        ("Run id" if len(model.runs) == 1 else "Run ids", ", ".join(run.id for run in model.runs)),
+    ]
+    numeric = ("Read", "Inserted", "Errors", "Duration", "Average")
+    headers = ["Type", "Table", "Source", *numeric, "Note", "Timeline", "Recent runs"]
+    rows = [_table_row(table, timeline) for table in model.tables]
+    notes = [f"Not measured in this wave: {', '.join(model.not_measured)}."] if model.not_measured else []
+    notes += [f"Insight {insight.code} ({insight.severity}): {insight.message}" for insight in model.insights]
+    grid = Grid(headers, frozenset(numeric), rows) if rows else None
+    return Section(" ".join(model.model), facts, grid, notes)
+
+
+def _table_row(table: TableOverview, timeline: _Timeline) -> list[Cell]:
+    load = table.load
+    state = _state(load.failed, table.slow)
+    return [
+        ", ".join(dict.fromkeys(p.table_type.lower() for p in load.pipelines if p.table_type)),
+        table.name,
+        ", ".join(dict.fromkeys(pipeline.source for pipeline in load.pipelines if pipeline.source)),
+        _number(load.rows_read),
+        _number(load.rows_inserted),
+        _number(load.errors),
+        ("~" if load.approximate else "") + _duration(load.duration_ms),
+        _duration(table.average_ms),
+        "" if state == "ok" else state,
+        timeline.span(load.started_at, load.duration_ms, state),
+        _bars(table),
+    ]
+
+
+def _bars(table: TableOverview) -> list[Bar]:
+    loads = table.verdict.history.loads
+    longest = max((load.duration_ms or 0 for load in loads), default=0)
+
+    def bar(load: TableLoad) -> Bar:
+        duration = load.duration_ms
+        state = _state(load.failed, table.slow and load.run.id == table.load.run.id)
+        title = f"{_time(load.finished_at)}: {_duration(duration)}" + ("" if state == "ok" else f", {state}")
+        return Bar(duration / longest if duration else None, state, title)
+
+    return [bar(load) for load in loads]
+
+
+def _state(failed: bool, slow: bool) -> str:
+    return "failed" if failed else "slow" if slow else "ok"
+
+
+def _outcome(success: bool | None) -> str:
+    return "unknown" if success is None else "success" if success else "failed"
+
+
+def _duration(milliseconds: int | None) -> str:
+    return "-" if milliseconds is None else report_duration(milliseconds)
+
+
+def _number(count: int | None) -> str:
+    return "-" if count is None else f"{count:,}"
+
+
+def _time(instant: datetime) -> str:
+    return f"{instant:%Y-%m-%d %H:%M:%S} UTC"
