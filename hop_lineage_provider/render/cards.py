@@ -1,7 +1,8 @@
 """What a node's card says, and how much room that takes."""
 
+import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hop_lineage_provider.core.load_time import LoadState, LoadTime
 from hop_lineage_provider.core.names import Layer
@@ -24,10 +25,11 @@ _ICON_BY_WORD = {
 }
 _ICON_BY_LAYER = {Layer.SOURCE: "source", Layer.DV: "table", Layer.BV: "business", Layer.DM: "table"}
 _ABBREVIATIONS = {"SCD2", "PIT", "CSV"}
-_MIN_WIDTH, _MAX_WIDTH = 136, 300
-#: The icon and the margins on both sides of the text.
-_FRAME_WIDTH = 58
-_TITLE_SIZE, _SMALL_SIZE = 13, 10.5
+_BREAKS = re.compile(r"(?<=[_/. -])(?=.)")
+# Warehouses are wide, so cards are narrow: the names then stay readable when the whole graph is on screen.
+_MIN_WIDTH, _WRAP_WIDTH, _MAX_WIDTH = 116, 132, 240
+_TITLE_MARGINS, _CAPTION_MARGINS, _BADGE_MARGINS = 16, 42, 12
+_TITLE_SIZE, _CAPTION_SIZE, _BADGE_SIZE = 16, 10.5, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,8 @@ class Badge:
 @dataclass(frozen=True, slots=True)
 class Card:
     icon: str
-    title: str
+    #: The name, on one line or two.
+    title: list[str]
     caption: str
     hover: str
     width: int
@@ -49,10 +52,12 @@ class Card:
 
 
 def card_of(node: ViewNode) -> Card:
-    caption = f"{type_of(node)} · {node.layer}" if node.layer is not Layer.SOURCE else _source_caption(node)
-    title = _shortened(node.key.name, _TITLE_SIZE)
-    caption = _shortened(caption, _SMALL_SIZE)
-    text_width = max(_width_of(title, _TITLE_SIZE), _width_of(caption, _SMALL_SIZE))
+    title, caption, badge = _title_lines(node.key.name), _caption(node), node.load and _badge_of(node.load)
+    widths = [
+        *(_width_of(line, _TITLE_SIZE) + _TITLE_MARGINS for line in title),
+        _width_of(caption, _CAPTION_SIZE) + _CAPTION_MARGINS,
+        badge.width + _BADGE_MARGINS if badge else 0,
+    ]
     hover = [node.key.name, f"{type_of(node)} · {LAYER_NAMES[node.layer]} · {node.key.namespace}"]
     if node.load:
         hover.append(node.load.explanation)
@@ -62,9 +67,16 @@ def card_of(node: ViewNode) -> Card:
         title=title,
         caption=caption,
         hover="\n".join(hover),
-        width=max(_MIN_WIDTH, round(text_width + _FRAME_WIDTH)),
-        badge=_badge_of(node.load) if node.load else None,
+        width=max(_MIN_WIDTH, round(max(widths))),
+        badge=badge,
     )
+
+
+def widened(card: Card, width: int) -> Card:
+    """In a column that is wide anyway, a name may fit on one line after all."""
+    name = "".join(card.title)
+    fits = _width_of(name, _TITLE_SIZE) + _TITLE_MARGINS <= width
+    return replace(card, width=width, title=[name] if fits else card.title)
 
 
 def type_of(node: ViewNode) -> str:
@@ -76,10 +88,30 @@ def type_of(node: ViewNode) -> str:
     return _in_words(_table_type(node) or "table")
 
 
-def _source_caption(node: ViewNode) -> str:
-    location = node.dataset.location if node.dataset else None
-    place = location and (location.connection_name or _in_words(location.kind))
-    return f"{type_of(node)} · {place}" if place else type_of(node)
+def _caption(node: ViewNode) -> str:
+    if node.layer is not Layer.SOURCE:
+        # The last word is the kind, as in "Periodic snapshot fact".
+        caption = f"{_in_words(type_of(node).rpartition(' ')[2])} · {node.layer}"
+    else:
+        location = node.dataset.location if node.dataset else None
+        known = location and location.kind != "UNKNOWN"
+        caption = (
+            (location.connection_name or _in_words(location.kind)) if location and known else type_of(node)
+        )
+    return _shortened(caption, _CAPTION_SIZE, _WRAP_WIDTH - _CAPTION_MARGINS)
+
+
+def _title_lines(name: str) -> list[str]:
+    lines = [name]
+    if _width_of(name, _TITLE_SIZE) + _TITLE_MARGINS > _WRAP_WIDTH:
+        middle = len(name) // 2
+        cut = min(
+            (mark.start() for mark in _BREAKS.finditer(name)), key=lambda at: abs(at - middle), default=0
+        )
+        if not cut and _width_of(name, _TITLE_SIZE) + _TITLE_MARGINS > _MAX_WIDTH:
+            cut = middle
+        lines = [name[:cut], name[cut:]] if cut else lines
+    return [_shortened(line, _TITLE_SIZE, _MAX_WIDTH - _TITLE_MARGINS) for line in lines]
 
 
 def _table_type(node: ViewNode) -> str | None:
@@ -108,7 +140,7 @@ def _badge_of(load: LoadTime) -> Badge:
         text, tone = f"slow {text}", "slow"
     elif load.state is LoadState.MEASURED and load.origin == "ops":
         tone = "normal"
-    return Badge(text, tone, round(_width_of(text, _SMALL_SIZE)) + 12)
+    return Badge(text, tone, round(_width_of(text, _BADGE_SIZE)) + 10)
 
 
 def _width_of(text: str, size: float) -> float:
@@ -121,14 +153,13 @@ def _ems_of(character: str) -> float:
         return 1.0
     if character in "iljI.,:;'|· ":
         return 0.32
-    if character in "ftr/-()":
+    if character in "ftr/-_()":
         return 0.45
-    return 0.74 if character.isupper() else 0.62
+    return 0.74 if character.isupper() else 0.58
 
 
-def _shortened(text: str, size: float) -> str:
+def _shortened(text: str, size: float, room: float) -> str:
     """Names that share a prefix differ at the end, so the middle goes."""
-    room = _MAX_WIDTH - _FRAME_WIDTH
     shown, keep = text, min(len(text) // 2, 40)
     while _width_of(shown, size) > room:
         keep -= 1

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.render.cards import Card, card_of
+from hop_lineage_provider.render.cards import Card, card_of, widened
 from hop_lineage_provider.render.layout import Layout, lay_out
 
 MAX_NODES = 2500
 
 #: The page gets these with every picture, so that it draws what a file shows.
-SIZES = {"card": 48, "circle": 28, "cardMargin": 7, "columnGap": 22, "wideColumnGap": 52}
+SIZES = {"card": 72, "circle": 28, "cardMargin": 6, "columnGap": 18, "wideColumnGap": 46}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +33,18 @@ def picture_of(whole: View) -> Picture:
     edges = [(place[edge.source], place[edge.target]) for edge in view.edges]
     collapsed = [node.key != view.seed and _only_repeats_its_table(node, place) for node in view.nodes]
     heights = [SIZES["circle"] if small else SIZES["card"] + 2 * SIZES["cardMargin"] for small in collapsed]
+    layout = lay_out(view.nodes, heights, edges)
+    cards = [card_of(node) for node in view.nodes]
+    widest: dict[int, int] = {}
+    for rank, card in zip(layout.ranks, cards, strict=True):
+        widest[rank] = max(widest.get(rank, 0), card.width)
     return Picture(
         view=view,
         left_out=len(whole.nodes) - len(view.nodes),
-        cards=[card_of(node) for node in view.nodes],
+        cards=[widened(card, widest[rank]) for rank, card in zip(layout.ranks, cards, strict=True)],
         collapsed=collapsed,
         edges=edges,
-        layout=lay_out(view.nodes, heights, edges),
+        layout=layout,
     )
 
 

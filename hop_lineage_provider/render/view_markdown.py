@@ -9,7 +9,8 @@ from hop_lineage_provider.render.view_mermaid import view_mermaid
 
 def view_markdown(view: View) -> str:
     question = view.question
-    asked = f"Seed: {markdown_text(view.seed.name)}. Direction: {question.direction.lower()}. Depth: {question.depth}."
+    seed, direction = markdown_text(view.seed.name), question.direction.lower()
+    asked = f"Seed: {seed}. Direction: {direction}. Depth: {question.depth}."
     blocks = [
         f"# {markdown_text(title_of(view))}",
         markdown_text(question.description or ""),

@@ -1,0 +1,54 @@
+import kinds from "../../hop_lineage_provider/render/assets/icons.json";
+import type { Kind, Layer } from "./types";
+
+const PATHS = {
+  ...kinds,
+  back: "M14 6l-6 6 6 6",
+  close: "M6 6l12 12M18 6L6 18",
+  collapse: "M4 4l6 6M10 5v5H5M20 20l-6-6M14 19v-5h5",
+  column: "M9 4h6v16H9zM9 9h6M9 14h6",
+  copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  expand: "M10 10L4 4M4 9V4h5M14 14l6 6M20 15v5h-5",
+  fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  help: "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 18v.1",
+  minus: "M5 12h14",
+  plus: "M5 12h14M12 5v14",
+  refresh: "M19.5 13A7.6 7.6 0 1 1 18 7.3L20 9.5M20 4.5v5h-5",
+  search: "M4 10.5a6.5 6.5 0 1 0 13 0 6.5 6.5 0 1 0-13 0M15.5 15.5L20 20",
+  share: "M12 15V4M8 8l4-4 4 4M5 13v7h14v-7",
+  timer: "M5 13.5a7 7 0 1 0 14 0 7 7 0 1 0-14 0M12 10v3.5l2.5 1.5M10 3h4",
+  view: "M3 4h6v5H3zM3 15h6v5H3zM15 9.5h6v5h-6zM9 6.5c4 0 2 5.5 6 5.5M9 17.5c4 0 2-5.5 6-5.5",
+  warning: "M12 4l9 16H3zM12 10v4.5M12 17.2v.1",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class="glyph" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+export function KindTile({ kind, layer }: { kind: Kind | IconName; layer: Layer | null }) {
+  return (
+    <span class={`kind-tile ${layer ?? ""}`}>
+      <Icon name={kind} />
+    </span>
+  );
+}
+
+export function IconButton(props: { icon: IconName; label: string; onClick: () => void }) {
+  return (
+    <button
+      type="button"
+      class="quiet square"
+      title={props.label}
+      aria-label={props.label}
+      onClick={props.onClick}
+    >
+      <Icon name={props.icon} />
+    </button>
+  );
+}

@@ -1,0 +1,122 @@
+import { adjust, ask } from "./address";
+import { offlineGraph } from "./api";
+import { select } from "./display";
+import { counted, duration, moment } from "./format";
+import { at } from "./graph/lists";
+import { Icon } from "./Icon";
+import { Published } from "./TopBar";
+import type { Graph, Project } from "./types";
+
+/** These only repeat what the question asked for. Any other warning means that the answer may be partial. */
+const AS_ASKED = ["DEPTH_CLIPPED", "LAYER_DROPPED"];
+
+export function StatusBar(props: { graph: Graph; address: URLSearchParams; project?: Project }) {
+  const { graph, address } = props;
+  const tables = graph.nodes.filter((node) => node.kind === "dataset");
+  const jobs = graph.nodes.length - tables.length;
+  const marked = (tone: string) => {
+    const nodes = tables.filter((node) => node.badge?.tone === tone);
+    const next = nodes[nodes.findIndex((node) => node.id === address.get("node")) + 1] ?? nodes[0];
+    const show = () => {
+      select(address, next ?? null);
+      adjust({ tab: "load" });
+    };
+    return (
+      next && (
+        <button type="button" class="pill danger" title={`Go to ${next.name}`} onClick={show}>
+          {nodes.length} {tone}
+        </button>
+      )
+    );
+  };
+  return (
+    <footer class="status-bar">
+      <span>
+        {counted(tables.length, "table")}
+        {jobs > 0 && `, ${counted(jobs, "job")}`} from {graph.source}
+      </span>
+      <Published project={props.project} />
+      {graph.madeAt && <span>As of {moment(graph.madeAt)}</span>}
+      {graph.timesNote && <span>{graph.timesNote}</span>}
+      <span class="spacer" />
+      {marked("failed")}
+      {marked("slow")}
+      {graph.warnings.length > 0 && (
+        <button type="button" class="pill caution" onClick={() => adjust({ panel: "warnings" })}>
+          {counted(graph.warnings.length, "warning")}
+        </button>
+      )}
+    </footer>
+  );
+}
+
+export function Banners(props: { graph: Graph; address: URLSearchParams; onRetry: () => void }) {
+  const { graph, address } = props;
+  const ops = graph.warnings.find(({ code }) => code === "OPS_UNAVAILABLE");
+  const doubts = graph.warnings.filter((warning) => warning !== ops && !AS_ASKED.includes(warning.code));
+  const doubt = doubts.find(({ code }) => code === "PICTURE_CUT") ?? doubts[0];
+  const wave = address.get("wave");
+  return (
+    <section aria-label="Notices">
+      {wave && (
+        <p class="banner info">
+          <Icon name="timer" />
+          <span>Load times are as of wave {wave}.</span>
+          <button type="button" onClick={() => ask({ wave: null })}>
+            Show the latest
+          </button>
+        </p>
+      )}
+      {address.has("critical") && !address.has("column") && graph.criticalPath.length > 0 && (
+        <Critical graph={graph} />
+      )}
+      {ops && (
+        <p class="banner">
+          <Icon name="warning" />
+          <span title={ops.message}>
+            <strong>Load times are unavailable; the lineage is not affected.</strong> {ops.message}
+          </span>
+          {!offlineGraph && (
+            <button type="button" onClick={props.onRetry}>
+              Try again
+            </button>
+          )}
+        </p>
+      )}
+      {doubt && (
+        <p class="banner">
+          <Icon name="warning" />
+          <span title={doubt.message}>
+            <strong>This answer may be partial.</strong> {doubt.message}
+          </span>
+          <button type="button" onClick={() => adjust({ panel: "warnings" })}>
+            {doubts.length > 1 ? `Show all ${doubts.length}` : "Details"}
+          </button>
+        </p>
+      )}
+    </section>
+  );
+}
+
+function Critical({ graph }: { graph: Graph }) {
+  const loads = graph.criticalPath
+    .map((index) => at(graph.nodes, index))
+    .filter((node) => node.kind === "dataset");
+  const total = loads.reduce((sum, node) => sum + (node.load?.lastMs ?? 0), 0);
+  const unknown = loads.some((node) => node.load && node.load.lastMs === null);
+  const chain = loads
+    .map((node) => (node.load ? `${node.name} (${duration(node.load.lastMs)})` : node.name))
+    .join(" → ");
+  return (
+    <p class="banner info">
+      <Icon name="timer" />
+      <span title={chain}>
+        <strong>
+          Critical path: {unknown && "at least "}
+          {duration(total)}.
+        </strong>{" "}
+        {chain}
+      </span>
+    </p>
+  );
+}

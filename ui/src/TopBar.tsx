@@ -1,0 +1,72 @@
+import type { ComponentChildren } from "preact";
+import { dagId, hasSeed, open, useAddress } from "./address";
+import { Link } from "./controls";
+import { age, moment } from "./format";
+import { Icon } from "./Icon";
+import { Search } from "./Search";
+import type { Listing, Project } from "./types";
+
+interface Props {
+  title: string;
+  subtitle?: string | null;
+  listing?: Listing;
+  project?: Project;
+  children?: ComponentChildren;
+}
+
+export function TopBar({ title, subtitle, listing, project, children }: Props) {
+  const address = useAddress();
+  return (
+    <header class="top-bar">
+      {listing && hasSeed(address) && (
+        <Link class="button quiet" to={{}}>
+          <Icon name="back" />
+          Views
+          {dagId && listing.views.length > 1 && <span class="count">{listing.views.length}</span>}
+        </Link>
+      )}
+      <div class="title">
+        <h1>{title}</h1>
+        {subtitle && <span title={subtitle}>{subtitle}</span>}
+      </div>
+      {listing?.mayExplore && project && !project.problem && <Search project={project.id} />}
+      {listing && project && <ProjectLabel projects={listing.projects} project={project} />}
+      {children}
+    </header>
+  );
+}
+
+function ProjectLabel({ projects, project }: { projects: Project[]; project: Project }) {
+  const name = (each: Project) => [each.key, each.environment].filter(Boolean).join(" · ") || each.id;
+  if (projects.length === 1) {
+    return (
+      <span class="project" title={`Project and environment (${project.id})`}>
+        {name(project)}
+      </span>
+    );
+  }
+  return (
+    <select
+      aria-label="Project"
+      value={project.id}
+      onChange={(event) => open({ project: event.currentTarget.value })}
+    >
+      {projects.map((each) => (
+        <option key={each.id} value={each.id}>
+          {each.key ? `${name(each)} (${each.id})` : each.id}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Published({ project }: { project?: Project }) {
+  if (!project?.published) return null;
+  const { at, commit } = project.published;
+  return (
+    <span title={moment(at)}>
+      Published {age(at)}
+      {commit && `, commit ${commit.slice(0, 8)}`}
+    </span>
+  );
+}

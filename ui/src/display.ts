@@ -1,0 +1,51 @@
+/** How the address says that a graph is shown, and the changes to that. */
+import { useMemo } from "preact/hooks";
+import { adjust } from "./address";
+import { arrange } from "./graph/arrange";
+import { type ColumnPath, columnPath } from "./graph/columnPath";
+import type { DrawingProps } from "./graph/Drawing";
+import { emphasisOf } from "./graph/emphasis";
+import { sceneOf } from "./graph/scene";
+import type { Graph, GraphNode } from "./types";
+
+export interface Display {
+  drawing: DrawingProps;
+  path: ColumnPath | null;
+}
+
+export function useDisplay(graph: Graph, address: URLSearchParams): Display {
+  const wanted = address.get("node");
+  const selected = wanted === "seed" ? graph.seed : graph.nodes.findIndex((node) => node.id === wanted);
+  const column = address.get("column");
+  const indirect = address.has("indirect");
+  const path = useMemo(() => {
+    const known = graph.nodes[selected]?.columns.some(([name]) => name === column);
+    return column !== null && known ? columnPath(graph, selected, column, indirect) : null;
+  }, [graph, selected, column, indirect]);
+
+  const [cards, flips, context] = [
+    address.get("cards"),
+    JSON.stringify(address.getAll("flip")),
+    address.has("context"),
+  ];
+  const arrangement = useMemo(() => {
+    const flipped = new Set<string>(JSON.parse(flips));
+    const isCollapsed = (node: GraphNode) =>
+      (cards ? cards === "collapsed" : node.collapsed) !== flipped.has(node.id);
+    return arrange(graph, sceneOf(graph, isCollapsed, path, context));
+  }, [graph, cards, flips, path, context]);
+
+  const mode = path ? "column" : address.has("critical") && graph.criticalPath.length ? "critical" : "node";
+  const emphasis = useMemo(() => emphasisOf(graph, selected, mode), [graph, selected, mode]);
+  return { drawing: { graph, arrangement, emphasis, selected }, path };
+}
+
+export function select(address: URLSearchParams, node: GraphNode | null, column?: string): void {
+  const reframed = column !== undefined || address.has("column");
+  adjust({ node: node?.id, column, panel: null, ...(reframed && { at: null }) });
+}
+
+export function flip(address: URLSearchParams, node: GraphNode): void {
+  const others = address.getAll("flip").filter((id) => id !== node.id);
+  adjust({ flip: others.length < address.getAll("flip").length ? others : [...others, node.id] });
+}

@@ -1,0 +1,53 @@
+/** Details as Markdown. Every name goes in a code span, where nothing in it is markup. */
+import { type ColumnPath, ruleOf } from "../graph/columnPath";
+import { at } from "../graph/lists";
+import { ALL_ROWS } from "../graph/scene";
+import type { Graph, GraphNode } from "../types";
+
+export function nodeMarkdown(node: GraphNode, isSeed: boolean): string {
+  const sections: [string, string[]][] = [
+    ...Object.entries(node.sections).map(([title, facts]): [string, string[]] => [
+      title,
+      Object.entries(facts).map(([label, value]) => `- **${label}:** ${code(value)}`),
+    ]),
+    ["Load time", node.load ? [code(node.load.explanation)] : []],
+    [
+      "Columns",
+      node.columns.map(
+        ([name, type, rule]) =>
+          `- ${code(name)}${type ? ` ${code(type)}` : ""}${rule ? ` = ${code(rule)}` : ""}`,
+      ),
+    ],
+    ["SQL", node.sql ? [`${fence(node.sql, 3)}sql`, node.sql, fence(node.sql, 3)] : []],
+    ["Warnings", node.warnings.map((warning) => `- ${code(`${warning.code}: ${warning.message}`)}`)],
+  ];
+  const filled = sections
+    .filter(([, lines]) => lines.length)
+    .map(([title, lines]) => `## ${title}\n\n${lines.join("\n")}`);
+  return `${[`# ${code(node.name)}`, `${node.kind} · ${node.layer}${isSeed ? " · seed" : ""}`, ...filled].join("\n\n")}\n`;
+}
+
+export function pathMarkdown(graph: Graph, title: string, path: ColumnPath): string {
+  const lines = path.steps.map((step) => {
+    const table = at(graph.nodes, step.node).name;
+    const name = step.column === null ? `${code(table)}, ${ALL_ROWS}` : code(`${table}.${step.column}`);
+    const rule = ruleOf(graph, step);
+    const inputs = step.inputs.map(([source, column]) => code(`${sourceName(graph, source)}.${column}`));
+    const from = inputs.length ? `, from ${[...new Set(inputs)].join(", ")}` : "";
+    return `- ${name}${rule ? ` = ${code(rule)}` : ""}${from}${step.direct ? "" : " (indirect)"}`;
+  });
+  return `# ${code(title)}\n\nIts path within the view ${code(graph.title)}.\n\n${lines.join("\n")}\n`;
+}
+
+export function sourceName(graph: Graph, source: number | string): string {
+  return typeof source === "string" ? source : at(graph.nodes, source).name;
+}
+
+function code(text: string): string {
+  const line = text.replace(/\s+/g, " ");
+  return line.includes("`") ? `${fence(line, 1)} ${line} ${fence(line, 1)}` : `\`${line}\``;
+}
+
+function fence(text: string, least: number): string {
+  return "`".repeat(Math.max(least, ...(text.match(/`+/g) ?? []).map((run) => run.length + 1)));
+}

@@ -1,0 +1,186 @@
+/** What the server sends. render/view_page.py and web/ build these. */
+import type icons from "../../hop_lineage_provider/render/assets/icons.json";
+
+export type Layer = "SOURCE" | "DV" | "BV" | "DM";
+export const LAYERS: Layer[] = ["SOURCE", "DV", "BV", "DM"];
+export type Direction = "UPSTREAM" | "DOWNSTREAM" | "BOTH";
+export type Kind = keyof typeof icons;
+/** The part of an address that starts a view. */
+export type Target = Record<string, string>;
+
+export interface Warning {
+  code: string;
+  message: string;
+}
+
+export interface Problem extends Warning {
+  status: number;
+  nearMatches?: { name: string; note: string; target: Target }[];
+}
+
+export interface Load {
+  lastMs: number | null;
+  slow: boolean;
+  origin: "ops" | "export";
+  state: string;
+  label: string;
+  explanation: string;
+}
+
+export type Column = [name: string, type: string | null, expression: string | null, role: string | null];
+
+export interface GraphNode {
+  id: string;
+  kind: "job" | "dataset";
+  namespace: string;
+  name: string;
+  layer: Layer;
+  type: string;
+  icon: Kind;
+  title: string[];
+  caption: string;
+  hover: string;
+  width: number;
+  badge: { text: string; tone: string; width: number } | null;
+  collapsed: boolean;
+  rank: number;
+  y: number;
+  lane: number[];
+  cutUpstream: number;
+  cutDownstream: number;
+  load: Load | null;
+  description: string | null;
+  sections: Record<string, Record<string, string>>;
+  columns: Column[];
+  sql: string | null;
+  warnings: Warning[];
+  /** Starts a view from this node. */
+  target: Target;
+}
+
+/** A column edge. `source` is a name when that table is not in the view; no `targetColumn` means its rows. */
+export type Flow = [
+  source: number | string,
+  sourceColumn: string,
+  target: number,
+  targetColumn: string | null,
+  subtype: string,
+  direct: boolean,
+  expression: string | null,
+];
+
+export interface Graph {
+  title: string;
+  description: string | null;
+  source: string;
+  question: { direction: Direction; depth: number; jobs: boolean; times: boolean; layers: Layer[] };
+  seed: number;
+  nodes: GraphNode[];
+  edges: [source: number, target: number, bridged: boolean][];
+  flows: Flow[];
+  criticalPath: number[];
+  warnings: Warning[];
+  leftOut: number;
+  sizes: { card: number; circle: number; cardMargin: number; columnGap: number; wideColumnGap: number };
+  layerNames: Record<Layer, string>;
+  hlv: string | null;
+  /** Set when load times are not read live. */
+  timesNote?: string | null;
+  /** Only in an offline file. */
+  madeAt?: string;
+}
+
+export interface SavedView {
+  project: string;
+  name: string;
+  description: string | null;
+  seed: string | null;
+  direction: Direction | null;
+  depth: number | null;
+  problem: Warning | null;
+}
+
+export interface Project {
+  id: string;
+  key: string | null;
+  environment: string | null;
+  published: { at: string; commit: string | null } | null;
+  sources: string[];
+  problem: Warning | null;
+}
+
+export interface Listing {
+  views: SavedView[];
+  projects: Project[];
+  mayExplore: boolean;
+  notes: Warning[];
+}
+
+export interface Hit {
+  kind: "view" | "table" | "column";
+  name: string;
+  note: string;
+  icon: Kind | null;
+  layer: Layer | null;
+  target: Target;
+}
+
+export interface Definition {
+  title: string;
+  file: string;
+  url: string | null;
+  lines: string[];
+  /** The lines to highlight: from the first, up to the second. */
+  focus: [number, number] | null;
+}
+
+export interface Rows {
+  columns: string[];
+  rows: (string | null)[][];
+  limit: number;
+}
+
+export interface TableRun {
+  wave: string | null;
+  runId: string;
+  startedAt: string;
+  finishedAt: string;
+  durationMs: number | null;
+  failed: boolean;
+  rowsRead: number | null;
+  rowsInserted: number | null;
+}
+
+export interface LoadStep {
+  pipeline: string;
+  name: string;
+  rowsRead: number | null;
+  rowsWritten: number | null;
+  errors: number | null;
+  durationMs: number | null;
+}
+
+export interface WaveModel {
+  layer: string;
+  model: string;
+  durationMs: number | null;
+  success: boolean | null;
+  tables: (TableRun & { table: string; slow: boolean })[];
+  notMeasured: string[];
+  insights: { code: string | null; message: string | null }[];
+}
+
+export interface Wave {
+  executionId: string;
+  success: boolean | null;
+  workflow: string | null;
+  startedAt: string;
+  finishedAt: string;
+  durationMs: number | null;
+  rowsInserted: number | null;
+  models: WaveModel[];
+  modelsWithoutRuns: { layer: string; model: string }[];
+  warnings: Warning[];
+}
+
+export type Action = "model" | "table" | "source" | "record" | "rows";
