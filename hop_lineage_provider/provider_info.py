@@ -36,6 +36,7 @@ _HOP_PROJECT = {
         ),
         "published": _text("Published folder", "Each export writes here what the Lineage page needs"),
         "ops_conn_id": _text("OPS connection", "An Airflow database connection, instead of the project's"),
+        "ops_profile": _text("OPS profile", "The execution metrics profile, when the project has several"),
         "ops_schema": _text("OPS schema", "The schema of the OPS tables"),
         "ops_timezone": _text("OPS time zone", "The zone of the times in the OPS tables; default UTC"),
         "git_url": _text("Git URL", "For links to model files"),
@@ -50,6 +51,13 @@ def describe_provider(version: str) -> dict[str, object]:
         "description": "Lineage, gates and slow-load alerts for warehouses modelled in Apache Hop",
         "versions": [version],
         "connection-types": [_HOP_PROJECT],
+        "extra-links": ["hop_lineage_provider.operators.links.LineageLink"],
+        "triggers": [
+            {
+                "integration-name": "Apache Hop",
+                "python-modules": ["hop_lineage_provider.triggers.upstream_freshness"],
+            }
+        ],
         "config": {
             "hop_lineage": {
                 "description": "The Lineage page",
@@ -60,7 +68,14 @@ def describe_provider(version: str) -> dict[str, object]:
                         "type": "string",
                         "example": "edw_dev,edw_prod",
                         "default": "hop_default",
-                    }
+                    },
+                    "preview_rows": {
+                        "description": "The most rows that Preview rows may show; 0 switches it off",
+                        "version_added": "0.1.0",
+                        "type": "integer",
+                        "example": "50",
+                        "default": "0",
+                    },
                 },
             }
         },

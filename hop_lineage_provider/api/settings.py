@@ -16,6 +16,7 @@ class Settings:
     :param source: Used instead of each view's own backend.
     :param published: Where each export also writes what the Lineage page needs.
     :param ops_url: A SQLAlchemy URL, instead of the project's execution metrics profile.
+    :param ops_profile: Which execution metrics profile, when the project has several.
     :param ops_timezone: The zone of the times in the OPS tables. Default: UTC.
     :param git_url: For links to model files.
     """
@@ -31,6 +32,7 @@ class Settings:
     source: str | None = None
     published: str | None = None
     ops_url: str | None = field(default=None, repr=False)
+    ops_profile: str | None = None
     ops_schema: str | None = None
     ops_timezone: str | None = None
     git_url: str | None = None

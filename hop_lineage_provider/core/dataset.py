@@ -13,6 +13,8 @@ class Column(NamedTuple):
     expression: str | None = None
     #: On a fact's key column, the name under which it uses the dimension.
     role: str | None = None
+    #: Length and precision, where the model states them: `50` or `9,2`.
+    size: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

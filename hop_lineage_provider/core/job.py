@@ -99,5 +99,7 @@ class Job:
     description: str | None = None
     #: Doubts about this job's own lineage. They travel in its event, so every backend can repeat them.
     warnings: tuple[LineageWarning, ...] = ()
+    #: False when the source says nothing about columns, so that no edges does not mean no flow.
+    traces_columns: bool = True
     exported_at: datetime | None = None
     exported_load: ExportedLoad | None = None

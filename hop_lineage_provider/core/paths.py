@@ -48,6 +48,12 @@ def to_path(text: str, storage_options: Mapping[str, Any] | None = None) -> AnyP
     return path
 
 
+def entries(folder: AnyPath) -> list[AnyPath]:
+    """What is directly in a folder, in a fixed order."""
+    found: list[AnyPath] = [*folder.iterdir()]
+    return sorted(found, key=lambda entry: entry.name)
+
+
 def write_atomically(path: AnyPath, content: bytes) -> None:
     """Readers see the old file or the new one. An object store gives that by itself."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,12 @@
 """How an answer says that it may be partial."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from hop_lineage_provider.core.errors import InputError
+
+# These report what the question asked for, or load times; they cast no doubt on the lineage.
+_HARMLESS = frozenset({"DEPTH_CLIPPED", "LAYER_DROPPED", "OPS_UNAVAILABLE", "SEED_ISOLATED"})
 
 
 class LineageWarning(NamedTuple):
@@ -10,11 +16,17 @@ class LineageWarning(NamedTuple):
     message: str
     file: str | None = None
     table: str | None = None
-    #: The column that the table reads but that could not be found.
-    column: str | None = None
+    #: The table or column that `table` reads but that could not be found.
+    missing: str | None = None
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
 
     def to_json(self) -> dict[str, str]:
         return {key: value for key, value in self._asdict().items() if value is not None}
+
+
+def refuse_warnings(warnings: Iterable[LineageWarning]) -> None:
+    """What `strict` means."""
+    if listing := "".join(f"\n  {warning}" for warning in warnings if warning.code not in _HARMLESS):
+        raise InputError("STRICT", f"The lineage may be incomplete, and strict mode refuses that:{listing}")

@@ -1,6 +1,6 @@
 """Opens a project's model files, each once, with the configuration that applies to it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -68,9 +68,18 @@ class Selection(NamedTuple):
     """The models to derive lineage for, in load order."""
 
     files: tuple[AnyModelFile, ...]
-    group: ResourceGroup | None
-    #: False for hand-picked models, whose export must remove nothing.
-    whole: bool
+    #: The group that each model was taken from.
+    groups: Mapping[AnyModelFile, ResourceGroup]
+
+    @classmethod
+    def of(cls, files: tuple[AnyModelFile, ...], group: ResourceGroup | None) -> "Selection":
+        return cls(files, dict.fromkeys(files, group) if group else {})
+
+    @property
+    def group(self) -> ResourceGroup | None:
+        """The one group, if there is exactly one."""
+        groups = {group.name: group for group in self.groups.values()}
+        return groups.popitem()[1] if len(groups) == 1 else None
 
 
 class ModelFiles:
@@ -80,24 +89,23 @@ class ModelFiles:
         self._configurations: dict[tuple[str, str], Configuration] = {}
 
     def select(self, group: str | None = None, models: Sequence[str] = ()) -> Selection:
-        """The models named, else the group named, else the only group, else every model file."""
+        """The models named, else the group named, else all groups, else every model file."""
         project = self.project
         if models:
             paths = [project.path(model) for model in models]
-            return Selection(
-                self.open_all(paths), self._group(group) if group else self._holder(paths), False
-            )
-        names = project.metadata.names(GROUP)
-        if group is None and len(names) > 1:
-            raise InputError(
-                "GROUP_NEEDED", f"The project has several groups. Name one of: {', '.join(names)}."
-            )
-        chosen = self._group(group or names[0]) if group or names else None
-        paths = self.paths_of(chosen) if chosen else project.files(*LOADED_SUFFIXES)
+            return Selection.of(self.open_all(paths), self._group(group) if group else self._holder(paths))
+        groups = [self._group(group)] if group else project.metadata.groups()
+        holders = {path: one for one in reversed(groups) for path in self.paths_of(one)}
+        paths = (
+            [path for one in groups for path in self.paths_of(one)]
+            if groups
+            else project.files(*LOADED_SUFFIXES)
+        )
         if not paths:
-            where = f"The group {chosen.name} lists" if chosen else f"{project.home} holds"
+            where = f"The group {groups[0].name} lists" if groups else f"{project.home} holds"
             raise InputError("NO_MODELS", f"{where} no .hdv, .hbv or .hdm file.")
-        return Selection(self.open_all(paths), chosen, True)
+        files = self.open_all(paths)
+        return Selection(files, {file: holders[file.path] for file in files if groups})
 
     def paths_of(self, group: ResourceGroup) -> list[AnyPath]:
         return [
@@ -170,9 +178,10 @@ class ModelFiles:
             config = kind.config.from_json(inline, path)
             if model.configuration_name:
                 file = self.project.relative(path)
+                instead = "its inline one" if model.configuration else "the defaults"
                 message = (
                     f"{file} names the configuration {model.configuration_name}, which the project lacks. "
-                    f"As in Hop, {'its inline one is' if model.configuration else 'the defaults are'} used instead."
+                    f"Like Hop, we use {instead} instead."
                 )
                 warnings = (LineageWarning("CONFIGURATION_NOT_FOUND", message, file),)
         return ModelFile(path, kind.layer, name, model, config, warnings)

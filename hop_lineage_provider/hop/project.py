@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hop_lineage_provider.core.errors import FileError, InputError
-from hop_lineage_provider.core.paths import AnyPath, scheme_of, to_path
+from hop_lineage_provider.core.paths import AnyPath, entries, scheme_of, to_path
 from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.catalog import Catalog
@@ -89,7 +89,7 @@ class Project:
             path = path.parent if part == ".." else path / part if part not in ("", ".") else path
         return path
 
-    def relative(self, path: AnyPath) -> str:
+    def relative(self, path: AnyPath | str) -> str:
         """The path as messages show it: from the home, when it is inside."""
         return str(path).replace("\\", "/").removeprefix(f"{self._home_text}/")
 
@@ -168,12 +168,12 @@ def _walk(home: AnyPath) -> Iterator[AnyPath]:
     pending, seen = [home], set()
     while pending:
         folder = pending.pop()
-        entries: list[AnyPath] = [*folder.iterdir()]
+        inside = entries(folder)
         identity = os.path.realpath(folder) if isinstance(folder, Path) else str(folder)
-        if identity in seen or (folder != home and any(entry.name == CONFIG_FILE for entry in entries)):
+        if identity in seen or (folder != home and any(entry.name == CONFIG_FILE for entry in inside)):
             continue
         seen.add(identity)
-        for entry in entries:
+        for entry in inside:
             if entry.name.startswith(".") or entry.name.endswith(".json") or entry.name in _SKIPPED_FOLDERS:
                 continue
             if not entry.is_dir():

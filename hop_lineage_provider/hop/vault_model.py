@@ -11,11 +11,21 @@ class KeySource(XmlObject):
     source_field_names: Annotated[tuple[str, ...], Tag("sourceFieldNames/sourceFieldName")] = ()
 
 
-class KeyRow(KeySource):
-    """One feed's mapping of one key column."""
-
+class TypedField(XmlObject):
     name: str = ""
     data_type: str | None = None
+    length: str = ""
+    precision: str = ""
+
+    @property
+    def size(self) -> str | None:
+        """Hop writes an unset length or precision as nothing, 0 or -1."""
+        return ",".join(part for part in (self.length, self.precision) if part not in ("", "0", "-1")) or None
+
+
+class KeyRow(KeySource, TypedField):
+    """One feed's mapping of one key column."""
+
     record_source_name: str | None = None
     composite: bool = False
 
@@ -24,8 +34,7 @@ class KeyRow(KeySource):
         return self.source_field_names or (self.source_field_name or self.name,)
 
 
-class Attribute(XmlObject):
-    name: str = ""
+class Attribute(TypedField):
     data_type: str = "String"
 
 

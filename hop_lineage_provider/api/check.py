@@ -1,0 +1,95 @@
+"""The gate: does every view's seed resolve?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hop_lineage_provider.api.sources import backend_for, fetch
+from hop_lineage_provider.api.views import as_seen_by, explaining_absence
+from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.core.errors import BrokenFilesError, FileError, InputError, SeedNotFoundError
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.seeds import find_seed
+
+
+@dataclass(frozen=True)
+class SeedCheck:
+    view: str
+    source: str
+    seed: NodeKey | None = None
+    error: SeedNotFoundError | None = None
+    warnings: tuple[LineageWarning, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        found = {
+            "view": self.view,
+            "ok": self.error is None,
+            "source": self.source,
+            "seed": self.seed and self.seed.id,
+        }
+        if self.error is None:
+            return found
+        near = [key.id for key in self.error.near_matches]
+        return {**found, "code": self.error.code, "message": self.error.message, "nearMatches": near}
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    checks: tuple[SeedCheck, ...]
+
+    @property
+    def missing(self) -> list[SeedCheck]:
+        return [check for check in self.checks if check.error]
+
+    @property
+    def warnings(self) -> tuple[LineageWarning, ...]:
+        return tuple(dict.fromkeys(warning for check in self.checks for warning in check.warnings))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": not self.missing,
+            "views": [check.to_json() for check in self.checks],
+            "warnings": [warning.to_json() for warning in self.warnings],
+        }
+
+
+def check_seeds(workspace: Workspace, views: Sequence[str] = (), source: str | None = None) -> CheckResult:
+    """Never reads load times. A backend that fails raises its own error, not SEED_NOT_FOUND.
+
+    :param views: Names or paths of saved views. Default: all of the project; none is an error.
+    """
+    names = list(views or workspace.views())
+    if not names:
+        raise InputError(
+            "NO_VIEWS", f"{workspace.project.home} holds no .hlv file, so there is nothing to check."
+        )
+    questions = _questions(workspace, names)
+    return CheckResult(tuple(_check(workspace, question, source) for question in questions))
+
+
+def _questions(workspace: Workspace, names: Sequence[str]) -> list[Question]:
+    questions, errors = [], []
+    for name in names:
+        try:
+            questions.append(workspace.question(name))
+        except FileError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0] if len(errors) == 1 else BrokenFilesError(errors)
+    return questions
+
+
+def _check(workspace: Workspace, question: Question, source: str | None) -> SeedCheck:
+    backend = backend_for(workspace, question, source)
+    name = question.name or ""
+    doubts: tuple[LineageWarning, ...] = ()
+    try:
+        with explaining_absence(workspace, backend, question):
+            lineage, search = fetch(workspace, backend, replace(question, depth=0), exact=True)
+            doubts = lineage.warnings
+            found = find_seed(lineage, as_seen_by(workspace, backend, question).seed, search)
+    except SeedNotFoundError as error:
+        return SeedCheck(name, backend.where, error=error, warnings=doubts)
+    return SeedCheck(name, backend.where, found.key, warnings=found.warnings + doubts)

@@ -1,0 +1,37 @@
+"""Searches a project's views, tables and columns."""
+
+from typing import NamedTuple
+
+from hop_lineage_provider.api.backends import MODELS
+from hop_lineage_provider.api.sources import fetch
+from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.search import Hit, search_lineage
+
+
+class SearchResult(NamedTuple):
+    hits: list[Hit]
+    warnings: tuple[LineageWarning, ...]
+
+
+def search(workspace: Workspace, text: str, source: str | None = None) -> SearchResult:
+    if not text.strip():
+        raise InputError("BAD_VALUE", "There is no text to search for.")
+    lineage, _ = fetch(workspace, workspace.backend(source or workspace.settings.source or MODELS), None)
+    views, warnings = readable_views(workspace)
+    doubts = (*warnings, *lineage.warnings, *index_of(lineage).downstream_doubts)
+    return SearchResult(search_lineage(lineage, views, text), doubts)
+
+
+def readable_views(workspace: Workspace) -> tuple[dict[str, Question], list[LineageWarning]]:
+    """All saved views by name, and a warning for each that cannot be read."""
+    views, warnings = {}, []
+    for name, file in (workspace.views() if workspace.has_project else {}).items():
+        try:
+            views[name] = workspace.question(str(file))
+        except FileError as error:
+            warnings.append(LineageWarning("VIEW_NOT_READ", error.message, workspace.project.relative(file)))
+    return views, warnings

@@ -1,0 +1,52 @@
+"""Chooses the backend that answers a question, and fetches from it."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from hop_lineage_provider.api.backends import MODELS, require_defined
+from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.protocol import Backend
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.graph.identities import with_names_joined
+from hop_lineage_provider.graph.seeds import SeedSearch
+
+# None stands for "itself", since a value that refers to its key would keep it alive.
+_JOINED: WeakKeyDictionary[Lineage, Lineage | None] = WeakKeyDictionary()
+
+
+class Source(NamedTuple):
+    lineage: Lineage
+    search: SeedSearch
+
+
+def backend_for(workspace: Workspace, question: Question, source: str | None = None) -> Backend:
+    """The source given, else the settings', else the view's backend, else the only enabled one."""
+    if chosen := source or workspace.settings.source:
+        return workspace.backend(chosen)
+    if question.backend:
+        require_defined(workspace, question.backend)
+        return workspace.backend(question.backend)
+    enabled = [backend.name for backend in workspace.project.metadata.backends() if backend.enabled]
+    if len(enabled) > 1:
+        raise InputError(
+            "BACKEND_NEEDED", f"Several backends are enabled. Name one of: {', '.join(enabled)}, {MODELS}."
+        )
+    return workspace.backend(next(iter(enabled), MODELS))
+
+
+def fetch(
+    workspace: Workspace, backend: Backend, question: Question | None, *, exact: bool = False
+) -> Source:
+    project_key = workspace.project.key if workspace.has_project else workspace.settings.project_key
+    return Source(
+        joined(backend.fetch(question)), SeedSearch(backend.where, backend.namespaces, project_key, exact)
+    )
+
+
+def joined(lineage: Lineage) -> Lineage:
+    if lineage not in _JOINED:
+        result = with_names_joined(lineage)
+        _JOINED[lineage] = None if result is lineage else result
+    return _JOINED[lineage] or lineage

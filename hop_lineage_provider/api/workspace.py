@@ -1,0 +1,119 @@
+"""One project in one environment, opened: what every use case works on."""
+
+import threading
+from collections import Counter
+from functools import cached_property
+
+from hop_lineage_provider.api.backends import open_backend
+from hop_lineage_provider.api.settings import Settings
+from hop_lineage_provider.backends.protocol import Backend
+from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.core.paths import AnyPath, to_path
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.hop.model_files import ModelFiles, Selection
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.variables import Variables
+from hop_lineage_provider.hop.view_file import read_view
+
+
+class Workspace:
+    """Nothing is read until it is needed, and then it is kept: make a new one to see changed files."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._lock = threading.RLock()
+        self._lineages: dict[tuple[Namespaces, str | None], Lineage] = {}
+        self._backends: dict[str, Backend] = {}
+
+    @property
+    def has_project(self) -> bool:
+        return self.settings.home is not None
+
+    @cached_property
+    def project(self) -> Project:
+        settings = self.settings
+        if settings.home is None:
+            raise InputError(
+                "PROJECT_NOT_FOUND",
+                "This needs a Hop project, and no folder from here upwards has a project-config.json. "
+                "Name it with --project.",
+            )
+        return Project(
+            to_path(settings.home), settings.environment_files, settings.variables, settings.project_key
+        )
+
+    @cached_property
+    def models(self) -> ModelFiles:
+        return ModelFiles(self.project)
+
+    @cached_property
+    def variables(self) -> Variables:
+        return self.project.variables if self.has_project else Variables(self.settings.variables)
+
+    @cached_property
+    def namespaces(self) -> Namespaces:
+        """Those given in the settings. They win over a backend's own."""
+        given = {
+            "The job namespace": self.settings.job_namespace,
+            "The dataset namespace": self.settings.dataset_namespace,
+        }
+        return Namespaces(
+            *(self.resolve(value or "", setting).strip() or None for setting, value in given.items())
+        )
+
+    def resolve(self, text: str, setting: str) -> str:
+        """The project is opened only if the text has a variable."""
+        return self.variables.require(text, setting) if "${" in text or "%%" in text else text
+
+    def path(self, text: str) -> AnyPath:
+        """A path or URI that the user gave. It may hold Hop variables."""
+        return to_path(self.resolve(text, f"The path {text}"))
+
+    def selection(self, group: str | None = None) -> Selection:
+        """The settings' models or group win over `group`, which a view or a backend may suggest."""
+        with self._lock:
+            return self.models.select(self.settings.group or group, self.settings.models)
+
+    def lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
+        """From the model files."""
+        from hop_lineage_provider.lineage.derive import derive_lineage
+
+        key = (namespaces or self.namespaces, self.settings.group or group)
+        with self._lock:
+            if key not in self._lineages:
+                self._lineages[key] = derive_lineage(self.models, self.selection(group), key[0])
+            return self._lineages[key]
+
+    def backend(self, name: str) -> Backend:
+        with self._lock:
+            if name not in self._backends:
+                self._backends[name] = open_backend(self, name)
+            return self._backends[name]
+
+    def views(self) -> dict[str, AnyPath]:
+        """Every `.hlv` of the project, by its file's stem or, where two share that, by its path."""
+        files = self.project.files(".hlv")
+        stems = Counter(file.stem for file in files)
+        return {file.stem if stems[file.stem] == 1 else self.project.relative(file): file for file in files}
+
+    def view_file(self, name: str) -> AnyPath:
+        if "/" in name or "\\" in name or name.lower().endswith(".hlv"):
+            file = name if name.lower().endswith(".hlv") else f"{name}.hlv"
+            path = self.project.path(file) if self.has_project else self.path(file)
+            if path.is_file() or "/" in name or not self.has_project:
+                return path
+        files = self.project.files(".hlv")
+        found = [file for file in files if name in (file.stem, file.name)]
+        if len(found) > 1:
+            raise AmbiguousNameError(f"The view {name}", [self.project.relative(file) for file in found])
+        if not found:
+            known = ", ".join(list(self.views())[:20]) or "none"
+            raise InputError("VIEW_NOT_FOUND", f"The project has no view {name}. It has: {known}.")
+        return found[0]
+
+    def question(self, view: str) -> Question:
+        """A saved view, named by its file's stem or by its path."""
+        variables = self.project.public_variables if self.has_project else self.variables
+        return read_view(self.view_file(view), variables)

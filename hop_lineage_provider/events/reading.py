@@ -1,0 +1,196 @@
+"""One OpenLineage event, from any producer, as a job. What is null or malformed is treated as absent."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location
+from hop_lineage_provider.core.job import (
+    Alias,
+    ColumnEdge,
+    ColumnRef,
+    ExportedLoad,
+    Flow,
+    HopIdentity,
+    Job,
+    Query,
+)
+from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key, job_key
+from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.facets import IDENTITY_KEYS, LOAD_KEYS, LOCATION_KEYS, UNKNOWN_TYPE, Json
+
+_ZONE_NAME = re.compile(r"\[.*\]$")
+
+
+def read_job(event: object) -> Job | None:
+    """None when the event names no job."""
+    job = part(event, "job")
+    namespace, name = text(job, "namespace"), text(job, "name")
+    if not (namespace and name):
+        return None
+    run_facets, job_facets = part(event, "run", "facets"), part(job, "facets")
+    ours = part(run_facets, "hop_lineage")
+    described = [(entry, read_dataset(entry, part(ours, "columns"))) for entry in items(event, "outputs")]
+    outputs = [(part(entry, "facets", "columnLineage"), dataset) for entry, dataset in described if dataset]
+    inputs = tuple(filter(None, map(read_dataset, items(event, "inputs"))))
+    identity = _identity(part(run_facets, "hop_export"), name)
+    sql = text(job_facets, "sql", "query")
+    return Job(
+        job_key(namespace, name),
+        inputs,
+        tuple(dataset for _, dataset in outputs),
+        tuple(edge for lineage, dataset in outputs for edge in _column_edges(lineage, dataset.key)),
+        identity,
+        tuple(filter(None, map(_alias, items(ours, "aliases")))),
+        Query(sql, text(job_facets, "sql", "dialect")) if sql else None,
+        text(job_facets, "documentation", "description"),
+        tuple(map(_warning, items(ours, "warnings"))) if ours else _unread_sql(identity, inputs),
+        traces_columns=any(lineage for lineage, _ in outputs),
+        exported_at=read_time(event.get("eventTime")) if isinstance(event, dict) else None,
+        exported_load=_load(part(run_facets, "hop_ops")),
+    )
+
+
+def read_dataset(entry: object, details: Mapping[str, Any] | None = None) -> Dataset | None:
+    key = _key(entry)
+    if key is None:
+        return None
+    facets = part(entry, "facets")
+    columns = {
+        name: _column(name, text(field, "type"), part(details, name) if details else {})
+        for field in items(facets, "schema", "fields")
+        if (name := text(field, "name"))
+    }
+    symlinks = (link for link in map(_key, items(facets, "symlinks", "identifiers")) if link and link != key)
+    home = part(facets, "hop_lineage", "loadedBy")
+    layer = _layer(home)
+    elsewhere = (
+        Elsewhere(layer, text(home, "modelFile") or "", text(home, "tableType") or "") if layer else None
+    )
+    return Dataset(key, tuple(columns.values()), _location(facets), tuple(dict.fromkeys(symlinks)), elsewhere)
+
+
+def read_time(value: object) -> datetime | None:
+    """ISO 8601, or seconds or milliseconds since 1970. A time without an offset is UTC."""
+    try:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
+        time = datetime.fromisoformat(_ZONE_NAME.sub("", value)) if isinstance(value, str) else None
+    except (ValueError, OverflowError, OSError):
+        return None
+    return time.replace(tzinfo=UTC) if time and time.tzinfo is None else time
+
+
+def part(value: object, *path: str) -> Json:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object, *path: str) -> list[Any]:
+    found = part(value, *path[:-1]).get(path[-1])
+    return found if isinstance(found, list) else []
+
+
+def text(value: object, *path: str) -> str | None:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) and value else None
+
+
+def _key(entry: object) -> NodeKey | None:
+    namespace, name = text(entry, "namespace"), text(entry, "name")
+    return dataset_key(namespace, name) if namespace and name else None
+
+
+def _column(name: str, type_name: str | None, details: Json) -> Column:
+    known_type = None if type_name == UNKNOWN_TYPE else type_name
+    if not details:
+        return Column(name, known_type)
+    return Column(name, known_type, text(details, "expression"), text(details, "role"), text(details, "size"))
+
+
+def _layer(holder: object) -> Layer | None:
+    return Layer.__members__.get((text(holder, "modelLayer") or "").strip().upper())
+
+
+def _identity(facet: Json, job_name: str) -> HopIdentity | None:
+    layer = _layer(facet)
+    if layer is None:
+        return None
+    values: dict[str, Any] = {attribute: text(facet, key) for attribute, key in IDENTITY_KEYS.items()}
+    values["model_name"] = values["model_name"] or "model"
+    values["logical_name"] = values["logical_name"] or job_name.rpartition("/")[2]
+    return HopIdentity(**{**values, "layer": layer})
+
+
+def _alias(entry: object) -> Alias | None:
+    layer, model, name = _layer(entry), text(entry, "modelName"), text(entry, "logicalName")
+    return Alias(layer, model, name) if layer and model and name else None
+
+
+def _warning(entry: object) -> LineageWarning:
+    code, message, *about = (text(entry, key) for key in LineageWarning._fields)
+    return LineageWarning(code or "WARNING", message or "", *about)
+
+
+def _unread_sql(identity: HopIdentity | None, inputs: tuple[Dataset, ...]) -> tuple[LineageWarning, ...]:
+    """Data Hopper EDW's own export stops at a table's SQL."""
+    staged = any(dataset.key.name == "SQL staging" for dataset in inputs)
+    if identity is None or not (staged or identity.table_type == "BUSINESS_TABLE"):
+        return ()
+    message = (
+        f"{identity.logical_name} was exported by Hop, which does not read its SQL, so its inputs or columns "
+        "are missing. Export with hop-lineage to see them."
+    )
+    return (LineageWarning("SQL_NOT_EXPORTED", message, identity.model_filename, identity.logical_name),)
+
+
+def _load(facet: Json) -> ExportedLoad | None:
+    if not facet:
+        return None
+    values: dict[str, Any] = {attribute: text(facet, key) for attribute, key in LOAD_KEYS.items()}
+    duration = facet.get("durationMs")
+    return ExportedLoad(**{**values, "duration_ms": duration if type(duration) is int else None})
+
+
+def _location(facets: Json) -> Location | None:
+    stored = part(facets, "hop_location")
+    values: dict[str, Any] = {name: text(stored, key) for name, key in LOCATION_KEYS.items() if key in stored}
+    uri = values.get("uri") or text(facets, "dataSource", "uri")
+    if not (values or uri):
+        return None
+    subfolders = stored.get("includeSubfolders")
+    # Other producers, Hop's own export among them, leave passwords in their URIs.
+    values.update(
+        uri=uri and safe_url(uri), include_subfolders=subfolders if type(subfolders) is bool else None
+    )
+    return Location(**{**values, "kind": values.get("kind") or "UNKNOWN"})
+
+
+def _column_edges(lineage: Json, output: NodeKey) -> Iterator[ColumnEdge]:
+    targets: list[tuple[str | None, list[Any]]] = [(None, items(lineage, "dataset"))]
+    targets += [(name, items(entry, "inputFields")) for name, entry in part(lineage, "fields").items()]
+    for target, sources in targets:
+        for source in sources:
+            dataset, column = _key(source), text(source, "field")
+            if not (dataset and column):
+                continue
+            for step in items(source, "transformations") or [{"type": "DIRECT" if target else "INDIRECT"}]:
+                masking = part(step).get("masking") is True
+                yield ColumnEdge(
+                    ColumnRef(dataset, column),
+                    output,
+                    target,
+                    _flow(step),
+                    text(step, "description"),
+                    masking,
+                )
+
+
+def _flow(step: object) -> Flow:
+    direct = text(step, "type") != "INDIRECT"
+    flow = Flow.__members__.get(text(step, "subtype") or "")
+    return flow if flow and flow.direct == direct else Flow.TRANSFORMATION if direct else Flow.CONDITIONAL

@@ -1,0 +1,137 @@
+"""A job as an OpenLineage RunEvent.
+
+Events are plain dictionaries, which is many times faster than building openlineage-python's classes.
+The tests hold them to those classes and to the JSON schemas.
+"""
+
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+
+from hop_lineage_provider.core.dataset import Dataset, Location
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
+from hop_lineage_provider.events.facets import (
+    FORMAT_VERSION,
+    IDENTITY_KEYS,
+    LOAD_KEYS,
+    LOCATION_KEYS,
+    PRODUCER,
+    RUN_EVENT_SCHEMA,
+    UNKNOWN_TYPE,
+    Json,
+    facet,
+    present,
+)
+
+
+def export_events(jobs: Iterable[Job], export_run_id: str) -> Iterator[Json]:
+    """One COMPLETE event for each job. They are made as they are asked for: together they are large."""
+    now = datetime.now(UTC)
+    return (job_event(job, now, str(uuid.uuid4()), export_run_id) for job in jobs)
+
+
+def job_event(job: Job, time: datetime, run_id: str, export_run_id: str | None = None) -> Json:
+    return {
+        "eventType": "COMPLETE",
+        "eventTime": time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
+        "producer": PRODUCER,
+        "schemaURL": RUN_EVENT_SCHEMA,
+        "run": {"runId": run_id, "facets": _run_facets(job, export_run_id)},
+        "job": {"namespace": job.key.namespace, "name": job.key.name, "facets": _job_facets(job)},
+        "inputs": [_dataset(dataset) for dataset in job.inputs],
+        "outputs": [_dataset(dataset, _column_lineage(job, dataset)) for dataset in job.outputs],
+    }
+
+
+def _run_facets(job: Job, export_run_id: str | None) -> Json:
+    facets: Json = {}
+    if job.identity:
+        identity = _by_keys(job.identity, IDENTITY_KEYS)
+        identity.update(modelLayer=str(job.identity.layer), exportRunId=export_run_id)
+        facets |= facet("hop_export", identity)
+    if job.exported_load:
+        facets |= facet("hop_ops", _by_keys(job.exported_load, LOAD_KEYS))
+    aliases = [
+        {"modelLayer": str(alias.layer), "modelName": alias.model_name, "logicalName": alias.logical_name}
+        for alias in job.aliases
+    ]
+    columns = {
+        column.name: present({"expression": column.expression, "role": column.role, "size": column.size})
+        for output in job.outputs
+        for column in output.columns
+    }
+    warnings = [warning.to_json() for warning in job.warnings]
+    return facets | facet(
+        "hop_lineage",
+        {"version": FORMAT_VERSION, "aliases": aliases, "columns": columns, "warnings": warnings},
+    )
+
+
+def _job_facets(job: Job) -> Json:
+    facets = facet("jobType", {"processingType": "BATCH", "integration": "HOP", "jobType": "MODEL"})
+    if job.description:
+        facets |= facet("documentation", {"description": job.description})
+    if job.query:
+        facets |= facet("sql", {"query": job.query.text, "dialect": job.query.dialect})
+    return facets
+
+
+def _dataset(dataset: Dataset, more: Json | None = None) -> Json:
+    facets: Json = {}
+    if dataset.columns:
+        fields = [{"name": column.name, "type": column.type or UNKNOWN_TYPE} for column in dataset.columns]
+        facets |= facet("schema", {"fields": fields})
+    facets |= more or {}
+    if location := dataset.location:
+        if location.uri:
+            facets |= facet("dataSource", {"name": _source_name(location), "uri": location.uri})
+        facets |= facet("hop_location", _by_keys(location, LOCATION_KEYS))
+    if dataset.symlinks:
+        names = [{"namespace": key.namespace, "name": key.name, "type": "TABLE"} for key in dataset.symlinks]
+        facets |= facet("symlinks", {"identifiers": names})
+    if home := dataset.elsewhere:
+        model = {"modelLayer": str(home.layer), "modelFile": home.model_file, "tableType": home.table_type}
+        facets |= facet("hop_lineage", {"version": FORMAT_VERSION, "loadedBy": model})
+    return {"namespace": dataset.key.namespace, "name": dataset.key.name, "facets": facets}
+
+
+def _source_name(location: Location) -> str:
+    return location.connection_name or ("catalog" if location.kind == "UNKNOWN" else location.kind)
+
+
+def _column_lineage(job: Job, output: Dataset) -> Json:
+    if not job.traces_columns:
+        return {}
+    by_target: dict[str | None, dict[ColumnRef, list[ColumnEdge]]] = {}
+    for edge in job.column_edges:
+        if edge.target_dataset == output.key:
+            by_target.setdefault(edge.target_column, {}).setdefault(edge.source, []).append(edge)
+    fields = {
+        column.name: {"inputFields": _inputs(by_target.get(column.name, {}))} for column in output.columns
+    }
+    return facet("columnLineage", {"fields": fields, "dataset": _inputs(by_target.get(None, {}))})
+
+
+def _inputs(by_source: Mapping[ColumnRef, list[ColumnEdge]]) -> list[Json]:
+    return [
+        {
+            "namespace": source.dataset.namespace,
+            "name": source.dataset.name,
+            "field": source.column,
+            "transformations": [_transformation(edge) for edge in edges],
+        }
+        for source, edges in by_source.items()
+    ]
+
+
+def _transformation(edge: ColumnEdge) -> Json:
+    content = {
+        "type": "DIRECT" if edge.flow.direct else "INDIRECT",
+        "subtype": str(edge.flow),
+        "masking": edge.masking,
+    }
+    return {**content, "description": edge.expression} if edge.expression else content
+
+
+def _by_keys(value: object, keys: Mapping[str, str]) -> Json:
+    return {key: getattr(value, attribute) for attribute, key in keys.items()}

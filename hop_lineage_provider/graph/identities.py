@@ -1,0 +1,108 @@
+"""Makes one node of a table that goes by several names."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hop_lineage_provider.core.dataset import Dataset
+from hop_lineage_provider.core.job import Alias, ColumnRef, Job
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey
+
+_POINTERS = frozenset({"DIMENSION_ALIAS", "LINKED_TABLE", "TABLE_REFERENCE"})
+
+
+def with_names_joined(lineage: Lineage) -> Lineage:
+    """Every backend's lineage passes through here. One with nothing to join is returned as it is."""
+    jobs = _without_pointer_jobs(lineage)
+    primary = _primary_names(lineage, {output.key for job in jobs for output in job.outputs})
+    if not primary and len(jobs) == len(lineage.jobs):
+        return lineage
+    renamed = [_renamed(job, primary) for job in jobs]
+    named = {dataset.key for job in lineage.jobs.values() for dataset in (*job.inputs, *job.outputs)}
+    loose = (_renamed_dataset(one, primary) for key, one in lineage.datasets.items() if key not in named)
+    return Lineage(renamed, lineage.warnings, loose)
+
+
+def in_one_environment(lineage: Lineage, job_namespace: str) -> Lineage:
+    """Without the copies of this namespace's jobs that other environments exported to the same place."""
+    own = {key.name: job.identity for key, job in lineage.jobs.items() if key.namespace == job_namespace}
+
+    def is_twin(job: Job) -> bool:
+        mine = own.get(job.key.name) if job.key.namespace != job_namespace else None
+        return bool(mine and job.identity and job.identity.project_key == mine.project_key)
+
+    kept = [job for job in lineage.jobs.values() if not is_twin(job)]
+    return lineage if len(kept) == len(lineage.jobs) else Lineage(kept, lineage.warnings)
+
+
+def _without_pointer_jobs(lineage: Lineage) -> list[Job]:
+    """Hop's own export has a job for each alias. Here it becomes another name of the real table's job."""
+    real = {
+        key: job
+        for key, job in lineage.jobs.items()
+        if not (job.identity and job.identity.table_type in _POINTERS)
+    }
+    by_table = {
+        (job.key.namespace, job.identity.layer, job.identity.physical_table_name): job.key
+        for job in real.values()
+        if job.identity
+    }
+    for job in lineage.jobs.values():
+        if job.key in real or job.identity is None:
+            continue
+        pointer = job.identity
+        target = by_table.get((job.key.namespace, pointer.layer, pointer.physical_table_name))
+        if target is None:
+            real[job.key] = job
+        else:
+            alias = Alias(pointer.layer, pointer.model_name, pointer.logical_name)
+            real[target] = replace(real[target], aliases=(*real[target].aliases, alias))
+    return list(real.values())
+
+
+def _primary_names(lineage: Lineage, written: set[NodeKey]) -> dict[NodeKey, NodeKey]:
+    """For datasets that `symlinks` tie together, the name to keep: a written one, else one linked to."""
+    links = [
+        (key, link)
+        for key, one in lineage.datasets.items()
+        for link in one.symlinks
+        if link in lineage.datasets
+    ]
+    if not links:
+        return {}
+    import networkx
+
+    targets = {link for _, link in links}
+    primary: dict[NodeKey, NodeKey] = {}
+    linked: networkx.Graph[NodeKey] = networkx.Graph(links)
+    for group in networkx.connected_components(linked):
+        chosen = min(group, key=lambda key: (key not in written, key not in targets, key))
+        primary.update(dict.fromkeys(group - {chosen}, chosen))
+    return primary
+
+
+def _renamed(job: Job, primary: Mapping[NodeKey, NodeKey]) -> Job:
+    if not any(dataset.key in primary for dataset in (*job.inputs, *job.outputs)):
+        return job
+    edges = (
+        edge._replace(
+            source=ColumnRef(primary.get(edge.source.dataset, edge.source.dataset), edge.source.column),
+            target_dataset=primary.get(edge.target_dataset, edge.target_dataset),
+        )
+        for edge in job.column_edges
+    )
+    return replace(
+        job,
+        inputs=tuple(_renamed_dataset(dataset, primary) for dataset in job.inputs),
+        outputs=tuple(_renamed_dataset(dataset, primary) for dataset in job.outputs),
+        column_edges=tuple(edges),
+    )
+
+
+def _renamed_dataset(dataset: Dataset, primary: Mapping[NodeKey, NodeKey]) -> Dataset:
+    key = primary.get(dataset.key)
+    if key is None:
+        return dataset
+    return replace(
+        dataset, key=key, symlinks=tuple(name for name in (dataset.key, *dataset.symlinks) if name != key)
+    )

@@ -1,0 +1,88 @@
+"""The look-ups that questions about one lineage share, each built once and on first use."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, proxy
+
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.warning import LineageWarning
+
+if TYPE_CHECKING:
+    import networkx
+
+#: A job with one of these may read anything, so it casts doubt on every answer about what is downstream.
+_UNKNOWN_INPUTS = frozenset(
+    {
+        "MODEL_NOT_FOUND",
+        "NO_CATALOG",
+        "MISSING_CATALOG_RECORD",
+        "OPAQUE_FUNCTION",
+        "OPAQUE_PIPELINE",
+        "SOURCE_NOT_FOUND",
+        "SQL_NOT_EXPORTED",
+        "SQL_NOT_PARSED",
+    }
+)
+
+
+class Index:
+    def __init__(self, lineage: Lineage) -> None:
+        self._lineage: Lineage = proxy(lineage)
+
+    @cached_property
+    def graph(self) -> "networkx.DiGraph[NodeKey]":
+        """Edges run with the data: input to job, job to output."""
+        import networkx
+
+        graph: networkx.DiGraph[NodeKey] = networkx.DiGraph()
+        graph.add_nodes_from((*self._lineage.datasets, *self._lineage.jobs))
+        for job in self._lineage.jobs.values():
+            graph.add_edges_from((dataset.key, job.key) for dataset in job.inputs)
+            graph.add_edges_from((job.key, dataset.key) for dataset in job.outputs)
+        return graph
+
+    @cached_property
+    def consumers(self) -> dict[NodeKey, list[Job]]:
+        found: dict[NodeKey, list[Job]] = {}
+        for job in self._lineage.jobs.values():
+            for key in dict.fromkeys(dataset.key for dataset in job.inputs):
+                found.setdefault(key, []).append(job)
+        return found
+
+    @cached_property
+    def jobs_by_table(self) -> dict[str, list[Job]]:
+        """By logical name, alias, and the last part of the job's name."""
+        found: dict[str, list[Job]] = {}
+        for job in self._lineage.jobs.values():
+            own = job.identity.logical_name if job.identity else None
+            names = (own, job.key.name.rpartition("/")[2], *(alias.logical_name for alias in job.aliases))
+            for name in filter(None, dict.fromkeys(names)):
+                found.setdefault(name, []).append(job)
+        return found
+
+    @cached_property
+    def datasets_by_name(self) -> dict[str, list[tuple[NodeKey, NodeKey]]]:
+        """Pairs of a name that a dataset goes by and that dataset's own key."""
+        found: dict[str, list[tuple[NodeKey, NodeKey]]] = {}
+        for key, dataset in self._lineage.datasets.items():
+            for known_as in (key, *dataset.symlinks):
+                found.setdefault(known_as.name, []).append((known_as, key))
+        return found
+
+    @cached_property
+    def job_namespaces(self) -> set[str]:
+        return {key.namespace for key in self._lineage.jobs}
+
+    @cached_property
+    def downstream_doubts(self) -> tuple[LineageWarning, ...]:
+        warnings = (warning for job in self._lineage.jobs.values() for warning in job.warnings)
+        return tuple(dict.fromkeys(warning for warning in warnings if warning.code in _UNKNOWN_INPUTS))
+
+
+_INDEXES: WeakKeyDictionary[Lineage, Index] = WeakKeyDictionary()
+
+
+def index_of(lineage: Lineage) -> Index:
+    return _INDEXES.get(lineage) or _INDEXES.setdefault(lineage, Index(lineage))

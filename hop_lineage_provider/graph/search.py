@@ -1,0 +1,78 @@
+"""Finds views, tables and columns by a part of their name, whatever its letter case."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import Layer, NodeKey, job_name
+from hop_lineage_provider.core.question import DatasetSeed, Question, TableSeed
+
+
+class Hit(NamedTuple):
+    kind: Literal["view", "table", "column"]
+    #: The view's name, or the dataset's.
+    name: str
+    #: What held the text, such as `alias` or `backend`, and its value.
+    field: str
+    value: str
+    dataset: NodeKey | None = None
+    column: str | None = None
+    layer: Layer | None = None
+
+
+def search_lineage(lineage: Lineage, views: Mapping[str, Question], text: str) -> list[Hit]:
+    """Views, then tables, then columns; within each, whole names before beginnings before the rest."""
+    sought = text.strip().casefold()
+    hits = [
+        Hit("view", name, *found)
+        for name, view in views.items()
+        if (found := _first(_view_fields(name, view), sought))
+    ]
+    for key, dataset in lineage.datasets.items():
+        if found := _first(_table_fields(lineage, key), sought):
+            hits.append(Hit("table", key.name, *found, key, None, lineage.layer_of(key)))
+        for column in dataset.columns:
+            qualified = f"{key.name}.{column.name}" if "." in sought and not found else column.name
+            if sought in qualified.casefold():
+                hits.append(
+                    Hit("column", key.name, "name", qualified, key, column.name, lineage.layer_of(key))
+                )
+
+    def rank(hit: Hit) -> tuple[int, bool, bool, str, str]:
+        value = hit.value.casefold()
+        return (
+            ("view", "table", "column").index(hit.kind),
+            value != sought,
+            not value.startswith(sought),
+            hit.name,
+            value,
+        )
+
+    return sorted(hits, key=rank)
+
+
+def _first(fields: Iterable[tuple[str, str | None]], sought: str) -> tuple[str, str] | None:
+    return next(((field, value) for field, value in fields if value and sought in value.casefold()), None)
+
+
+def _view_fields(name: str, view: Question) -> Iterator[tuple[str, str | None]]:
+    yield "name", name
+    seed = view.seed
+    if isinstance(seed, TableSeed):
+        yield "table", seed.table
+        yield "job", seed.layer and job_name(seed.layer, seed.model or "", seed.table)
+    else:
+        yield "dataset" if isinstance(seed, DatasetSeed) else "job", seed.name
+    yield from (
+        ("backend", view.backend),
+        ("model file", view.model_filename),
+        ("description", view.description),
+    )
+
+
+def _table_fields(lineage: Lineage, key: NodeKey) -> Iterator[tuple[str, str | None]]:
+    yield "name", key.name
+    for job in lineage.producers.get(key, ()):
+        yield "logical name", job.identity.logical_name if job.identity else None
+        yield from (("alias", alias.logical_name) for alias in job.aliases)
+    yield from (("physical name", link.name) for link in lineage.datasets[key].symlinks)

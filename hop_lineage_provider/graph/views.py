@@ -1,0 +1,197 @@
+"""Evaluates a question: seed, walk, hide jobs, filter layers."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import networkx
+
+from hop_lineage_provider.core.lineage import Lineage, stated_layer
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import Direction, Question
+from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.doubts import loaded_elsewhere
+from hop_lineage_provider.graph.identities import in_one_environment
+from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.seeds import FoundSeed, SeedSearch, find_seed
+
+_TABLE_STEP = 2
+
+
+class _Part(NamedTuple):
+    seed: NodeKey
+    nodes: dict[NodeKey, ViewNode]
+    edges: list[ViewEdge]
+
+
+def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Collection[str] = ()) -> View:
+    """`opened` are ids of nodes from which the walk goes one table step past the depth."""
+    found = find_seed(lineage, question.seed, search)
+    lineage = environment_of(lineage, found)
+    part = _walk(lineage, found.key, question, opened)
+    warnings = [*found.warnings, *_shape_warnings(part, question), *lineage.warnings]
+    warnings += (warning for node in part.nodes.values() for warning in node.warnings)
+    if question.direction is not Direction.UPSTREAM:
+        warnings += index_of(lineage).downstream_doubts
+    if not question.include_jobs:
+        part = _without_jobs(part)
+    if question.layers:
+        filtered = _within_layers(part, question)
+        warnings += _layer_warnings(part, filtered)
+        part = filtered
+    nodes = tuple(part.nodes[key] for key in sorted(part.nodes))
+    edges = tuple(sorted(set(part.edges), key=lambda edge: (edge.source, edge.target, edge.via or ())))
+    return View(question, part.seed, nodes, edges, tuple(dict.fromkeys(warnings)), search.where)
+
+
+def environment_of(lineage: Lineage, seed: FoundSeed) -> Lineage:
+    if seed.job_namespace and len(index_of(lineage).job_namespaces) > 1:
+        return in_one_environment(lineage, seed.job_namespace)
+    return lineage
+
+
+def _walk(lineage: Lineage, seed: NodeKey, question: Question, opened: Collection[str]) -> _Part:
+    graph = index_of(lineage).graph
+    backwards = graph.reverse(copy=False)
+    upstream = (
+        _reach(backwards, seed, question.depth, opened)
+        if question.direction != Direction.DOWNSTREAM
+        else set()
+    )
+    downstream = (
+        _reach(graph, seed, question.depth, opened) if question.direction != Direction.UPSTREAM else set()
+    )
+    kept = upstream | downstream
+    nodes = {
+        key: ViewNode(
+            key,
+            lineage.layer_of(key),
+            lineage.job_of(key),
+            lineage.datasets.get(key),
+            cut_upstream=sum(one not in kept for one in graph.predecessors(key)) if key in upstream else 0,
+            cut_downstream=sum(one not in kept for one in graph.successors(key)) if key in downstream else 0,
+            warnings=_own_warnings(lineage, key, looking_upstream=key in upstream),
+        )
+        for key in sorted(kept)
+    }
+    # Edges are gathered at the jobs, whose neighbours are few; a busy table has thousands.
+    edges = [
+        ViewEdge(one, key)
+        for key in nodes
+        if key.kind == "job"
+        for one in graph.predecessors(key)
+        if one in kept
+    ]
+    edges += [
+        ViewEdge(key, one)
+        for key in nodes
+        if key.kind == "job"
+        for one in graph.successors(key)
+        if one in kept
+    ]
+    return _Part(seed, nodes, edges)
+
+
+def _reach(
+    graph: "networkx.DiGraph[NodeKey]", seed: NodeKey, depth: int, opened: Collection[str]
+) -> set[NodeKey]:
+    reached = fresh = set(networkx.single_source_shortest_path_length(graph, seed, depth))
+    while opened and (starts := [key for key in fresh if key.id in opened]):
+        further = (networkx.single_source_shortest_path_length(graph, key, _TABLE_STEP) for key in starts)
+        fresh = set().union(*further) - reached
+        reached |= fresh
+    return reached
+
+
+def _own_warnings(lineage: Lineage, key: NodeKey, *, looking_upstream: bool) -> tuple[LineageWarning, ...]:
+    if key.kind == "job":
+        return lineage.jobs[key].warnings
+    return loaded_elsewhere(lineage, key) if looking_upstream else ()
+
+
+def _shape_warnings(part: _Part, question: Question) -> Iterator[LineageWarning]:
+    cut = sum(bool(node.cut_upstream or node.cut_downstream) for node in part.nodes.values())
+    if cut:
+        message = (
+            f"The lineage of {part.seed.name} goes on past depth {question.depth} at {_count(cut, 'node')}."
+        )
+        yield LineageWarning("DEPTH_CLIPPED", f"{message} Depth counts jobs too, so one table step is 2.")
+    if not cut and sum(key.kind == "dataset" for key in part.nodes) <= (part.seed.kind == "dataset"):
+        side = "connected to" if question.direction is Direction.BOTH else f"{question.direction.lower()} of"
+        yield LineageWarning("SEED_ISOLATED", f"No table is {side} {part.seed.name}.")
+
+
+def _without_jobs(part: _Part) -> _Part:
+    """A job becomes edges from its inputs to its outputs, which also take over its warnings and cuts."""
+    inputs, outputs = _ends(part.edges)
+    nodes = {key: node for key, node in part.nodes.items() if key.kind == "dataset"}
+    edges: list[ViewEdge] = []
+    seed = (
+        next(iter(outputs.get(part.seed) or inputs.get(part.seed) or ()), part.seed)
+        if part.seed.kind == "job"
+        else part.seed
+    )
+    for key, job in part.nodes.items():
+        if key.kind == "dataset":
+            continue
+        reads, writes = inputs.get(key, []), outputs.get(key, [])
+        if key == part.seed and not writes and job.job and job.job.outputs:
+            # Walking upstream from a job never meets its output, which must now stand in for it.
+            output = job.job.outputs[0]
+            seed, writes = output.key, [output.key]
+            nodes.setdefault(seed, ViewNode(seed, job.layer, job.job, output))
+        edges += [ViewEdge(read, write, key) for read in reads for write in writes if read != write]
+        for write in writes:
+            node = nodes[write]
+            nodes[write] = replace(
+                node, cut_upstream=node.cut_upstream + job.cut_upstream, warnings=node.warnings + job.warnings
+            )
+        for read in reads:
+            nodes[read] = replace(nodes[read], cut_downstream=nodes[read].cut_downstream + job.cut_downstream)
+    nodes.setdefault(seed, part.nodes.get(seed) or nodes[seed])
+    return _Part(seed, nodes, edges)
+
+
+def _within_layers(part: _Part, question: Question) -> _Part:
+    """The seed always stays, and a path through dropped nodes becomes one bridging edge."""
+    nodes = {
+        key: node for key, node in part.nodes.items() if node.layer in question.layers or key == part.seed
+    }
+    edges = [edge for edge in part.edges if edge.source in nodes and edge.target in nodes]
+    joined = {(edge.source, edge.target) for edge in edges}
+    _, targets = _ends(part.edges)
+    for start in nodes:
+        pending = [key for key in targets.get(start, ()) if key not in nodes]
+        seen = set(pending)
+        while pending:
+            for key in targets.get(pending.pop(), ()):
+                if key not in nodes and key not in seen:
+                    pending.append(key)
+                elif key in nodes and key not in seen and key != start and (start, key) not in joined:
+                    edges.append(ViewEdge(start, key, bridged=True))
+                seen.add(key)
+    return _Part(part.seed, nodes, edges)
+
+
+def _layer_warnings(before: _Part, after: _Part) -> Iterator[LineageWarning]:
+    if dropped := len(before.nodes) - len(after.nodes):
+        yield LineageWarning("LAYER_DROPPED", f"The layer filter hides {_count(dropped, 'node')}.")
+    if any(node.job and stated_layer(node.job) is None for node in before.nodes.values()):
+        yield LineageWarning(
+            "LAYER_INFERRED", "Jobs that are not Hop's, and what they write, count as SOURCE."
+        )
+
+
+def _ends(edges: Iterable[ViewEdge]) -> tuple[dict[NodeKey, list[NodeKey]], dict[NodeKey, list[NodeKey]]]:
+    """For each node, its sources and its targets."""
+    sources: dict[NodeKey, list[NodeKey]] = {}
+    targets: dict[NodeKey, list[NodeKey]] = {}
+    for edge in edges:
+        sources.setdefault(edge.target, []).append(edge.source)
+        targets.setdefault(edge.source, []).append(edge.target)
+    return sources, targets
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,83 @@
+"""Where a table physically is, so that two names for one table meet."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from hop_lineage_provider.core.dataset import Location
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.lineage.sql.parsing import TableName, dialect_of
+
+_DEFAULT_SCHEMAS = {
+    "postgres": "public",
+    "redshift": "public",
+    "snowflake": "public",
+    "tsql": "dbo",
+    "duckdb": "main",
+    "sqlite": "main",
+}
+_SCHEMA_IS_A_DATABASE = frozenset({"mysql", "singlestore", "doris", "clickhouse"})
+_URI_MARKS = "/:?@&=+,;!*'()"
+
+
+class Address(NamedTuple):
+    """In lower case: the databases that Hop loads fold the unquoted names that it creates."""
+
+    server: str
+    database: str
+    schema: str
+    table: str
+
+
+class Database(NamedTuple):
+    """What one connection reaches. Without a definition, only its name is known."""
+
+    connection: str | None
+    server: str = ""
+    name: str = ""
+    default_schema: str = ""
+    dialect: str | None = None
+    uri: str | None = None
+
+    def address(self, table: TableName) -> Address:
+        database = "" if self.dialect in _SCHEMA_IS_A_DATABASE else table.database or self.name
+        schema = table.schema or self.default_schema
+        return Address(self.server, database.lower(), schema.lower(), table.name.lower())
+
+    def location(self, table: TableName) -> Location:
+        schema = ".".join(filter(None, (table.database, table.schema))) or None
+        return Location("DATABASE", self.connection, schema, table.name, uri=self.uri)
+
+
+class Databases:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._known: dict[str | None, Database] = {None: Database(None)}
+
+    def __getitem__(self, connection: str | None) -> Database:
+        if connection not in self._known:
+            self._known[connection] = self._describe(connection or "")
+        return self._known[connection]
+
+    def _describe(self, name: str) -> Database:
+        variables = self._project.public_variables
+        connection = self._project.metadata.connection(name)
+        unknown = f"hop://connection/{quote(name, safe='')}"
+        if connection is None:
+            return Database(name, name, uri=unknown)
+        dialect = dialect_of(connection.plugin_id)
+        host, port, database = map(
+            variables.expand, (connection.hostname, connection.port, connection.database_name)
+        )
+        url = connection.public_url(variables)
+        server = (
+            (url or name) if connection.manual_url.strip() else f"{host.lower()}:{port}" if host else name
+        )
+        usual = database if dialect in _SCHEMA_IS_A_DATABASE else _DEFAULT_SCHEMAS.get(dialect or "", "")
+        usual = variables.expand(connection.username) if dialect == "oracle" else usual
+        schema = variables.expand(connection.preferred_schema) or usual
+        return Database(name, server, database, schema, dialect, as_uri(url) if url else unknown)
+
+
+def as_uri(text: str) -> str:
+    ipv6 = "[]" if "://[" in text else ""
+    return quote(text.replace("\r", "").replace("\n", ""), safe=_URI_MARKS + ipv6)

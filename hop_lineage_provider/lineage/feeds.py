@@ -1,0 +1,131 @@
+"""Feeds: the named sources that the catalog describes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from hop_lineage_provider.core.dataset import Column, Location
+from hop_lineage_provider.core.names import dataset_key
+from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.hop.catalog import Catalog, IcebergTable, PhysicalFile, Record, type_name
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.lineage.databases import Address, Databases, as_uri
+from hop_lineage_provider.lineage.relation import Knowledge, Relation
+from hop_lineage_provider.lineage.sql.parsing import TableName
+
+
+@dataclass(eq=False)
+class Feed:
+    name: str
+    catalog: Catalog
+    namespace: str
+    record: Record | None
+    relation: Relation
+    address: Address | None = None
+
+    @property
+    def indicator_field(self) -> str | None:
+        """The field that fills a record-source column. Without one, that column is a constant."""
+        return self.record.dv_source.source_indicator_field if self.record and self.record.dv_source else None
+
+
+class Feeds:
+    def __init__(self, project: Project, databases: Databases, dataset_namespace: str | None) -> None:
+        self._project = project
+        self._databases = databases
+        self._dataset_namespace = dataset_namespace
+        self._feeds: dict[tuple[str, str, str], Feed] = {}
+        self._by_address: dict[str, dict[Address, list[Feed]]] = {}
+
+    def __iter__(self) -> Iterator[Feed]:
+        return iter(self._feeds.values())
+
+    def get(self, catalog: Catalog, name: str, namespace: str | None = None) -> Feed:
+        namespace = namespace or self._project.feed_namespace
+        key = (catalog.name, namespace, name)
+        if key not in self._feeds:
+            self._feeds[key] = self._describe(catalog, namespace, name)
+        return self._feeds[key]
+
+    def all_in(self, catalog: Catalog) -> list[Feed]:
+        return [self.get(catalog, record.name) for record in catalog.records(self._project.feed_namespace)]
+
+    def at(self, catalog: Catalog, address: Address) -> list[Feed]:
+        """The feeds that are this physical table."""
+        if catalog.name not in self._by_address:
+            index: dict[Address, list[Feed]] = self._by_address.setdefault(catalog.name, {})
+            for feed in self.all_in(catalog):
+                if feed.address:
+                    index.setdefault(feed.address, []).append(feed)
+        return self._by_address[catalog.name].get(address, [])
+
+    def _describe(self, catalog: Catalog, namespace: str, name: str) -> Feed:
+        record = catalog.record(namespace, name)
+        fields = record.fields if record else []
+        relation = Relation(
+            dataset_key(self._dataset_namespace or namespace.partition("/")[0] or "catalog", name),
+            Knowledge.LISTED if fields else Knowledge.PARTIAL,
+            columns={field.name.lower(): Column(field.name, type_name(field.hop_type)) for field in fields},
+            stored_names={f.name.lower(): f.source_stream_name for f in fields if f.source_stream_name},
+        )
+        feed = Feed(name, catalog, namespace, record, relation)
+        location = self._locate(feed, record) if record else None
+        unknown = Location("UNKNOWN", table_name=name, uri=None if record else f"hop://catalog/{quote(name)}")
+        relation.location = replace(
+            location or unknown, catalog_key=f"{namespace}/{name}", catalog_connection=catalog.name
+        )
+        return feed
+
+    def _locate(self, feed: Feed, record: Record) -> Location | None:
+        source_type = record.dv_source.source_type.upper() if record.dv_source else ""
+        stored = record.physical_table
+        # A record keeps the parts of the kinds that it once was, so its type decides which one counts.
+        if stored and (stored.table_name or stored.database_meta_name) and source_type in ("", "DATABASE"):
+            database = self._databases[self._expand(stored.database_meta_name)]
+            table = TableName(
+                self._expand(stored.table_name) or feed.name, self._expand(stored.schema_name) or ""
+            )
+            feed.address = database.address(table)
+            if str(table) != feed.name:
+                feed.relation.symlinks = (dataset_key(database.connection or "DATABASE", str(table)),)
+            return database.location(table)
+        if record.physical_iceberg_table and source_type in ("", "ICEBERG"):
+            return self._iceberg(record.physical_iceberg_table)
+        if record.physical_file and source_type not in ("COMPOSITE", "JSON", "PIPELINE"):
+            return self._file(record.physical_file, "PARQUET" if "PARQUET" in source_type else "CSV")
+        return None
+
+    def _iceberg(self, table: IcebergTable) -> Location:
+        catalog_uri, warehouse = (
+            safe_url(self._expand(url) or "") for url in (table.catalog_uri, table.warehouse)
+        )
+        namespace, name = self._expand(table.namespace), self._expand(table.table_name)
+        base = catalog_uri or warehouse or "iceberg://"
+        return Location(
+            "ICEBERG",
+            catalog_uri=catalog_uri or None,
+            warehouse=warehouse or None,
+            iceberg_namespace=namespace,
+            iceberg_table_name=name,
+            branch=self._expand(table.branch),
+            snapshot_id=table.snapshot_id,
+            uri=as_uri(base.removesuffix("/") + "/" + ".".join(filter(None, (namespace, name)))),
+        )
+
+    def _file(self, file: PhysicalFile, kind: str) -> Location:
+        folder = (self._expand(file.folder) or "").replace("\\", "/")
+        folder = safe_url(folder) if scheme_of(folder) else folder
+        base = as_uri(folder if scheme_of(folder) else f"file:///{folder.removeprefix('file:').lstrip('/')}")
+        mask = self._expand(file.include_file_mask)
+        return Location(
+            kind,
+            folder=folder or None,
+            include_file_mask=mask,
+            exclude_file_mask=self._expand(file.exclude_file_mask),
+            include_subfolders=file.include_subfolders,
+            uri=f"{base.removesuffix('/')}/{quote(mask, safe='')}" if mask else base,
+        )
+
+    def _expand(self, text: str | None) -> str | None:
+        return self._project.public_variables.expand(text or "").strip() or None

@@ -1,0 +1,1 @@
+"""What a SQL query reads, column by column."""

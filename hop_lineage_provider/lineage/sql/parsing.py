@@ -1,0 +1,98 @@
+"""SQL text to a tree, in the dialect of a Hop connection."""
+
+import logging
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
+
+MAX_SQL_LENGTH = 2_000_000
+
+_DIALECTS = {
+    "POSTGRESQL": "postgres",
+    "GREENPLUM": "postgres",
+    "COCKROACHDB": "postgres",
+    "VERTICA": "postgres",
+    "VERTICA5": "postgres",
+    "REDSHIFT": "redshift",
+    "MYSQL": "mysql",
+    "MARIADB": "mysql",
+    "SINGLESTORE": "singlestore",
+    "DORIS": "doris",
+    "MSSQL": "tsql",
+    "MSSQLNATIVE": "tsql",
+    "ORACLE": "oracle",
+    "SNOWFLAKE": "snowflake",
+    "CLICKHOUSE": "clickhouse",
+    "GOOGLEBIGQUERY": "bigquery",
+    "SQLITE": "sqlite",
+    "DUCKDB": "duckdb",
+    "DATABRICKS": "databricks",
+    "HIVE": "hive",
+    "TERADATA": "teradata",
+}
+
+
+class UnreadableSqlError(Exception):
+    """Becomes a warning on the table; it never leaves the package."""
+
+
+class TableName(NamedTuple):
+    name: str
+    schema: str = ""
+    database: str = ""
+
+    @classmethod
+    def of(cls, table: exp.Table) -> "TableName":
+        return cls(table.name, table.db, table.catalog)
+
+    def __str__(self) -> str:
+        parts = filter(None, (self.database, self.schema, self.name))
+        return ".".join(f'"{part}"' if "." in part else part for part in parts)
+
+
+def dialect_of(plugin_id: str | None) -> str | None:
+    return _DIALECTS.get((plugin_id or "").upper())
+
+
+def parse_query(sql: str, dialect: str | None) -> exp.Expr:
+    if len(sql) > MAX_SQL_LENGTH:
+        raise UnreadableSqlError(f"it is longer than {MAX_SQL_LENGTH:,} characters")
+    # sqlglot logs what it cannot parse; we report that ourselves, with the table's name.
+    logging.getLogger("sqlglot").setLevel(logging.ERROR)
+    try:
+        parsed = sqlglot.parse(sql, dialect=dialect)
+    except ParseError as error:
+        place = error.errors[0] if error.errors else {}
+        raise UnreadableSqlError(
+            f"it does not parse as {dialect or 'standard SQL'} at its line {place.get('line', 1)}, "
+            f"near {place.get('highlight', '')!r}"
+        ) from error
+    except RecursionError as error:
+        raise UnreadableSqlError("it is nested too deeply") from error
+    except (SqlglotError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise UnreadableSqlError("it cannot be read; look for an unclosed quote or comment") from error
+    statements = [one for one in parsed if one and not isinstance(one, exp.Semicolon | exp.Set)]
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
+        raise UnreadableSqlError("it is not a single query")
+    return statements[0]
+
+
+def table_names(query: exp.Expr) -> list[TableName]:
+    """Roughly the tables that a query reads: one that shares its name with a CTE is missed."""
+    found = list(query.find_all(exp.Table, exp.CTE))
+    local = {node.alias.lower() for node in found if isinstance(node, exp.CTE)}
+    return [
+        TableName.of(node)
+        for node in found
+        if isinstance(node, exp.Table) and node.name and (node.db or node.name.lower() not in local)
+    ]
+
+
+def canonical_sql(sql: str, dialect: str | None) -> str:
+    """Equal for two texts that differ only in layout, comments and the case of unquoted words."""
+    try:
+        return parse_query(sql, dialect).sql(dialect=dialect, normalize=True, comments=False)
+    except (UnreadableSqlError, SqlglotError, RecursionError):
+        return " ".join(sql.split())

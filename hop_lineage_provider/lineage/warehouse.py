@@ -1,0 +1,242 @@
+"""Everything that a table's rule may look up: other tables, feeds, databases and models."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Protocol
+
+from hop_lineage_provider.core.dataset import Elsewhere
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.names import Layer, Namespaces, dataset_key
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.catalog import Catalog
+from hop_lineage_provider.hop.dimensional_model import DimensionAlias, RangeDimension
+from hop_lineage_provider.hop.model import ModelTable
+from hop_lineage_provider.hop.model_files import LOADED_SUFFIXES, AnyModelFile, ModelFiles, Selection
+from hop_lineage_provider.hop.vault_model import LinkedTable, Satellite
+from hop_lineage_provider.lineage.databases import Address, Database, Databases
+from hop_lineage_provider.lineage.feeds import Feed, Feeds
+from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, rows_of
+from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.table import Progress, Table
+
+STATUS_TABLE = "STATUS_TRACKING"
+
+_NAMESPACE_BY_LAYER = {Layer.DV: "data-vault", Layer.BV: "business-vault", Layer.DM: "dimensional"}
+_LOADS_NOTHING = (LinkedTable, DimensionAlias, RangeDimension)
+
+TableIndex = dict[str, list[Table]]
+
+
+class Rules(Protocol):
+    def needs(self, table: Table) -> Iterable[Table]:
+        """Tables worth deriving first. Only a hint: it keeps long chains off the call stack."""
+
+    def fill(self, table: Table) -> None: ...
+
+
+class Warehouse:
+    def __init__(self, models: ModelFiles, selection: Selection, namespaces: Namespaces) -> None:
+        self.models = models
+        self.project = models.project
+        self.selection = selection
+        self.only_group = selection.group
+        self.namespaces = namespaces
+        self.databases = Databases(self.project)
+        self.feeds = Feeds(self.project, self.databases, namespaces.dataset)
+        self.rules: dict[Layer, Rules] = {}
+        self.warnings: list[LineageWarning] = list(self.project.warnings)
+        self._chosen = set(selection.files)
+        self._tables: dict[AnyModelFile, list[Table]] = {}
+        self._by_definition: dict[int, Table] = {}
+        self._outside: dict[Address, Relation] = {}
+        self._rows: dict[tuple[Relation, ...], Rows] = {}
+        self._has_catalog: dict[str, bool] = {}
+        self.chosen = [table for file in selection.files for table in self.tables_in(file)]
+        self._chosen_index = _index(self.chosen)
+
+    def tables_in(self, file: AnyModelFile) -> list[Table]:
+        if file not in self._tables:
+            tables = self._tables[file] = []
+            for definition in file.model.tables:
+                if not definition.name or isinstance(definition, _LOADS_NOTHING):
+                    continue
+                physical = TableName(definition.table_name, getattr(definition, "schema_name", None) or "")
+                tables.append(
+                    self._new_table(file, definition, definition.name, physical, definition.table_type)
+                )
+                self._by_definition[id(definition)] = tables[-1]
+                if isinstance(definition, Satellite) and definition.status_tracking_enabled:
+                    name = definition.status_table_name or f"sts_{definition.parent_name}"
+                    tables.append(self._new_table(file, definition, name, TableName(name), STATUS_TABLE))
+        return self._tables[file]
+
+    def table_of(self, file: AnyModelFile, definition: ModelTable) -> Table:
+        self.tables_in(file)
+        return self._by_definition[id(definition)]
+
+    def derived(self, table: Table) -> Table:
+        """The table with its columns filled in, unless it is itself waiting for the caller."""
+        pending = [table] if table.progress is Progress.NEW else []
+        while pending:
+            top = pending[-1]
+            if top.progress is Progress.NEW:
+                top.progress = Progress.STARTED
+                pending += [
+                    need for need in self.rules[top.file.layer].needs(top) if need.progress is Progress.NEW
+                ]
+                continue
+            if pending.pop().progress is Progress.STARTED:
+                top.relation.knowledge = Knowledge.WHOLE
+                self.rules[top.file.layer].fill(top)
+                top.progress = Progress.DONE
+        return table
+
+    def rows_of_table(self, table: Table) -> Rows:
+        if self.derived(table).progress is Progress.DONE:
+            return self.rows(table.relation)
+        # A cycle: take the reader's word for the columns, which are checked once both tables are done.
+        unchecked = Unlisted(table.name, lambda name: Field(name, (Origin(table.relation, name),)))
+        return Rows(relations=(table.relation,), unlisted=(unchecked,))
+
+    def rows(self, *relations: Relation) -> Rows:
+        if relations not in self._rows:
+            self._rows[relations] = rows_of(relations, stored_names=True)
+        return self._rows[relations]
+
+    def catalog_for(self, file: AnyModelFile) -> Catalog:
+        group = self.selection.groups.get(file)
+        return self.project.catalog(
+            group.data_catalog_connection if group else None, file.config.data_catalog_connection
+        )
+
+    def feed(
+        self, reader: Table, name: str, catalog: Catalog | None = None, namespace: str | None = None
+    ) -> Feed:
+        feed = self.feeds.get(catalog or reader.catalog, name, namespace)
+        if feed.record is None:
+            self._warn_of_missing_record(reader, feed)
+        reader.read(feed.relation)
+        return feed
+
+    def model_table_at(self, address: Address, near: AnyModelFile | None = None) -> Table | None:
+        """Sought in the chosen models, then in the project's other groups."""
+        found = _at(self._chosen_index, address) or _at(self._other_groups_index, address)
+        return next((table for table in found if table.file is near), found[0]) if found else None
+
+    def chosen_table_at(self, address: Address) -> Table | None:
+        return next((t for t in self._chosen_index.get(address.table, ()) if t.address == address), None)
+
+    def physical_rows(
+        self, reader: Table, database: Database, name: TableName, *, declared: bool = False
+    ) -> Rows:
+        """A table that SQL reads: a model's, else the feeds that are that table, else a new dataset."""
+        address = database.address(name)
+        if table := self.model_table_at(address, reader.file):
+            return self.rows_of_table(table)
+        if feeds := self.feeds.at(reader.catalog, address):
+            return self.rows(*(feed.relation for feed in feeds))
+        if not declared:
+            namesakes = self._chosen_index.get(address.table, ())
+            other = (
+                f" (the one in {namesakes[0].file_name} is in another database or schema)"
+                if namesakes
+                else ""
+            )
+            reader.warn("UNKNOWN_TABLE", f"it reads {name}, which no model or feed defines{other}", str(name))
+        return self.rows(self.outside_table(database, name))
+
+    def outside_table(self, database: Database, name: TableName) -> Relation:
+        address = database.address(name)
+        if address not in self._outside:
+            key = dataset_key(self.namespaces.dataset or database.connection or "staging", str(name))
+            self._outside[address] = Relation(key, Knowledge.PARTIAL, database.location(name))
+        return self._outside[address]
+
+    def open_referenced(
+        self, reader: Table | None, path: str, referrer: AnyModelFile, suffix: str
+    ) -> AnyModelFile | None:
+        """A missing file is doubt about the tables that point to it; a broken one stops the work."""
+        try:
+            return self.models.referenced(path, referrer, suffix)
+        except InputError as error:
+            if error.code not in ("FILE_NOT_FOUND", "UNRESOLVED_VARIABLE"):
+                raise
+            if reader:
+                reader.warn("MODEL_NOT_FOUND", f"it needs the model {path}, which is not there")
+            return None
+
+    def readable(self, paths: Iterable[str]) -> Iterator[AnyModelFile]:
+        """Models that are only being searched. Somebody else's broken file must not stop these ones."""
+        for path in dict.fromkeys(paths):
+            try:
+                yield from self.models.open_all([self.project.path(path)])
+            except InputError as error:
+                message = f"A model outside the chosen ones was passed over: {error.message}"
+                self.warnings.append(LineageWarning("MODEL_NOT_READ", message))
+
+    @cached_property
+    def _other_groups_index(self) -> TableIndex:
+        groups = self.project.metadata.groups()
+        listed = [path for group in groups for path in group.model_paths]
+        files = self.readable(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
+        return _index(table for file in files if file not in self._chosen for table in self.tables_in(file))
+
+    def _new_table(
+        self, file: AnyModelFile, definition: ModelTable, name: str, physical: TableName, table_type: str
+    ) -> Table:
+        database = self.databases[file.config.target_database]
+        catalog = self.catalog_for(file)
+        namespace = self.namespaces.dataset or database.connection or _NAMESPACE_BY_LAYER[file.layer]
+        relation = Relation(
+            dataset_key(namespace, ".".join(filter(None, (physical.schema, physical.name)))),
+            Knowledge.PARTIAL,
+            replace(database.location(physical), catalog_connection=catalog.name),
+        )
+        if file not in self._chosen:
+            relation.elsewhere = Elsewhere(file.layer, self.project.relative(file.path), table_type)
+        file_name = self.project.relative(file.path)
+        table = Table(
+            file, file_name, definition, name, table_type, relation, catalog, database.address(physical)
+        )
+        table.warnings += file.warnings
+        return table
+
+    def _warn_of_missing_record(self, reader: Table, feed: Feed) -> None:
+        catalog = feed.catalog
+        if catalog.name not in self._has_catalog:
+            self._has_catalog[catalog.name] = catalog.file_of(
+                self.project.feed_namespace, "any"
+            ).parent.is_dir()
+        file = catalog.file_of(feed.namespace, feed.name)
+        if self._has_catalog[catalog.name]:
+            reader.warn(
+                "MISSING_CATALOG_RECORD", f"its feed {feed.name} has no {self.project.relative(file)}"
+            )
+            return
+        # One and the same warning for every table, so that it is shown once.
+        folder = self.project.relative(file.parent)
+        message = (
+            f"There are no catalog records in {folder}. Feeds have no location, only the fields that the "
+            "models mention, and nothing behind them. If the project's folder was renamed, give its old name "
+            "as the project key."
+        )
+        reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))
+
+
+def _index(tables: Iterable[Table]) -> TableIndex:
+    index: TableIndex = {}
+    for table in tables:
+        if table.address:
+            index.setdefault(table.address.table, []).append(table)
+    return index
+
+
+def _at(index: TableIndex, address: Address) -> list[Table]:
+    """A model that names no database can only be matched by the table's name."""
+    return [
+        table
+        for table in index.get(address.table, ())
+        if table.address and (table.address == address or not (table.address.server and address.server))
+    ]
