@@ -118,6 +118,10 @@ def read_only_engine(url: sa.URL, timeouts: Timeouts) -> sa.Engine:
     try:
         limits = _driver_timeouts(url.get_driver_name(), timeouts)
         arguments = {name: value for name, value in limits.items() if name not in url.query}
+        if dialect == "snowflake" and "private_key_file" in url.query:
+            # Snowflake's dialect takes a key file only as an argument.
+            arguments["private_key_file"] = url.query["private_key_file"]
+            url = url.difference_update_query(["private_key_file"])
         engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments, hide_parameters=True)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         if extra := _EXTRAS.get(dialect):

@@ -7,7 +7,15 @@ from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.queries import WINDOW
-from hop_lineage_provider.ops.records import ModelRef, Pipeline, Run, TableLoad, TableRef, stored_models
+from hop_lineage_provider.ops.records import (
+    ModelRef,
+    Pipeline,
+    Run,
+    TableLoad,
+    TableRef,
+    by_stored_name,
+    stored_models,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +89,7 @@ class History:
 
     def with_strays(self, tables: Sequence[TableRef]) -> list[TableRef]:
         """Adds what these tables' models last loaded under other names: Hop may run another version."""
-        claimed = {(model, name) for t in tables for model in t.stored_models for name in t.stored_names}
+        claimed = by_stored_name(tables)
         strays = []
         for model in dict.fromkeys(table.model_ref for table in tables):
             for name, loads in self._loads.get(model, {}).items():

@@ -15,6 +15,7 @@ from hop_lineage_provider.ops.records import (
     Run,
     TableLoad,
     TableRef,
+    by_stored_name,
     covered_ms,
     stored_models,
     total,
@@ -209,30 +210,29 @@ class WaveOverview:
 def read_overview(
     database: OpsDatabase,
     wave: str | None = None,
-    expected: Sequence[TableRef] | None = None,
+    groups: Sequence[Sequence[TableRef]] = (),
     task_succeeded: bool | None = None,
 ) -> WaveOverview:
-    """`expected` are the tables that a whole wave loads, in load order. Default wave: their latest."""
-    wave = wave or database.latest_wave(stored_models(expected) if expected else None)
+    """Each of `groups` has the tables that a whole wave of it loads, in order. Default wave: their latest."""
+    wave = wave or database.latest_wave(stored_models(table for group in groups for table in group) or None)
     runs = database.runs_in_waves([wave])
     if not runs:
         raise database.no_runs(f"wave {wave}")
-    known = {(m, name): t for t in expected or () for m in t.stored_models for name in t.stored_names[::-1]}
-    known |= {(table.model_ref, table.name): table for table in expected or ()}
+    ran = {run.model for run in runs}
+    expected = [table for group in groups if not ran.isdisjoint(stored_models(group)) for table in group]
+    known = by_stored_name(expected)
     loaded = [
         (known.get((run.model, name)) or TableRef(*run.model, name), load)
         for run in runs
         for name, load in loads_of(run).items()
     ]
-    tables = expected and list(dict.fromkeys([*expected, *(table for table, _ in loaded)]))
+    tables = list(dict.fromkeys([*expected, *(table for table, _ in loaded)])) if expected else None
     history = read_history(database, tables, wave)
     models = _models(runs, loaded, tables or history.tables(), history, database.insights(wave))
 
     recorded = {model.model for model in models}
-    in_order = sorted(dict.fromkeys(table.model_ref for table in expected or ()), key=_layer_order)
+    in_order = sorted(dict.fromkeys(table.model_ref for table in expected), key=_layer_order)
     absent = [model for model in in_order if model not in recorded]
-    # A wave of some other project says nothing about this one's models.
-    absent = absent if len(absent) < len(in_order) else []
     return WaveOverview(wave, models, absent, bool(absent) and absent[-1] == in_order[-1], task_succeeded)
 
 

@@ -1,6 +1,6 @@
 """What the OPS tables say. Times are UTC, durations are milliseconds, and unknown is None."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -52,6 +52,12 @@ class TableRef(NamedTuple):
 
 def stored_models(tables: Iterable[TableRef]) -> set[ModelRef]:
     return {model for table in tables for model in table.stored_models}
+
+
+def by_stored_name(tables: Sequence[TableRef]) -> dict[tuple[ModelRef, str], TableRef]:
+    """One table's logical name wins over another's physical one."""
+    physical = {(m, t.physical_name): t for t in tables if t.physical_name for m in t.stored_models}
+    return physical | {(model, table.name): table for table in tables for model in table.stored_models}
 
 
 def table_loaded_by(job: Job) -> TableRef | None:

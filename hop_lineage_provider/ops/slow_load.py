@@ -37,6 +37,8 @@ class SlowLoad:
     slowest_step: str | None = None
     slowest_step_ms: int | None = None
     slowest_step_before_ms: int | None = None
+    #: No step ends before those that feed it, so the first that ran long shows where the delay began.
+    first_long_step: str | None = None
     #: The dimensional tables downstream. None when the lineage is not known.
     marts: Sequence[str] | None = None
     url: str | None = None
@@ -59,7 +61,7 @@ class SlowLoad:
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        unset = {"wave": None, "baseline_ms": None}
+        unset: dict[str, Any] = {"wave": None, "baseline_ms": None}
         return cls(
             **unset | {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         )
@@ -90,8 +92,11 @@ def _table(
     def usual(counts: Iterable[int | None]) -> int | None:
         return rule.baseline_ms([count for count in counts if count is not None])
 
-    timed = [step for step in steps if step.duration_ms]
-    slowest = max(timed, key=lambda step: (step.duration_ms, step.name), default=None)
+    timed = sorted(
+        (step for step in steps if step.duration_ms), key=lambda step: (step.duration_ms, step.name)
+    )
+    slowest = timed[-1] if timed else None
+    long = (step.name for step in timed if 2 * (step.duration_ms or 0) > (timed[-1].duration_ms or 0))
     before = (step.duration_ms for step in steps_before if slowest and step.name == slowest.name)
     return SlowLoad(
         layer=verdict.table.layer,
@@ -113,6 +118,7 @@ def _table(
         slowest_step=slowest.name if slowest else None,
         slowest_step_ms=slowest.duration_ms if slowest else None,
         slowest_step_before_ms=next(before, None),
+        first_long_step=next(long, None),
     )
 
 

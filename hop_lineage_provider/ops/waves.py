@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.ops.database import OpsDatabase
-from hop_lineage_provider.ops.records import ModelRef, Run
+from hop_lineage_provider.ops.records import ModelRef, Run, TableRef, stored_models
 
 # Hop's clock and Airflow's differ a little, and a run's times are cut to whole seconds.
 _CLOCK_TOLERANCE = timedelta(seconds=5)
@@ -38,6 +38,14 @@ class AmbiguousWaveError(InputError):
         advice = "Name the workflow or the wave, or pass Hop the id from the hop_wave_id macro."
         super().__init__("AMBIGUOUS_WAVE", f"Several waves ran during task {task.name}. {advice}{listing}")
         self.candidates = tuple(candidates)
+
+
+def resolve_wave(
+    database: OpsDatabase, wave: str | LoadTask | None, tables: Sequence[TableRef] | None
+) -> str | None:
+    if isinstance(wave, LoadTask):
+        return wave_of_task(database, wave, stored_models(tables) if tables else None)
+    return wave
 
 
 def wave_of_task(database: OpsDatabase, task: LoadTask, models: Collection[ModelRef] | None = None) -> str:

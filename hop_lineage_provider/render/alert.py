@@ -80,6 +80,8 @@ def details(load: SlowLoad) -> list[str]:
         before = load.slowest_step_before_ms
         compared = f" ({report_duration(before)} the time before)" if before else ""
         lines.append(f"Slowest step: {load.slowest_step}, {report_duration(load.slowest_step_ms)}{compared}.")
+    if load.first_long_step not in (None, load.slowest_step):
+        lines.append(f"First step to run long: {load.first_long_step}.")
     if load.marts is not None:
         lines.append(f"Marts downstream: {_some(load.marts, _NAMES_IN_FULL) or 'none'}.")
     wave = f" in wave {load.wave}" if load.wave else ""

@@ -51,16 +51,21 @@ def test_totals_cover_every_pipeline(ops):
 
 def test_a_wave_that_stops_short_is_unknown_until_the_task_s_outcome_decides(ops):
     load(ops, *EXPECTED[:2])
-    unknown = overview(ops, expected=EXPECTED)
+    unknown = overview(ops, groups=[EXPECTED])
     assert (unknown.success, [warning.code for warning in unknown.warnings]) == (None, ["WAVE_INCOMPLETE"])
-    assert overview(ops, expected=EXPECTED, task_succeeded=True).success is True
-    failed = overview(ops, expected=EXPECTED, task_succeeded=False)
+    assert overview(ops, groups=[EXPECTED], task_succeeded=True).success is True
+    failed = overview(ops, groups=[EXPECTED], task_succeeded=False)
     assert (failed.success, [warning.code for warning in failed.warnings]) == (False, ["LOAD_TASK_FAILED"])
 
 
 def test_a_model_missing_in_the_middle_did_not_fail(ops):
-    wave = overview(load(ops, EXPECTED[0], EXPECTED[2]), expected=EXPECTED)
+    wave = overview(load(ops, EXPECTED[0], EXPECTED[2]), groups=[EXPECTED])
     assert (wave.success, [str(model) for model in wave.models_without_runs]) == (True, ["bv/rules"])
+
+
+def test_another_group_s_models_are_not_expected(ops):
+    wave = overview(load(ops, *EXPECTED), groups=[EXPECTED, [TableRef("DM", "stock", "f_stock")]])
+    assert (wave.success, wave.models_without_runs) == (True, [])
 
 
 def test_a_null_outcome_is_unknown(ops):
@@ -70,7 +75,7 @@ def test_a_null_outcome_is_unknown(ops):
 
 def test_the_latest_wave_is_that_of_the_expected_models(any_ops):
     load(any_ops, *EXPECTED).series(1000, model="dm/another-project")
-    assert overview(any_ops, expected=EXPECTED).execution_id == "wave-1"
+    assert overview(any_ops, groups=[EXPECTED]).execution_id == "wave-1"
     assert overview(any_ops).execution_id == "wave-2"
 
 
@@ -78,7 +83,7 @@ def test_a_staged_table_belongs_to_its_model(ops):
     ops.next_wave()
     ops.run("dv/core-hub", {"hub": 2000})
     ops.run("dv/core", {"sat": 3000})
-    (model,) = overview(ops, expected=EXPECTED[:1]).models
+    (model,) = overview(ops, groups=[EXPECTED[:1]]).models
     assert ([table.name for table in model.tables], model.duration_ms) == (["hub", "sat"], 5000)
 
 

@@ -1,0 +1,131 @@
+"""Load times on a view, on an export and on the page."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from hop_lineage_provider.api.ops_access import open_ops
+from hop_lineage_provider.api.wave_report import report_wave
+from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.job import ExportedLoad, Job
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.load_time import LoadState, LoadTime
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.view import View, ViewNode
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.load_runs import exported_load
+from hop_lineage_provider.graph.critical_path import critical_path
+from hop_lineage_provider.ops.clock import parse_instant
+from hop_lineage_provider.ops.connect import LONG_WAIT, SHORT_WAIT, Timeouts
+from hop_lineage_provider.ops.database import NoRunsError
+from hop_lineage_provider.ops.history import read_history
+from hop_lineage_provider.ops.location import NoOpsDatabaseError
+from hop_lineage_provider.ops.records import table_loaded_by
+from hop_lineage_provider.ops.rule import SlowRule, Verdict
+from hop_lineage_provider.ops.snapshot import take_snapshot
+
+_EXPORT_WAIT = Timeouts(SHORT_WAIT.connect, LONG_WAIT.query)
+
+
+def with_load_times(workspace: Workspace, view: View, wave: str | None = None) -> View:
+    """The view with its load times, as of `wave` or now, and its critical path. Trouble is a warning."""
+    verdicts: Mapping[NodeKey, Verdict] = {}
+    warnings = []
+    try:
+        verdicts = _verdicts(workspace, (node.job for node in view.nodes if node.job), wave, SHORT_WAIT)
+    except NoOpsDatabaseError:
+        pass
+    except HopLineageError as error:
+        warnings.append(_warning(error))
+    nodes = tuple(replace(node, load=_load_time(node, verdicts)) for node in view.nodes)
+    view = replace(view, nodes=nodes, warnings=(*view.warnings, *warnings))
+    return replace(view, critical_path=critical_path(view))
+
+
+def stamp_load_times(workspace: Workspace, lineage: Lineage) -> Lineage:
+    """Each job with its table's latest successful load, for the `hop_ops` facet. Trouble is a warning."""
+    try:
+        verdicts = _verdicts(workspace, lineage.jobs.values(), None, _EXPORT_WAIT)
+    except NoOpsDatabaseError:
+        return lineage
+    except HopLineageError as error:
+        return Lineage(lineage.jobs.values(), (*lineage.warnings, _warning(error)), lineage.datasets.values())
+    stamps = {key: exported_load(verdict.load) for key, verdict in verdicts.items() if verdict.load}
+    jobs = (replace(job, exported_load=stamps.get(key)) for key, job in lineage.jobs.items())
+    return Lineage(jobs, lineage.warnings, lineage.datasets.values())
+
+
+def recent_runs(workspace: Workspace, job: Job, wave: str | None = None) -> dict[str, object]:
+    """`{"load": its badge or None, "runs": its last 20 loads, oldest first}`."""
+    verdict = _verdicts(workspace, [job], wave, SHORT_WAIT).get(job.key)
+    if verdict is None:
+        return {"load": None, "runs": []}
+    runs = [
+        load.to_json() | {"slow": verdict.slow and load is verdict.load} for load in verdict.history.loads
+    ]
+    return {"load": verdict.load_time.to_json(), "runs": runs}
+
+
+def load_steps(workspace: Workspace, job: Job, wave: str | None = None) -> dict[str, object]:
+    """`{"run": the table's latest load as of `wave`, or None, "steps": its transforms, longest first}`."""
+    if table := table_loaded_by(job):
+        with open_ops(workspace, SHORT_WAIT) as database:
+            for load in read_history(database, [table], wave).loads(table)[-1:]:
+                pipelines = {pipeline.name for pipeline in load.pipelines}
+                steps = [step for step in database.steps([load.run.id]) if step.pipeline in pipelines]
+                steps.sort(key=lambda step: (-(step.duration_ms or 0), step.pipeline, step.name))
+                return {"run": load.to_json(), "steps": [step.to_json() for step in steps]}
+    return {"run": None, "steps": []}
+
+
+def wave_overview(workspace: Workspace, wave: str | None = None) -> dict[str, object]:
+    """What `ops report --format json` prints."""
+    return report_wave(workspace, wave, timeouts=SHORT_WAIT).to_json()
+
+
+def snapshot_load_history(workspace: Workspace, lineage: Lineage) -> bytes | None:
+    """A SQLite file with the recent OPS rows of these jobs, or None when no OPS database is set up."""
+    try:
+        with open_ops(workspace) as database:
+            return take_snapshot(database, list(filter(None, map(table_loaded_by, lineage.jobs.values()))))
+    except NoOpsDatabaseError:
+        return None
+
+
+def _verdicts(
+    workspace: Workspace, jobs: Iterable[Job], wave: str | None, timeouts: Timeouts
+) -> dict[NodeKey, Verdict]:
+    tables = {job.key: table for job in jobs if (table := table_loaded_by(job))}
+    if not tables:
+        return {}
+    with open_ops(workspace, timeouts) as database:
+        history = read_history(database, tables.values(), wave)
+        if wave and not history.runs and not database.runs_in_waves([wave]):
+            raise database.no_runs(f"wave {wave}")
+    rule = SlowRule()
+    return {key: rule.judge(history.of(table)) for key, table in tables.items()}
+
+
+def _load_time(node: ViewNode, verdicts: Mapping[NodeKey, Verdict]) -> LoadTime | None:
+    if node.job is None:
+        return None
+    verdict = verdicts.get(node.job.key)
+    measured = verdict.load_time if verdict else None
+    if measured is None or measured.state is LoadState.NOT_MEASURED:
+        return _exported_time(node.job.exported_load) or measured
+    return measured
+
+
+def _exported_time(stamp: ExportedLoad | None) -> LoadTime | None:
+    if stamp is None or not stamp.duration_ms or stamp.duration_ms < 0:
+        return None
+    try:
+        finished_at = parse_instant(stamp.last_success_at or "", "lastSuccessAt")
+    except HopLineageError:
+        finished_at = None
+    return LoadTime(LoadState.MEASURED, stamp.duration_ms, origin="export", finished_at=finished_at)
+
+
+def _warning(error: HopLineageError) -> LineageWarning:
+    code = error.code if isinstance(error, NoRunsError) else "OPS_UNAVAILABLE"
+    return LineageWarning(code, f"Load times could not be read. {error.message}")
