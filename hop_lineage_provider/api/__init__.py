@@ -1,1 +1,41 @@
-"""The use cases, one function each."""
+"""The use cases, one function each. These names are public; the modules behind them are not."""
+
+from typing import TYPE_CHECKING
+
+from hop_lineage_provider.core.lazy_exports import lazy_exports
+
+if TYPE_CHECKING:
+    from hop_lineage_provider.api.check import check_seeds
+    from hop_lineage_provider.api.columns import find_impact, trace_column
+    from hop_lineage_provider.api.drift import find_drift
+    from hop_lineage_provider.api.export import export_lineage
+    from hop_lineage_provider.api.settings import Settings
+    from hop_lineage_provider.api.views import evaluate_view
+    from hop_lineage_provider.api.workspace import Workspace
+    from hop_lineage_provider.core.errors import HopLineageError
+
+__all__ = [
+    "HopLineageError",
+    "Settings",
+    "Workspace",
+    "check_seeds",
+    "evaluate_view",
+    "export_lineage",
+    "find_drift",
+    "find_impact",
+    "trace_column",
+]
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Settings": ".settings",
+        "Workspace": ".workspace",
+        "HopLineageError": "..core.errors",
+        "check_seeds": ".check",
+        "evaluate_view": ".views",
+        "export_lineage": ".export",
+        "find_drift": ".drift",
+        "find_impact": ".columns",
+        "trace_column": ".columns",
+    },
+)

@@ -5,12 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hop_lineage_provider.api.sources import backend_for, fetch
-from hop_lineage_provider.api.views import as_seen_by, explaining_absence
+from hop_lineage_provider.api.views import as_seen_by, evaluate_view, explaining_absence
 from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.core.errors import BrokenFilesError, FileError, InputError, SeedNotFoundError
+from hop_lineage_provider.core.errors import (
+    BrokenFilesError,
+    FileError,
+    GateError,
+    InputError,
+    SeedNotFoundError,
+)
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Question
-from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
 from hop_lineage_provider.graph.seeds import find_seed
 
 
@@ -47,6 +53,11 @@ class CheckResult:
     def warnings(self) -> tuple[LineageWarning, ...]:
         return tuple(dict.fromkeys(warning for check in self.checks for warning in check.warnings))
 
+    def error(self) -> GateError | None:
+        """One error that names every view whose seed is missing."""
+        lines = [f"View {check.view}: {check.error.message}" for check in self.checks if check.error]
+        return GateError("SEED_NOT_FOUND", "\n  ".join(lines)) if lines else None
+
     def to_json(self) -> dict[str, Any]:
         return {
             "ok": not self.missing,
@@ -55,10 +66,13 @@ class CheckResult:
         }
 
 
-def check_seeds(workspace: Workspace, views: Sequence[str] = (), source: str | None = None) -> CheckResult:
+def check_seeds(
+    workspace: Workspace, views: Sequence[str] = (), source: str | None = None, *, strict: bool = False
+) -> CheckResult:
     """Never reads load times. A backend that fails raises its own error, not SEED_NOT_FOUND.
 
     :param views: Names or paths of saved views. Default: all of the project; none is an error.
+    :param strict: Also fail if the lineage of any view may be incomplete.
     """
     names = list(views or workspace.views())
     if not names:
@@ -66,7 +80,13 @@ def check_seeds(workspace: Workspace, views: Sequence[str] = (), source: str | N
             "NO_VIEWS", f"{workspace.project.home} holds no .hlv file, so there is nothing to check."
         )
     questions = _questions(workspace, names)
-    return CheckResult(tuple(_check(workspace, question, source) for question in questions))
+    result = CheckResult(tuple(_check(workspace, question, source) for question in questions))
+    if strict and not result.missing:
+        plain = (replace(question, include_load_times=False) for question in questions)
+        refuse_warnings(
+            dict.fromkeys(w for one in plain for w in evaluate_view(workspace, one, source).warnings)
+        )
+    return result
 
 
 def _questions(workspace: Workspace, names: Sequence[str]) -> list[Question]:

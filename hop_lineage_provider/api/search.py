@@ -17,7 +17,7 @@ class SearchResult(NamedTuple):
     warnings: tuple[LineageWarning, ...]
 
 
-def search(workspace: Workspace, text: str, source: str | None = None) -> SearchResult:
+def search_project(workspace: Workspace, text: str, source: str | None = None) -> SearchResult:
     if not text.strip():
         raise InputError("BAD_VALUE", "There is no text to search for.")
     lineage, _ = fetch(workspace, workspace.backend(source or workspace.settings.source or MODELS), None)

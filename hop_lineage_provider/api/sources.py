@@ -36,6 +36,18 @@ def backend_for(workspace: Workspace, question: Question, source: str | None = N
     return workspace.backend(next(iter(enabled), MODELS))
 
 
+def backend_to_save(workspace: Workspace, question: Question) -> str | None:
+    """Hop opens a view only if it names one of the project's backends."""
+    backends = workspace.project.metadata.backends() if workspace.has_project else []
+    if any(backend.name == workspace.settings.source for backend in backends):
+        return workspace.settings.source
+    enabled = [backend for backend in backends if backend.enabled]
+    local = [
+        one for one in enabled if one.plugin_id == "LOCAL_MODELS" and workspace.settings.source == MODELS
+    ]
+    return question.backend or next((backend.name for backend in (*local, *enabled)), None)
+
+
 def fetch(
     workspace: Workspace, backend: Backend, question: Question | None, *, exact: bool = False
 ) -> Source:

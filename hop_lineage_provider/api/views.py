@@ -75,9 +75,9 @@ def explaining_absence(workspace: Workspace, backend: Backend, question: Questio
         raise SeedNotFoundError(error.sought, error.where, error.near_matches, hint) from None
 
 
-def storable(view: View) -> Question:
+def storable(view: View, backend: str | None = None) -> Question:
     """The view's question with its seed spelled out in full, as Hop needs it in an `.hlv` file."""
-    question = view.question
+    question = replace(view.question, backend=backend or view.question.backend)
     node = next(node for node in view.nodes if node.key == view.seed)
     identity = node.job.identity if node.job else None
     if isinstance(question.seed, JobSeed) and node.job:

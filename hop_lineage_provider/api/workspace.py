@@ -5,12 +5,14 @@ from collections import Counter
 from functools import cached_property
 
 from hop_lineage_provider.api.backends import open_backend
+from hop_lineage_provider.api.outside import Outside
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
+from hop_lineage_provider.core.file_watch import FileWatch
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
-from hop_lineage_provider.core.paths import AnyPath, to_path
+from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.hop.model_files import ModelFiles, Selection
 from hop_lineage_provider.hop.project import Project
@@ -21,11 +23,18 @@ from hop_lineage_provider.hop.view_file import read_view
 class Workspace:
     """Nothing is read until it is needed, and then it is kept: make a new one to see changed files."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, outside: Outside | None = None, watch: FileWatch | None = None
+    ) -> None:
         self.settings = settings
+        self.outside = outside or Outside()
+        self._watch = watch
         self._lock = threading.RLock()
         self._lineages: dict[tuple[Namespaces, str | None], Lineage] = {}
         self._backends: dict[str, Backend] = {}
+
+    def with_settings(self, settings: Settings) -> "Workspace":
+        return Workspace(settings, self.outside)
 
     @property
     def has_project(self) -> bool:
@@ -40,8 +49,9 @@ class Workspace:
                 "This needs a Hop project, and no folder from here upwards has a project-config.json. "
                 "Name it with --project.",
             )
+        home = self.outside.path(settings.home)
         return Project(
-            to_path(settings.home), settings.environment_files, settings.variables, settings.project_key
+            home, settings.environment_files, settings.variables, settings.project_key, self._watch
         )
 
     @cached_property
@@ -69,7 +79,7 @@ class Workspace:
 
     def path(self, text: str) -> AnyPath:
         """A path or URI that the user gave. It may hold Hop variables."""
-        return to_path(self.resolve(text, f"The path {text}"))
+        return self.outside.path(self.resolve(text, f"The path {text}"))
 
     def selection(self, group: str | None = None) -> Selection:
         """The settings' models or group win over `group`, which a view or a backend may suggest."""

@@ -29,6 +29,7 @@ class Affected(NamedTuple):
 
 @dataclass(frozen=True)
 class Impact:
+    lineage: Lineage
     dataset: NodeKey
     column: str | None
     affected: tuple[Affected, ...]
@@ -43,7 +44,7 @@ def table_impact(lineage: Lineage, table: NodeKey) -> Impact:
     affected = (one._replace(direct=one.dataset in fed) for one in downstream)
     own = (w for one in downstream for job in lineage.producers[one.dataset] for w in job.warnings)
     warnings = dict.fromkeys((*own, *lineage.warnings, *index.downstream_doubts))
-    return Impact(table, None, tuple(sorted(affected, key=_nearest_first)), tuple(warnings))
+    return Impact(lineage, table, None, tuple(sorted(affected, key=_nearest_first)), tuple(warnings))
 
 
 def column_impact(lineage: Lineage, start: ColumnRef) -> Impact:
@@ -61,7 +62,7 @@ def column_impact(lineage: Lineage, start: ColumnRef) -> Impact:
         for one in () if table in whole_tables else (first, *_downstream(lineage, table, distance)):
             whole_tables.setdefault(one.dataset, one)
     everything = sorted((*affected, *whole_tables.values()), key=_nearest_first)
-    return Impact(start.dataset, start.column, tuple(everything), path.warnings, path)
+    return Impact(lineage, start.dataset, start.column, tuple(everything), path.warnings, path)
 
 
 def _downstream(lineage: Lineage, table: NodeKey, distance: int) -> list[Affected]:

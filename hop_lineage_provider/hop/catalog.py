@@ -1,5 +1,7 @@
 """The file catalog, which says where each feed's rows are and which fields it has."""
 
+from collections.abc import Callable
+
 from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.json_object import Flag, JsonObject
@@ -94,13 +96,24 @@ class Record(JsonObject):
 
 
 class Catalog:
-    def __init__(self, name: str, folder: AnyPath) -> None:
+    def __init__(self, name: str, folder: AnyPath, before_reading: Callable[[AnyPath, str], object]) -> None:
+        self._before_reading = before_reading
+        self._folders: dict[str, AnyPath] = {}
         self.name = name
         self.folder = folder
         self._records: dict[tuple[str, str], Record | None] = {}
 
     def file_of(self, namespace: str, name: str) -> AnyPath:
-        return self.folder / f"{namespace}/{name}.json".replace("..", "_").lstrip("/")
+        return self.folder_of(namespace) / f"{name}.json".replace("..", "_").lstrip("/")
+
+    def folder_of(self, namespace: str) -> AnyPath:
+        if namespace not in self._folders:
+            self._folders[namespace] = self.folder / namespace.replace("..", "_").strip("/")
+            self._before_reading(self._folders[namespace], ".json")
+        return self._folders[namespace]
+
+    def has(self, namespace: str) -> bool:
+        return self.folder_of(namespace).is_dir()
 
     def record(self, namespace: str, name: str) -> Record | None:
         if (namespace, name) not in self._records:
@@ -113,6 +126,6 @@ class Catalog:
         return self._records[namespace, name]
 
     def records(self, namespace: str) -> list[Record]:
-        folder = self.file_of(namespace, "any").parent
+        folder = self.folder_of(namespace)
         names = sorted(file.stem for file in folder.glob("*.json") if not file.name.startswith("."))
         return [record for name in names if (record := self.record(namespace, name))]

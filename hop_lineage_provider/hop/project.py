@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.file_watch import FileWatch
 from hop_lineage_provider.core.paths import AnyPath, entries, scheme_of, to_path
 from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.core.warning import LineageWarning
@@ -17,6 +18,7 @@ from hop_lineage_provider.hop.metadata_objects import CatalogDefinition
 from hop_lineage_provider.hop.variables import Variables
 
 CONFIG_FILE = "project-config.json"
+HOP_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".hlv")
 
 _DEFAULT_CATALOG = "local-catalog"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "catalog-versions"})
@@ -27,6 +29,7 @@ class Project:
     :param environment_files: A relative path starts from `home`.
     :param variables: These win over the project's own, which win over the environment files, as in Hop.
     :param key: Instead of the folder's name, in job namespaces and catalog keys.
+    :param watch: Is told of every file and folder before it is read.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class Project:
         environment_files: Sequence[str] = (),
         variables: Mapping[str, str] | None = None,
         key: str | None = None,
+        watch: FileWatch | None = None,
     ) -> None:
         # Links are not followed: the name that the user gave the folder is the project's key.
         self.home: AnyPath = Path(os.path.abspath(home)) if isinstance(home, Path) else home
@@ -44,8 +48,10 @@ class Project:
         self.warnings: list[LineageWarning] = []
         self._home_text = str(self.home).replace("\\", "/").rstrip("/")
         self._catalogs: dict[str, Catalog] = {}
+        self._watch = watch
+        self._watched(self.home, *HOP_SUFFIXES)
 
-        file = self.home / CONFIG_FILE
+        file = self._watched(self.home / CONFIG_FILE)
         config = read_json_object(file) if file.exists() else {}
         explicit = dict(variables or {})
         values = self._environment(environment_files, explicit)
@@ -77,17 +83,24 @@ class Project:
     def feed_namespace(self) -> str:
         return f"hop/{self.key}/sources"
 
+    @property
+    def has_feeds(self) -> bool:
+        """Whether a catalog holds feeds under this project's key."""
+        names = [definition.name for definition in self.metadata.catalogs()] or [_DEFAULT_CATALOG]
+        return any(self.catalog(name).has(self.feed_namespace) for name in names)
+
     def path(self, text: str, base: AnyPath | None = None, setting: str | None = None) -> AnyPath:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}").strip().replace("\\", "/")
         if resolved == self._home_text or resolved.startswith(f"{self._home_text}/"):
             base, resolved = self.home, resolved[len(self._home_text) :].lstrip("/")
         elif scheme_of(resolved) or resolved.startswith("/"):
-            return to_path(resolved if scheme_of(resolved) else posixpath.normpath(resolved))
+            base, resolved = to_path(resolved if scheme_of(resolved) else posixpath.normpath(resolved)), ""
         path = base or self.home
         for part in resolved.split("/"):
             path = path.parent if part == ".." else path / part if part not in ("", ".") else path
-        return path
+        outside_home = self._watch is not None and not str(path).startswith(self._home_text + "/")
+        return self._watched(path) if outside_home and path.suffix.lower() in HOP_SUFFIXES else path
 
     def relative(self, path: AnyPath | str) -> str:
         """The path as messages show it: from the home, when it is inside."""
@@ -109,18 +122,24 @@ class Project:
         name = next(filter(None, preferred), enabled[0] if len(enabled) == 1 else _DEFAULT_CATALOG)
         if name not in self._catalogs:
             folder = defined.get(name, CatalogDefinition(name=name)).storage_directory
-            self._catalogs[name] = Catalog(name, self.path(folder, setting=f"The folder of catalog {name}"))
+            catalog = Catalog(name, self.path(folder, setting=f"The folder of catalog {name}"), self._watched)
+            self._catalogs[name] = catalog
         return self._catalogs[name]
 
     @cached_property
     def _all_files(self) -> list[AnyPath]:
         return sorted(_walk(self.home), key=str)
 
+    def _watched(self, path: AnyPath, *suffixes: str) -> AnyPath:
+        if self._watch:
+            self._watch.watch(path, *suffixes)
+        return path
+
     def _environment(self, files: Sequence[str], explicit: Mapping[str, str]) -> dict[str, str]:
         values = {"PROJECT_HOME": self._home_text, "HOP_PROJECT_NAME": self.key, "HOP_ENVIRONMENT_NAME": ""}
         for name in files:
             self.variables = Variables({**values, **explicit})
-            file = self.path(name, setting=f"The environment file {name}")
+            file = self._watched(self.path(name, setting=f"The environment file {name}"))
             content = read_json_object(file)
             if "variables" not in content and "config" not in content:
                 raise FileError("BAD_VALUE", file, 'it is not a Hop environment file: it has no "variables"')
@@ -129,7 +148,11 @@ class Project:
 
     def _metadata_folders(self, config: Mapping[str, Any]) -> list[AnyPath]:
         folder = config.get("metadataBaseFolder", "${PROJECT_HOME}/metadata")
-        return [self.path(str(folder), setting=f"metadataBaseFolder in {CONFIG_FILE}")] if folder else []
+        return (
+            [self._watched(self.path(str(folder), setting=f"metadataBaseFolder in {CONFIG_FILE}"), ".json")]
+            if folder
+            else []
+        )
 
     def _warn_of_overrides(
         self, environment: Mapping[str, str], own: Mapping[str, str | None], explicit: Mapping[str, str]

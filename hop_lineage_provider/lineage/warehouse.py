@@ -206,9 +206,7 @@ class Warehouse:
     def _warn_of_missing_record(self, reader: Table, feed: Feed) -> None:
         catalog = feed.catalog
         if catalog.name not in self._has_catalog:
-            self._has_catalog[catalog.name] = catalog.file_of(
-                self.project.feed_namespace, "any"
-            ).parent.is_dir()
+            self._has_catalog[catalog.name] = catalog.has(self.project.feed_namespace)
         file = catalog.file_of(feed.namespace, feed.name)
         if self._has_catalog[catalog.name]:
             reader.warn(

@@ -1,0 +1,142 @@
+"""Compares a project or an export with an earlier one."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hop_lineage_provider.api.backends import MODELS
+from hop_lineage_provider.api.git_checkout import check_out
+from hop_lineage_provider.api.published import read_published
+from hop_lineage_provider.api.search import readable_views
+from hop_lineage_provider.api.sources import joined
+from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.changes import Change, Drift, Severity
+from hop_lineage_provider.graph.drift import compare
+from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
+from hop_lineage_provider.hop.project import CONFIG_FILE
+
+PUBLISHED = "published"
+
+_NO_BASELINE = frozenset({"FOLDER_NOT_FOUND", "NO_EVENTS", "NO_MODELS", "NOT_PUBLISHED"})
+
+
+def find_drift(
+    workspace: Workspace, old: str, new: str | None = None, *, first_run_ok: bool = False
+) -> Drift:
+    """
+    :param old: A project folder, an export folder, a backend, or `published` for the settings' folder.
+    :param new: The same. Default: the workspace's models.
+    :param first_run_ok: An `old` that holds nothing yet is a warning, and every table is new.
+    """
+    today = _project_at(workspace, new) if new else workspace
+    current = today.lineage() if today else _exported(workspace, new or MODELS)
+    warnings = []
+    try:
+        earlier = _project_at(today or workspace, old, same_project=today is not None)
+        baseline = earlier.lineage() if earlier else _exported(workspace, old)
+    except InputError as error:
+        if not (first_run_ok and error.code in _NO_BASELINE):
+            raise
+        baseline = Lineage(())
+        warnings.append(
+            LineageWarning("BASELINE_MISSING", f"There is nothing to compare with. {error.message}")
+        )
+    return _drift(today or workspace, _own_part(baseline, current, today or workspace), current, warnings)
+
+
+def find_drift_since(workspace: Workspace, revision: str) -> Drift:
+    """The workspace's files, committed or not, against a git revision of them."""
+    project = workspace.project
+    if not isinstance(project.home, Path):
+        raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
+    current = workspace.lineage()
+    with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
+        catalogs = [project.catalog(one.name).folder for one in project.metadata.catalogs()] or [
+            project.catalog().folder
+        ]
+        home = check_out(
+            project.home, revision, Path(scratch), [one for one in catalogs if isinstance(one, Path)]
+        )
+        try:
+            return _drift(workspace, _moved(workspace, str(home), project.key).lineage(), current, [])
+        except InputError as error:
+            message = error.message.replace(f"{home}/", f"{revision}:").replace(str(home), revision)
+            if error.code not in ("NO_MODELS", "UNKNOWN_GROUP", "PROJECT_NOT_FOUND"):
+                raise InputError(error.code, message) from error
+    missing = LineageWarning("BASELINE_MISSING", f"There is nothing to compare with at {revision}. {message}")
+    return _drift(workspace, Lineage(()), current, [missing])
+
+
+def _project_at(workspace: Workspace, place: str, *, same_project: bool = False) -> Workspace | None:
+    if place == MODELS:
+        return workspace
+    if scheme_of(place) in ("http", "https"):
+        return None
+    folder = workspace.path(place)
+    if not ((folder / CONFIG_FILE).is_file() or (folder / "metadata").is_dir()):
+        return None
+    found = _moved(workspace, str(folder), workspace.settings.project_key)
+    # A second checkout has a folder name of its own, but its catalog is filed under the project's key.
+    if same_project and not found.project.has_feeds:
+        return _moved(workspace, str(folder), workspace.project.key)
+    return found
+
+
+def _moved(workspace: Workspace, home: str, key: str | None) -> Workspace:
+    """The same settings for another copy of the project. Both copies get the same environment."""
+    settings, project = workspace.settings, workspace.project if workspace.has_project else None
+    environment = tuple(str(project.path(file)) if project else file for file in settings.environment_files)
+    models = tuple(project.relative(project.path(file)) if project else file for file in settings.models)
+    return workspace.with_settings(
+        replace(settings, home=home, project_key=key, environment_files=environment, models=models)
+    )
+
+
+def _exported(workspace: Workspace, source: str) -> Lineage:
+    if source != PUBLISHED:
+        return workspace.backend(source).fetch()
+    if not workspace.settings.published:
+        raise InputError(
+            "NO_BASELINE", "There is no published folder to compare with. Set one, or name a baseline."
+        )
+    return read_published(workspace).lineage
+
+
+def _own_part(baseline: Lineage, current: Lineage, workspace: Workspace) -> Lineage:
+    """A shared target also holds other projects, environments and groups, which did not go away."""
+    jobs = list(baseline.jobs.values())
+    namespaces = {key.namespace for key in current.jobs}
+    if any(job.key.namespace in namespaces for job in jobs):
+        jobs = [job for job in jobs if job.key.namespace in namespaces]
+    if group := workspace.settings.group:
+        jobs = [job for job in jobs if job.identity is None or job.identity.resource_group in (group, None)]
+    if workspace.settings.models:
+        files = {job.identity.model_filename for job in current.jobs.values() if job.identity}
+        jobs = [job for job in jobs if job.identity and job.identity.model_filename in files]
+    return baseline if len(jobs) == len(baseline.jobs) else Lineage(jobs, baseline.warnings)
+
+
+def _drift(workspace: Workspace, old: Lineage, new: Lineage, warnings: list[LineageWarning]) -> Drift:
+    views, unread = readable_views(workspace)
+    file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
+    accepted = read_accepted(file) if file and file.is_file() else ()
+    changes = _with_acceptances(compare(joined(old), joined(new), views), accepted)
+    doubts = (*warnings, *unread, *old.warnings, *new.all_warnings())
+    return Drift(tuple(changes), tuple(dict.fromkeys(doubts)))
+
+
+def _with_acceptances(changes: Iterable[Change], accepted: Sequence[Acceptance]) -> list[Change]:
+    reasons = {
+        (one.type.upper(), one.table.lower(), (one.column or "").lower()): one.reason for one in accepted
+    }
+    result = []
+    for change in changes:
+        reason = reasons.get((change.type, change.table.lower(), (change.column or "").lower()))
+        waived = reason and change.severity is Severity.BLOCKING
+        result.append(replace(change, severity=Severity.WARNING, accepted=reason) if waived else change)
+    return sorted(result, key=lambda change: list(Severity).index(change.severity))

@@ -1,0 +1,67 @@
+"""Tells whether any file that an answer came from has changed, by a stat of each."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hop_lineage_provider.core.paths import AnyPath
+
+Stamps = dict[str, object]
+
+
+class FileWatch:
+    """A path is watched from before it is read, so a change during the reading is noticed too."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[tuple[AnyPath, tuple[str, ...]], Stamps] = {}
+
+    def watch(self, path: AnyPath, *suffixes: str) -> None:
+        """A file, or the files of these kinds anywhere in a folder. It need not exist yet."""
+        if (path, suffixes) not in self._stamps:
+            self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
+
+    def changed(self) -> set[str]:
+        """The files that were changed, added or removed."""
+        found: set[str] = set()
+        for (path, suffixes), before in list(self._stamps.items()):
+            now = dict(_stamps(path, suffixes))
+            if now != before:
+                found.update(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
+        return found
+
+
+def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+    if isinstance(path, Path):
+        return _local_stamps(str(path), suffixes)
+    path.fs.invalidate_cache()
+    listed = path.fs.find(path.path, detail=True).items()
+    return ((name, repr(info)) for name, info in listed if not suffixes or name.lower().endswith(suffixes))
+
+
+def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+    if not suffixes:
+        yield path, _stamp(path)
+        return
+    pending, linked = [path], set()
+    while pending:
+        try:
+            inside = list(os.scandir(pending.pop()))
+        except OSError:
+            continue
+        for entry in inside:
+            if entry.name.lower().endswith(suffixes):
+                yield entry.path, _stamp(entry.path)
+            elif entry.name[0] != "." and entry.is_dir():
+                target = os.path.realpath(entry.path) if entry.is_symlink() else None
+                if target is None or target not in linked:
+                    linked.add(target)
+                    pending.append(entry.path)
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    # The change time too, because a checkout or a copy can put back an old modification time.
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -1,0 +1,70 @@
+"""Which job of today's lineage is which job of an earlier one. Namespaces play no part."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple, TypeVar
+
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.lineage import Lineage, stated_layer
+
+T = TypeVar("T")
+
+
+class Pairs(NamedTuple):
+    both: list[tuple[Job, Job]]
+    removed: list[Job]
+    added: list[Job]
+
+
+def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
+    """By job name, then logical name, then physical table, then by what the table is made of."""
+    keys: list[Callable[[Job], Hashable]] = [
+        lambda job: job.key.name,
+        lambda job: job.key.name.lower(),
+        lambda job: (stated_layer(job), table_name(job).lower()),
+        lambda job: (target_database(job), physical_name(job).lower()),
+        _fingerprint,
+    ]
+    return Pairs(*pair_up(old.jobs.values(), new.jobs.values(), keys))
+
+
+def pair_up(
+    old: Iterable[T], new: Iterable[T], keys: Iterable[Callable[[T], Hashable]]
+) -> tuple[list[tuple[T, T]], list[T], list[T]]:
+    """The pairs, and what is left of each side. A key pairs two items only if no others share it."""
+    before, after = dict(enumerate(old)), dict(enumerate(new))
+    pairs = {}
+    for key in keys:
+        theirs = _unique(before, key)
+        for value, at in _unique(after, key).items():
+            if value in theirs:
+                pairs[at] = (before.pop(theirs[value]), after.pop(at))
+    return [pairs[at] for at in sorted(pairs)], list(before.values()), list(after.values())
+
+
+def table_name(job: Job) -> str:
+    return job.identity.logical_name if job.identity else job.key.name
+
+
+def physical_name(job: Job) -> str:
+    return ", ".join(output.key.name for output in job.outputs)
+
+
+def target_database(job: Job) -> str | None:
+    return job.identity.target_database if job.identity else None
+
+
+def _unique(items: dict[int, T], key: Callable[[T], Hashable]) -> dict[Hashable, int]:
+    places: dict[Hashable, list[int]] = {}
+    for at, item in items.items():
+        places.setdefault(key(item), []).append(at)
+    return {value: found[0] for value, found in places.items() if value and len(found) == 1}
+
+
+def _fingerprint(job: Job) -> Hashable:
+    sources = frozenset(
+        (edge.source.dataset.name.lower(), edge.source.column.lower())
+        for edge in job.column_edges
+        if edge.flow.direct
+    )
+    columns = frozenset(column.name.lower() for output in job.outputs for column in output.columns)
+    return (job.identity and job.identity.table_type, sources or columns) if sources or columns else None

@@ -1,0 +1,136 @@
+"""A Hop project in one environment, from a `hop_project` connection."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseHook, conf, get_current_context
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from hop_lineage_provider.api.settings import Settings
+from hop_lineage_provider.core.errors import HopLineageError, InputError
+from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.redaction import is_secret_name
+
+if TYPE_CHECKING:
+    from airflow.sdk import Connection
+
+    from hop_lineage_provider.api.workspace import Workspace
+
+_TEXT_FIELDS = (
+    "project_key",
+    "group",
+    "job_namespace",
+    "dataset_namespace",
+    "source",
+    "published",
+    "ops_profile",
+    "ops_schema",
+    "ops_timezone",
+    "git_url",
+)
+
+
+class HopProjectHook(BaseHook):
+    """
+    :param hop_conn_id: A connection of type `hop_project`.
+    """
+
+    conn_name_attr = "hop_conn_id"
+    default_conn_name = "hop_default"
+    conn_type = "hop_project"
+    hook_name = "Hop project"
+
+    def __init__(self, hop_conn_id: str = default_conn_name) -> None:
+        super().__init__()
+        self.hop_conn_id = hop_conn_id
+
+    def settings(self, *, ops: bool = True, **overrides: Any) -> Settings:
+        """Reads no file of the project.
+
+        :param ops: False leaves `ops_conn_id` unopened, for work that needs no load times.
+        :param overrides: Fields of `Settings`. None and "" keep the connection's value.
+        """
+        extra = self._connection(self.hop_conn_id).extra_dejson
+        if not _text(extra.get("home")):
+            raise InputError(
+                "BAD_CONNECTION", f"The connection {self.hop_conn_id} has no `home` in its extra fields."
+            )
+        values: dict[str, Any] = {name: _text(extra.get(name)) for name in _TEXT_FIELDS}
+        files = extra.get("environment_files") or ()
+        values["environment_files"] = tuple(
+            filter(None, map(_text, files.split(",") if isinstance(files, str) else files))
+        )
+        values["variables"] = self._variables(extra.get("variables"))
+        if ops and (ops_conn_id := _text(extra.get("ops_conn_id"))):
+            from hop_lineage_provider.hooks.ops import database_url
+
+            values["ops_url"] = database_url(self._connection(ops_conn_id))
+        values.update({name: value for name, value in overrides.items() if value})
+        return Settings(home=_located(str(extra["home"]).strip()), **values)
+
+    def workspace(self, *, ops: bool = True, **overrides: Any) -> Workspace:
+        """What the functions of `hop_lineage_provider.api` work on. The arguments are those of `settings`."""
+        from hop_lineage_provider.api.workspace import Workspace
+
+        return Workspace(self.settings(ops=ops, **overrides))
+
+    def get_conn(self) -> Workspace:
+        return self.workspace()
+
+    def test_connection(self) -> tuple[bool, str]:
+        try:
+            workspace = self.workspace(ops=False)
+            lineage = workspace.lineage()
+            models, views = workspace.selection().files, workspace.views()
+        except HopLineageError as error:
+            return False, str(error)
+        counts = f"{len(models)} models, {len(lineage.jobs)} jobs, {len(views)} views"
+        return True, f"Project {workspace.project.key}: {counts}, {len(lineage.all_warnings())} warnings."
+
+    def _connection(self, conn_id: str) -> Connection:
+        try:
+            return self.get_connection(conn_id)
+        except AirflowNotFoundException as error:
+            raise InputError("CONNECTION_NOT_FOUND", f"Airflow has no connection {conn_id}.") from error
+
+    def _variables(self, stored: object) -> dict[str, str]:
+        from airflow.sdk.log import mask_secret
+
+        with suppress(ValueError):
+            stored = json.loads(stored) if isinstance(stored, str) and stored.strip() else stored or {}
+        if not isinstance(stored, Mapping):
+            raise InputError(
+                "BAD_CONNECTION", f"`variables` of the connection {self.hop_conn_id} is not a JSON object."
+            )
+        variables = {str(name): str(value) for name, value in stored.items() if value is not None}
+        for name in filter(is_secret_name, variables):
+            mask_secret(variables[name])
+        return variables
+
+
+def _text(value: object) -> str | None:
+    return str(value).strip() or None if value is not None else None
+
+
+def _located(home: str) -> str:
+    if scheme_of(home) or os.path.isabs(os.path.expanduser(home)):
+        return home
+    roots = _bundle_folders()
+    return str(next((root / home for root in roots if (root / home).is_dir()), roots[0] / home))
+
+
+def _bundle_folders() -> list[Path]:
+    """In a task, its own bundle. Elsewhere, the bundles that are plain folders."""
+    with suppress(RuntimeError, AttributeError, KeyError):
+        return [Path(get_current_context()["ti"].bundle_instance.path)]  # type: ignore[attr-defined]
+    bundles = conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None)
+    paths = (
+        bundle.get("kwargs", {}).get("path") for bundle in (bundles if isinstance(bundles, list) else ())
+    )
+    return [Path(path).expanduser() for path in (*paths, conf.get("core", "dags_folder")) if path]

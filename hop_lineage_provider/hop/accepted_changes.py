@@ -1,0 +1,40 @@
+"""The file in which a project accepts a change that would otherwise block."""
+
+import tomllib
+
+from pydantic import ConfigDict
+
+from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.text_files import read_text
+from hop_lineage_provider.hop.json_object import JsonObject
+
+ACCEPTED_FILE = "lineage-accepted.toml"
+
+
+class Acceptance(JsonObject):
+    # A misspelt `column` would otherwise accept more than was meant.
+    model_config = ConfigDict(extra="forbid")
+
+    type: str
+    table: str
+    column: str | None = None
+    reason: str = "accepted"
+
+
+class _AcceptedFile(JsonObject):
+    model_config = ConfigDict(extra="forbid")
+
+    accept: tuple[Acceptance, ...] = ()
+
+
+def read_accepted(path: AnyPath) -> tuple[Acceptance, ...]:
+    try:
+        content = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise FileError("BAD_TOML", path, f"it is not valid TOML: {error}") from error
+    except FileError as error:
+        if error.code == "EMPTY_FILE":
+            return ()
+        raise
+    return _AcceptedFile.from_json(content, path).accept

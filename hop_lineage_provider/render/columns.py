@@ -1,0 +1,157 @@
+"""A column's path and a change's impact, as text, data and CSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from hop_lineage_provider.core.job import ColumnRef
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import Direction
+from hop_lineage_provider.graph.columns import ColumnPath, Step, column_of
+from hop_lineage_provider.graph.impact import Affected, Impact
+from hop_lineage_provider.render.text_tree import one_line, tree_lines
+
+_INCOMPLETE = "This answer may be incomplete: see the warnings."
+_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def trace_json(path: ColumnPath, lineage: Lineage) -> dict[str, Any]:
+    return {
+        "start": _reference(path.start),
+        "direction": str(path.direction),
+        "columns": [
+            {
+                **_reference(column),
+                "direct": reached.direct,
+                "distance": reached.distance,
+                "layer": str(lineage.layer_of(column.dataset)) if column.dataset in lineage else None,
+                "type": column_of(lineage, column).type,
+                "expression": column_of(lineage, column).expression,
+            }
+            for column, reached in path.columns.items()
+        ],
+        "edges": [
+            {
+                "from": _reference(step.source),
+                "to": _reference(step.target),
+                "type": "DIRECT" if step.flow.direct else "INDIRECT",
+                "subtype": str(step.flow),
+                "job": step.job.id,
+                "expression": step.expression,
+            }
+            for step in path.steps
+        ],
+        "complete": not path.warnings,
+        "warnings": [warning.to_json() for warning in path.warnings],
+    }
+
+
+def trace_text(path: ColumnPath, lineage: Lineage, *, indirect: bool = False) -> str:
+    lines: list[str] = []
+    for side in (Direction.UPSTREAM, Direction.DOWNSTREAM):
+        if path.direction in (side, Direction.BOTH):
+            lines += [*_column_tree(path, lineage, side is Direction.UPSTREAM, indirect), ""]
+    if not indirect and (hidden := sum(not reached.direct for reached in path.columns.values())):
+        lines.append(
+            f"{hidden} more columns take part only in joins, filters and the like; --indirect shows them."
+        )
+    lines += [_INCOMPLETE] if path.warnings else []
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def impact_json(impact: Impact) -> dict[str, Any]:
+    return {
+        "start": {
+            "namespace": impact.dataset.namespace,
+            "dataset": impact.dataset.name,
+            "column": impact.column,
+        },
+        "affected": [_affected(one) for one in impact.affected],
+        "complete": not impact.warnings,
+        "warnings": [warning.to_json() for warning in impact.warnings],
+    }
+
+
+def impact_csv(impact: Impact) -> str:
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(("namespace", "dataset", "column", "distance", "direct", "layer"))
+    writer.writerows([_cell(value) for value in _affected(one).values()] for one in impact.affected)
+    return output.getvalue()
+
+
+def impact_text(impact: Impact) -> str:
+    lineage = impact.lineage
+    if impact.path is None:
+        lines = list(_table_tree(impact, lineage))
+    else:
+        lines = [
+            *_column_tree(impact.path, lineage, upstream=False, indirect=False),
+            *_indirect_tables(impact, lineage),
+        ]
+    tables = len({one.dataset for one in impact.affected})
+    lines += ["", f"Tables affected: {tables}." if tables else "Nothing downstream is affected."]
+    lines += [_INCOMPLETE] if impact.warnings else []
+    return "\n".join(lines) + "\n"
+
+
+def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: bool) -> Iterator[str]:
+    further: dict[ColumnRef, dict[ColumnRef, list[Step]]] = {}
+    for step in path.steps:
+        if indirect or step.flow.direct:
+            near, far = (step.target, step.source) if upstream else (step.source, step.target)
+            further.setdefault(near, {}).setdefault(far, []).append(step)
+
+    def label(column: ColumnRef, steps: list[Step]) -> str:
+        layer = f" [{lineage.layer_of(column.dataset)}]" if column.dataset in lineage else ""
+        # Other producers describe the edge and not the column; looking downstream the two are the same.
+        described = None if upstream else next((step.expression for step in steps if step.flow.direct), None)
+        expression = column_of(lineage, column).expression or described
+        uses = dict.fromkeys(step.flow.lower().replace("_", " ") for step in steps if not step.flow.direct)
+        use = f"  ({', '.join(uses)})" if uses and not any(step.flow.direct for step in steps) else ""
+        return f"{column.dataset.name}.{column.column}{layer}{f' = {expression}' if expression else ''}{use}"
+
+    def branches(column: ColumnRef) -> list[tuple[ColumnRef, str]]:
+        return [(far, label(far, steps)) for far, steps in further.get(column, {}).items()]
+
+    return tree_lines(path.start, label(path.start, []), branches)
+
+
+def _table_tree(impact: Impact, lineage: Lineage) -> Iterator[str]:
+    further: dict[NodeKey | None, list[tuple[NodeKey, str]]] = {}
+    for one in impact.affected:
+        label = f"{one.dataset.name} [{one.layer}]{'' if one.direct else '  (no value flows there)'}"
+        further.setdefault(one.through, []).append((one.dataset, label))
+    title = f"{impact.dataset.name} [{lineage.layer_of(impact.dataset)}]"
+    return tree_lines(impact.dataset, title, lambda key: further.get(key, []))
+
+
+def _indirect_tables(impact: Impact, lineage: Lineage) -> Iterator[str]:
+    tables: dict[NodeKey, list[Affected]] = {}
+    for one in impact.affected:
+        tables.setdefault(one.dataset, []).append(one)
+    indirect = {key: found for key, found in tables.items() if not all(one.direct for one in found)}
+    if indirect:
+        yield from ("", "Also affected, through a join, filter, grouping or window:")
+    for key, found in indirect.items():
+        names = ", ".join(one.column or "any column" for one in found if not one.direct)
+        every = len(found) == len(lineage.datasets[key].columns) > 1
+        yield one_line(f"  {key.name} [{found[0].layer}]: {'every column' if every else names}")
+
+
+def _reference(column: ColumnRef) -> dict[str, Any]:
+    return {"namespace": column.dataset.namespace, "dataset": column.dataset.name, "column": column.column}
+
+
+def _affected(one: Affected) -> dict[str, Any]:
+    place = {"namespace": one.dataset.namespace, "dataset": one.dataset.name, "column": one.column}
+    return {**place, "distance": one.distance, "direct": one.direct, "layer": str(one.layer)}
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    # A spreadsheet would run it as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_MARKS) else value
