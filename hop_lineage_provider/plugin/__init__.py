@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from airflow.plugins_manager import AirflowPlugin
 
+from hop_lineage_provider.macros import hop_wave_id
 from hop_lineage_provider.web.links import DAG_TAB_ROUTE, PAGE_ROUTE
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def _build_app() -> ASGIApp:
 
 class HopLineagePlugin(AirflowPlugin):
     name = "hop_lineage"
+    macros = [hop_wave_id]  # noqa: RUF012
     fastapi_apps = [{"app": _LazyApp(), "url_prefix": "/hop-lineage", "name": "Hop lineage"}]  # noqa: RUF012
     # No leading slashes: they would lose the sub-path of `[api] base_url`.
     external_views = [  # noqa: RUF012

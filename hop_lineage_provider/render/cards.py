@@ -52,7 +52,8 @@ class Card:
 
 
 def card_of(node: ViewNode) -> Card:
-    title, caption, badge = _title_lines(node.key.name), _caption(node), node.load and _badge_of(node.load)
+    title, caption = _title_lines(node.key.name), _caption(node)
+    badge = _badge_of(node.load) if node.load else None
     widths = [
         *(_width_of(line, _TITLE_SIZE) + _TITLE_MARGINS for line in title),
         _width_of(caption, _CAPTION_SIZE) + _CAPTION_MARGINS,
@@ -63,7 +64,7 @@ def card_of(node: ViewNode) -> Card:
         hover.append(node.load.explanation)
     hover.extend(map(str, node.warnings))
     return Card(
-        icon=_icon_of(node),
+        icon=icon_of(node),
         title=title,
         caption=caption,
         hover="\n".join(hover),
@@ -124,7 +125,7 @@ def _in_words(constant: str) -> str:
     return constant.upper() if constant.upper() in _ABBREVIATIONS else constant.replace("_", " ").capitalize()
 
 
-def _icon_of(node: ViewNode) -> str:
+def icon_of(node: ViewNode) -> str:
     if node.key.kind == "job":
         return "job"
     words = (_table_type(node) or "").upper().split("_") if node.layer in (Layer.DV, Layer.DM) else []
@@ -155,7 +156,7 @@ def _ems_of(character: str) -> float:
         return 0.32
     if character in "ftr/-_()":
         return 0.45
-    return 0.74 if character.isupper() else 0.58
+    return 0.74 if character.isupper() else 0.6
 
 
 def _shortened(text: str, size: float, room: float) -> str:

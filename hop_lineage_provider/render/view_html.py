@@ -16,7 +16,8 @@ _HEAD = """<!doctype html>
 _BODY = '<body>\n<div id="page"><noscript>This page needs JavaScript.</noscript></div>\n'
 
 SHELL = (
-    f'{_HEAD}<title>Lineage</title>\n<link rel="icon" href="icon.svg">\n<link rel="stylesheet" href="page.css">\n'
+    f'{_HEAD}<title>Lineage</title>\n<link rel="icon" href="icon.svg">\n'
+    '<link rel="stylesheet" href="page.css">\n'
     f'{_BODY}<script src="page.js"></script>\n'
 )
 

@@ -32,6 +32,7 @@ def view_page(whole: View) -> Json:
         "nodes": [_node(picture, index, node) for index, node in enumerate(view.nodes)],
         "edges": [[place[edge.source], place[edge.target], edge.bridged] for edge in view.edges],
         "flows": _flows(view, place),
+        "untraced": _untraced(view, place),
         "criticalPath": _critical_path(view),
         "warnings": [warning.to_json() for warning in view.warnings],
         "leftOut": picture.left_out,
@@ -112,6 +113,15 @@ def _flows(view: View, place: dict[NodeKey, int]) -> list[tuple[object, ...]]:
         for edge in job.column_edges
         if edge.target_dataset in place
     ]
+
+
+def _untraced(view: View, place: dict[NodeKey, int]) -> list[int]:
+    """Nodes into which not every column edge is known."""
+    jobs = {node.job.key for node in view.nodes if node.job}
+    unsaid = {node.key for node in view.nodes if node.job and node.job.inputs and not node.job.traces_columns}
+    # With jobs hidden, a table that several of them write keeps only one.
+    unseen = {edge.target for edge in view.edges if edge.via and edge.via not in jobs}
+    return sorted(place[key] for key in unsaid | unseen)
 
 
 def _critical_path(view: View) -> list[int]:

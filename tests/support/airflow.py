@@ -110,9 +110,9 @@ class LiveAirflow:
         self.server = ApiServer(f"http://127.0.0.1:{self._port}")
         self.url = self.server.url
 
-    def start(self, components):
+    def start(self, components, api_env):
         self.command("db", "migrate")
-        self._spawn(f"api-server-{self._port}", ["api-server"], {})
+        self._spawn(f"api-server-{self._port}", ["api-server"], api_env)
         for component in components:
             # Their log servers would listen on every interface.
             quiet = [] if component == "dag-processor" else ["--skip-serve-logs"]
@@ -202,10 +202,10 @@ class LiveAirflow:
 
 
 @contextmanager
-def live_airflow(home, dags, env=None, *, triggerer=True):
+def live_airflow(home, dags, env=None, *, triggerer=True, api_env=None):
     """`dags` is a list of files to copy, a mapping of file name to source text, or a folder to use in place.
 
-    Only triggered runs start: schedules are off.
+    Only triggered runs start: schedules are off. `api_env` is for the API server alone.
     """
     home = Path(home)
     (home / "dags").mkdir(parents=True, exist_ok=True)
@@ -221,7 +221,7 @@ def live_airflow(home, dags, env=None, *, triggerer=True):
             shutil.copy(file, home / "dags")
     with ExitStack() as stack:
         airflow = LiveAirflow(home, env, stack)
-        airflow.start(["scheduler", "dag-processor", *(["triggerer"] if triggerer else [])])
+        airflow.start(["scheduler", "dag-processor", *(["triggerer"] if triggerer else [])], api_env or {})
         yield airflow
 
 

@@ -37,7 +37,11 @@ export function StatusBar(props: { graph: Graph; address: URLSearchParams; proje
       </span>
       <Published project={props.project} />
       {graph.madeAt && <span>As of {moment(graph.madeAt)}</span>}
-      {graph.timesNote && <span>{graph.timesNote}</span>}
+      {graph.loadsAt && (
+        <span title="For live ones, set ops_conn_id in the connection.">
+          Load times as of {moment(graph.loadsAt)}
+        </span>
+      )}
       <span class="spacer" />
       {marked("failed")}
       {marked("slow")}
@@ -74,7 +78,7 @@ export function Banners(props: { graph: Graph; address: URLSearchParams; onRetry
         <p class="banner">
           <Icon name="warning" />
           <span title={ops.message}>
-            <strong>Load times are unavailable; the lineage is not affected.</strong> {ops.message}
+            <strong>No load times; the lineage is not affected.</strong> {ops.message}
           </span>
           {!offlineGraph && (
             <button type="button" onClick={props.onRetry}>

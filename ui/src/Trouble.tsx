@@ -83,7 +83,7 @@ function wordsFor({ code, status }: Problem): [title: string, advice: string] {
       "If the table was renamed, update the view. If it is new, run an export.",
     ];
   }
-  if (code === "NO_PROJECT") {
+  if (code === "CONNECTION_NOT_FOUND") {
     return [
       "No Hop project is set up",
       "In Admin → Connections, add a connection of type Hop project with that id, and give it the project's folder.",

@@ -120,7 +120,7 @@ function Answer(props: Props & { graph: Graph; question: string; loading: boolea
       <main aria-busy={loading}>
         <Canvas
           {...drawing}
-          framing={JSON.stringify([...framing, path && address.has("context")])}
+          framing={JSON.stringify([...framing, path && address.has("context"), address.has("critical")])}
           position={address.get("at")}
           onSelect={(chosen, column) => select(address, chosen, column)}
           onFlip={(chosen) => flip(address, chosen)}

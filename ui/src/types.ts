@@ -78,14 +78,17 @@ export interface Graph {
   nodes: GraphNode[];
   edges: [source: number, target: number, bridged: boolean][];
   flows: Flow[];
+  untraced: number[];
   criticalPath: number[];
   warnings: Warning[];
   leftOut: number;
   sizes: { card: number; circle: number; cardMargin: number; columnGap: number; wideColumnGap: number };
   layerNames: Record<Layer, string>;
   hlv: string | null;
-  /** Set when load times are not read live. */
-  timesNote?: string | null;
+  /** Set when the load times are a copy from then, and not read live. */
+  loadsAt?: string | null;
+  /** The one that answered, if a request may name it. */
+  backend?: string | null;
   /** Only in an offline file. */
   madeAt?: string;
 }
@@ -147,6 +150,7 @@ export interface TableRun {
   finishedAt: string;
   durationMs: number | null;
   failed: boolean;
+  slow: boolean;
   rowsRead: number | null;
   rowsInserted: number | null;
 }
@@ -165,7 +169,7 @@ export interface WaveModel {
   model: string;
   durationMs: number | null;
   success: boolean | null;
-  tables: (TableRun & { table: string; slow: boolean })[];
+  tables: (TableRun & { table: string })[];
   notMeasured: string[];
   insights: { code: string | null; message: string | null }[];
 }

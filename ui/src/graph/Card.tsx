@@ -85,7 +85,7 @@ function Face({ card, half, seed }: { card: PlacedCard; half: number; seed: bool
         </g>
       )}
       {node.badge && (
-        <g class="badge" transform={`translate(${width - 6 - node.badge.width / 2} ${-half - 1})`}>
+        <g class="badge" transform={`translate(${width - 6 - node.badge.width / 2} ${-half - 2})`}>
           <rect x={-node.badge.width / 2} y={-9} width={node.badge.width} height={18} rx={9} />
           <text y={4.2}>{node.badge.text}</text>
         </g>

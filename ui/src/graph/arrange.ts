@@ -3,7 +3,8 @@
  * expanded or given rows keep their column and their order, and push their neighbours aside.
  */
 import type { Graph, Layer } from "../types";
-import { append, at } from "./lists";
+import { closeUp } from "./compact";
+import { at } from "./lists";
 import type { Scene, SceneCard, Wire } from "./scene";
 import { type Slot, stack } from "./stack";
 
@@ -47,12 +48,12 @@ interface Stop {
 
 export function arrange(graph: Graph, scene: Scene): Arrangement {
   const { sizes } = graph;
-  const ranks = [...new Set(scene.cards.map((card) => card.node.rank))].sort((a, b) => a - b);
+  const ranks = [...new Set(scene.cards.map((card) => card.rank))].sort((a, b) => a - b);
   const columns = ranks.map((): Column => ({ left: 0, width: 0, layers: new Set(), slots: [] }));
   const placeOfRank = new Map(ranks.map((rank, place) => [rank, place]));
   const heads: (Stop & { place: number })[] = [];
   for (const card of scene.cards) {
-    const place = placeOfRank.get(card.node.rank) ?? 0;
+    const place = placeOfRank.get(card.rank) ?? 0;
     const column = at(columns, place);
     const margin = card.collapsed ? 0 : sizes.cardMargin;
     const above = (card.collapsed ? sizes.circle : sizes.card) / 2 + margin;
@@ -73,12 +74,13 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     const [start, end, source] = [at(heads, from.card), at(heads, to.card), at(graph.nodes, from.card)];
     const stops: Stop[] = [{ ...start, offset: from.offset }];
     for (let place = start.place + 1; place < end.place; place++) {
-      const y = source.lane[at(ranks, place) - source.rank - 1] ?? (from.offset ? source.y : undefined);
+      const planned = scene.compact ? undefined : source.lane[at(ranks, place) - source.rank - 1];
+      const y = planned ?? (from.offset ? source.y : undefined);
       if (y === undefined) break;
       const key = [from.card, from.offset, place].join();
       const lane = lanes.get(key) ?? {
         column: at(columns, place),
-        slot: { y, above: 0, below: 0 },
+        slot: { y: y + from.offset / 1000, above: 0, below: 0 },
         offset: 0,
       };
       if (!lanes.has(key)) lane.column.slots.push(lane.slot);
@@ -88,7 +90,11 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     return [...stops, { ...end, offset: to.offset }];
   });
   for (const column of columns) stack(column.slots.sort((a, b) => a.y - b.y));
-  if (scene.compact) closeUp(columns, routes);
+  if (scene.compact)
+    closeUp(
+      columns.map((column) => column.slots),
+      routes,
+    );
 
   const cards = new Map<number, PlacedCard>();
   for (const card of scene.cards) {
@@ -103,33 +109,6 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     return { ...wire, ...routed(at(routes, index), start, end, sizes.card) };
   });
   return { cards, wires, bands: bandsOf(columns), bounds: boundsOf(columns) };
-}
-
-/** Draws each thing towards those that it is wired to, a column at a time. */
-function closeUp(columns: Column[], routes: Stop[][]): void {
-  const pulls = new Map<Slot, [other: Slot, distance: number][]>();
-  for (const stops of routes) {
-    for (const [index, stop] of stops.slice(1).entries()) {
-      const before = at(stops, index);
-      append(pulls, stop.slot, [before.slot, before.offset - stop.offset]);
-      append(pulls, before.slot, [stop.slot, stop.offset - before.offset]);
-    }
-  }
-  for (const column of columns) {
-    for (const slot of column.slots) slot.y = 0;
-    stack(column.slots);
-  }
-  for (let sweep = 0; sweep < 12; sweep++) {
-    for (const column of sweep % 2 ? columns : columns.toReversed()) {
-      for (const slot of column.slots) {
-        const wishes = (pulls.get(slot) ?? [])
-          .map(([other, distance]) => other.y + distance)
-          .sort((a, b) => a - b);
-        slot.y = wishes[(wishes.length - 1) >> 1] ?? slot.y;
-      }
-      stack(column.slots);
-    }
-  }
 }
 
 function routed(stops: Stop[], start: PlacedCard, end: PlacedCard, cardHeight: number) {

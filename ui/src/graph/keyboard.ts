@@ -10,8 +10,6 @@ export function neighbour(arrangement: Arrangement, from: PlacedCard, key: strin
   const sign = { ArrowUp: -1, ArrowDown: 1 }[key] ?? 0;
   const distance = (card: PlacedCard) => Math.hypot(card.x - from.x, card.y - from.y);
   return [...arrangement.cards.values()]
-    .filter(
-      (card) => wired.has(card.index) || (card.node.rank === from.node.rank && (card.y - from.y) * sign > 0),
-    )
+    .filter((card) => wired.has(card.index) || (card.rank === from.rank && (card.y - from.y) * sign > 0))
     .sort((a, b) => distance(a) - distance(b))[0];
 }

@@ -1,6 +1,7 @@
 /** Which cards and wires are drawn, and how large each card is. */
 import type { Graph, GraphNode } from "../types";
 import { type ColumnPath, ruleOf, type Step, stepKey } from "./columnPath";
+import { withCloserRanks } from "./compact";
 import { append, at } from "./lists";
 
 export interface Row {
@@ -15,6 +16,7 @@ export interface Row {
 export interface SceneCard {
   index: number;
   node: GraphNode;
+  rank: number;
   collapsed: boolean;
   width: number;
   /** How far the card reaches under the middle of its head. */
@@ -64,7 +66,7 @@ export function sceneOf(
     const [width, height] = collapsed
       ? [graph.sizes.circle, graph.sizes.circle]
       : [node.width, graph.sizes.card];
-    return [{ index, node, collapsed, width, below: height / 2, rows: [] }];
+    return [{ index, node, rank: node.rank, collapsed, width, below: height / 2, rows: [] }];
   });
   const edges = (compact ? [] : graph.edges).map(
     ([source, target, bridged]): Wire => ({
@@ -73,7 +75,8 @@ export function sceneOf(
       kind: bridged ? "bridged" : "edge",
     }),
   );
-  return { cards, wires: [...edges, ...(path ? flowWires(cards, path) : [])], compact };
+  const wires = [...edges, ...(path ? flowWires(cards, path) : [])];
+  return { cards: compact ? withCloserRanks(cards, wires) : cards, wires, compact };
 }
 
 function withRows(graph: Graph, index: number, steps: Step[]): SceneCard {
@@ -90,7 +93,7 @@ function withRows(graph: Graph, index: number, steps: Step[]): SceneCard {
     top += row.height + 4;
     return row;
   });
-  return { index, node, collapsed: false, width: Math.round(width), below: top + 4, rows };
+  return { index, node, rank: node.rank, collapsed: false, width: Math.round(width), below: top + 4, rows };
 }
 
 function clipped(text: string, characterWidth: number): string {

@@ -3,6 +3,7 @@ import { CopyButton, Link, Shortened, Toggle } from "../controls";
 import { select } from "../display";
 import { type ColumnPath, ruleOf, type Step } from "../graph/columnPath";
 import { at } from "../graph/lists";
+import { reach } from "../graph/reach";
 import { ALL_ROWS } from "../graph/scene";
 import { Icon, KindTile } from "../Icon";
 import { Warnings } from "../Trouble";
@@ -31,6 +32,15 @@ export function ColumnPanel({ graph, node, path, mayExplore }: Props) {
     depth >= WHOLE_DEPTH &&
     layers.length % 4 === 0;
   const indirect = path.steps.filter((step) => !step.direct);
+  const start = graph.nodes.indexOf(node);
+  const related = new Set([...reach(graph, start, "upstream"), ...reach(graph, start, "downstream")]);
+  const untraced = graph.untraced
+    .filter((index) => related.has(index))
+    .map((index) => at(graph.nodes, index))
+    .filter((each) => each.kind === "dataset");
+  const cut = [...related]
+    .map((index) => at(graph.nodes, index))
+    .some((each) => each.cutUpstream + each.cutDownstream > 0);
   const setFlag = (name: string) => (on: boolean) => adjust({ [name]: on ? "1" : null, at: null });
   const wholePath = { ...node.target, direction: "BOTH", depth: `${WHOLE_DEPTH}`, node: "seed", column };
   return (
@@ -64,11 +74,12 @@ export function ColumnPanel({ graph, node, path, mayExplore }: Props) {
       {path.outside.length > 0 && (
         <p class="warning">The path also comes from {path.outside.join(", ")}, which this view leaves out.</p>
       )}
-      {tables.some((table) => table.cutDownstream > 0) && (
-        <p class="warning">It may go on beyond the view's depth.</p>
-      )}
-      {graph.flows.length === 0 && (
-        <p class="warning">There is no column lineage in {graph.source} for this view.</p>
+      {cut && <p class="warning">It may go on beyond the view's depth.</p>}
+      {untraced.length > 0 && (
+        <p class="warning">
+          The path may be incomplete: column lineage is missing for{" "}
+          {untraced.map((each) => each.name).join(", ")}.
+        </p>
       )}
       <Steps graph={graph} steps={path.steps.filter((step) => step.direct)} />
       {indirect.length > 0 && (
@@ -83,9 +94,7 @@ export function ColumnPanel({ graph, node, path, mayExplore }: Props) {
         <p class="muted">
           This is the path within this view.{" "}
           {mayExplore && (
-            <Link to={{ ...wholePath, source: address.get("source") }}>
-              Follow it through the whole warehouse
-            </Link>
+            <Link to={{ ...wholePath, source: graph.backend }}>Follow it through the whole warehouse</Link>
           )}
         </p>
       )}

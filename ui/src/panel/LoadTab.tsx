@@ -11,7 +11,6 @@ export function LoadTab({ load, query }: { load: Load; query: string | null }) {
   const [chosen, setChosen] = useState<string | null>(null);
   const run = runs.find((each) => each.runId === chosen) ?? runs.at(-1);
   const longest = Math.max(1, ...runs.map((each) => each.durationMs ?? 0));
-  const lastGood = runs.findLast((each) => !each.failed && each.durationMs);
   return (
     <>
       <p class={load.slow || load.state === "failed" ? "warning danger" : undefined}>{load.explanation}</p>
@@ -29,7 +28,7 @@ export function LoadTab({ load, query }: { load: Load; query: string | null }) {
                 <button
                   key={each.runId}
                   type="button"
-                  class={each.failed ? "failed" : load.slow && each === lastGood ? "slow" : undefined}
+                  class={each.failed ? "failed" : each.slow ? "slow" : undefined}
                   title={label}
                   aria-label={label}
                   aria-pressed={each === run}

@@ -71,7 +71,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
             to={{
               ...node.target,
               direction: "BOTH",
-              source: address.get("source"),
+              source: graph.backend,
               wave: address.get("wave"),
             }}
           >
@@ -83,6 +83,14 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
             {ACTIONS[action]}
           </button>
         ))}
+        {!offlineGraph &&
+          node.load?.origin === "ops" &&
+          node.load.state !== "not_measured" &&
+          tab !== "load" && (
+            <button type="button" onClick={() => adjust({ tab: "load" })}>
+              Show pipeline
+            </button>
+          )}
         <button type="button" onClick={() => flip(address, node)}>
           {arrangement.cards.get(selected)?.collapsed ? "Expand" : "Collapse"}
         </button>

@@ -9,10 +9,7 @@ import { Panel } from "./Panel";
 
 export function WavePanel({ project, graph }: { project: string; graph?: Graph }) {
   const wanted = useAddress().get("wave");
-  const answer = useRemote<Wave & { timesNote: string | null }>(
-    "wave",
-    queryOf("", { project, wave: wanted }),
-  );
+  const answer = useRemote<Wave & { loadsAt: string | null }>("wave", queryOf("", { project, wave: wanted }));
   const wave = answer.loading ? undefined : answer.data;
   const show = ({ layer, model }: WaveModel, table: string) => {
     const drawn = graph?.nodes.find(({ kind, sections }) => {
@@ -45,7 +42,9 @@ export function WavePanel({ project, graph }: { project: string; graph?: Graph }
             after {duration(wave.durationMs)}, {age(wave.finishedAt)} ({moment(wave.finishedAt)}).
             {wave.rowsInserted !== null && ` Inserted at least ${counted(wave.rowsInserted, "row")}.`}
           </p>
-          {wave.timesNote && <p class="muted">{wave.timesNote}. A later wave may have run.</p>}
+          {wave.loadsAt && (
+            <p class="muted">As of the export of {moment(wave.loadsAt)}. A later wave may have run.</p>
+          )}
           <Warnings warnings={wave.warnings} />
           <ul>
             <Shortened items={wave.models} first={40}>
@@ -99,9 +98,17 @@ function Model(props: { wave: Wave; model: WaveModel; show: (model: WaveModel, t
         ))}
       </ul>
       {model.notMeasured.length > 0 && <small>Not measured: {model.notMeasured.join(", ")}</small>}
-      <Warnings
-        warnings={model.insights.map(({ code, message }) => ({ code: code ?? "", message: message ?? "" }))}
-      />
+      {model.insights.length > 0 && (
+        <details>
+          <summary>{counted(model.insights.length, "insight")} from Hop</summary>{" "}
+          <Warnings
+            warnings={model.insights.map(({ code, message }) => ({
+              code: code ?? "",
+              message: message ?? "",
+            }))}
+          />
+        </details>
+      )}
     </li>
   );
 }

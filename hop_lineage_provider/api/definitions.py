@@ -1,0 +1,153 @@
+"""The definition behind a node: its model, its table, its catalog record or its source."""
+
+import posixpath
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, get_args
+
+from hop_lineage_provider.api.outline import Outline, Span, outline_of
+from hop_lineage_provider.core.dataset import Location
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.text_files import read_json_object
+from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.hop.catalog import Record
+from hop_lineage_provider.hop.model_files import LOADED_SUFFIXES
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.xml_object import read_xml
+
+DefinitionKind = Literal["table", "model", "source", "record"]
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogEntry:
+    file: str
+    lines: list[str]
+    #: The source model that the record comes from, and the name in it.
+    source: tuple[str, str] | None = None
+
+
+class Definition(NamedTuple):
+    title: str
+    #: From the project's home.
+    file: str
+    lines: list[str]
+    #: The lines about the node, where there are others too.
+    focus: tuple[int, int] | None = None
+    file_line: int | None = None
+
+
+class Definitions:
+    """By itself it has none, as when there is no project. Subclasses supply the models and the records.
+
+    Events name the files, and anyone may have written those, so only `model_files` are ever read.
+    """
+
+    @property
+    def model_files(self) -> Collection[str]:
+        return ()
+
+    def model(self, file: str) -> Outline:
+        raise KeyError(file)
+
+    def record(self, location: Location) -> CatalogEntry | None:
+        return None
+
+    def kinds_for(self, node: ViewNode) -> list[DefinitionKind]:
+        return [kind for kind in get_args(DefinitionKind) if self._readable(node, kind)]
+
+    def find(self, node: ViewNode, kind: DefinitionKind) -> Definition | None:
+        identity = node.job.identity if node.job else None
+        if kind in ("table", "model"):
+            elsewhere = node.dataset.elsewhere if node.dataset else None
+            file = identity.model_filename if identity else elsewhere.model_file if elsewhere else None
+            name = identity.logical_name if identity else node.key.name
+            return self._in_model(file, name, whole=kind == "model") if node.layer != Layer.SOURCE else None
+        location = node.dataset.location if node.dataset else None
+        record = self.record(location) if location and location.catalog_key else None
+        if kind == "record":
+            return (
+                Definition(f"Catalog record {node.key.name}", record.file, record.lines) if record else None
+            )
+        if record and record.source:
+            return self._in_model(*record.source, whole=False)
+        if identity and identity.layer is Layer.SOURCE:
+            return self._in_model(identity.model_filename, identity.logical_name, whole=False)
+        return None
+
+    def model_file(self, written: str | None) -> str | None:
+        """Another machine's export may hold its own absolute path, so the longest matching end counts."""
+        parts = (written or "").replace("\\", "/").split("/")
+        ends = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next((end for end in ends if end in self.model_files), None)
+
+    def _readable(self, node: ViewNode, kind: DefinitionKind) -> bool:
+        try:
+            return self.find(node, kind) is not None
+        except InputError:
+            return False
+
+    def _in_model(self, written: str | None, name: str, *, whole: bool) -> Definition | None:
+        file = self.model_file(written)
+        if file is None:
+            return None
+        lines, elements = self.model(file)
+        span: Span | None = elements.get(name.lower())
+        if whole:
+            title = f"Model {posixpath.basename(file)}"
+            return (
+                Definition(title, file, lines, span[:2], span.file_line)
+                if span
+                else Definition(title, file, lines)
+            )
+        if span is None:
+            return None
+        own = [line.removeprefix("  ") for line in lines[span.start : span.end]]
+        return Definition(name, file, own, file_line=span.file_line)
+
+
+class ProjectDefinitions(Definitions):
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._outlines: dict[str, Outline] = {}
+
+    @property
+    def model_files(self) -> Collection[str]:
+        return self._paths
+
+    def model(self, file: str) -> Outline:
+        if file not in self._outlines:
+            self._outlines[file] = outline_of(read_xml(self._paths[file]))
+        return self._outlines[file]
+
+    def record(self, location: Location) -> CatalogEntry | None:
+        namespace, _, name = (location.catalog_key or "").rpartition("/")
+        catalog = self._project.catalog(location.catalog_connection)
+        record = catalog.record(namespace, name) if namespace and name else None
+        if record is None:
+            return None
+        file = catalog.file_of(namespace, name)
+        return CatalogEntry(
+            self._project.relative(file), outline_of(read_json_object(file)).lines, _source_of(record)
+        )
+
+    @cached_property
+    def _paths(self) -> dict[str, AnyPath]:
+        return {self._project.relative(path): path for path in self._project.files(*LOADED_SUFFIXES, ".hsm")}
+
+
+def _source_of(record: Record) -> tuple[str, str] | None:
+    candidates = [(record.origin.model_filename, record.origin.model_element_name)] if record.origin else []
+    if feed := record.dv_source:
+        by_type = {
+            "COMPOSITE": (feed.composite_source_model_filename, feed.composite_source_query_name),
+            "JSON": (feed.json_source_model_filename, feed.json_source_name),
+            "PIPELINE": (feed.pipeline_source_model_filename, feed.pipeline_source_name),
+        }
+        candidates.insert(0, by_type.get(feed.source_type, (None, None)))
+    found = (
+        (file, name or record.name) for file, name in candidates if file and file.lower().endswith(".hsm")
+    )
+    return next(found, None)

@@ -1,0 +1,57 @@
+"""Views, tables and columns as the page lists them; `Hit` in ui/src/types.ts describes an entry."""
+
+from hop_lineage_provider.api.page_project import PageProject
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.graph.search import Hit, search_lineage
+from hop_lineage_provider.render.cards import icon_of, type_of
+from hop_lineage_provider.render.view_page import Json, target_of
+
+#: The most that Hop's own editor allows: ten steps from table to table.
+_WHOLE_PATH = {"depth": "20", "node": "seed"}
+
+
+def tables_of(lineage: Lineage) -> list[Json]:
+    return [_table(lineage, key) for key in sorted(lineage.datasets, key=lambda key: key.name.casefold())]
+
+
+def find_hits(project: PageProject, text: str, limit: int) -> tuple[list[Json], int]:
+    """The best matches, and how many there are in all."""
+    if not text.strip():
+        return [], 0
+    lineage = project.lineage()
+    views = {name: view for name, view in project.views.items() if isinstance(view, Question)}
+    hits = search_lineage(lineage, views, text)
+    return [_entry(lineage, hit) for hit in hits[:limit]], len(hits)
+
+
+def _entry(lineage: Lineage, hit: Hit) -> Json:
+    why = "" if hit.field == "name" else f" · {hit.field}: {hit.value}"
+    if hit.dataset is None:
+        view = {"kind": "view", "name": hit.name, "note": f"View{why}", "target": {"view": hit.name}}
+        return {**view, "icon": None, "layer": None}
+    table = _table(lineage, hit.dataset)
+    if hit.column is None:
+        return {**table, "note": table["note"] + why}
+    return table | {
+        "kind": "column",
+        "name": f"{hit.name}.{hit.column}",
+        "note": f"Column · {table['note']}",
+        "icon": None,
+        "target": table["target"] | _WHOLE_PATH | {"column": hit.column},
+    }
+
+
+def _table(lineage: Lineage, key: NodeKey) -> Json:
+    node = ViewNode(key, lineage.layer_of(key), lineage.job_of(key), lineage.datasets[key])
+    identity = lineage.identity_of(key)
+    return {
+        "kind": "table",
+        "name": key.name,
+        "note": f"{type_of(node)} in {identity.model_name if identity else key.namespace}",
+        "icon": icon_of(node),
+        "layer": node.layer,
+        "target": target_of(node) | {"direction": "BOTH"},
+    }

@@ -1,0 +1,149 @@
+"""What one export of one group publishes: a zip file, so that it is replaced whole or not at all.
+
+`manifest.json` has the format's version, whose it is, the commit and the views; `events.jsonl` an OpenLineage
+event for each job; `definitions.json` the models and catalog records; and `ops.sqlite` the recent loads.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from typing import Any
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from hop_lineage_provider.api.definitions import CatalogEntry
+from hop_lineage_provider.api.outline import Outline, Span
+from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, TableSeed
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.reading import read_job
+
+FORMAT_VERSION = 1
+
+_MANIFEST, _EVENTS, _DEFINITIONS, _OPS = "manifest.json", "events.jsonl", "definitions.json", "ops.sqlite"
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel, populate_by_name=True)
+
+
+class StoredQuestion(_Stored):
+    table: TableSeed | None = None
+    dataset: DatasetSeed | None = None
+    job: JobSeed | None = None
+    direction: Direction
+    depth: int
+    include_jobs: bool
+    include_load_times: bool
+    layers: frozenset[Layer]
+    backend: str | None = None
+    group: str | None = None
+    name: str | None = None
+    description: str | None = None
+    model_filename: str | None = None
+
+    @classmethod
+    def of(cls, question: Question) -> "StoredQuestion":
+        kind = {TableSeed: "table", DatasetSeed: "dataset", JobSeed: "job"}[type(question.seed)]
+        return cls.model_validate({**asdict(question), kind: question.seed})
+
+    def question(self) -> Question:
+        shared = {field.name for field in fields(Question)} & set(type(self).model_fields)
+        seed = self.table or self.dataset or self.job or DatasetSeed("")
+        return Question(seed, **{name: getattr(self, name) for name in shared})
+
+
+class StoredView(_Stored):
+    file: str
+    question: StoredQuestion | None = None
+    #: Why its file could not be read.
+    problem: tuple[str, str] | None = None
+
+
+class Manifest(_Stored):
+    version: int = FORMAT_VERSION
+    project_key: str
+    job_namespace: str
+    environment: str | None = None
+    group: str | None = None
+    #: All that the project had, so that the file of a group that was since removed can be passed over.
+    groups: tuple[str, ...] = ()
+    published_at: AwareDatetime
+    #: When the load history was copied, if it was.
+    loads_at: AwareDatetime | None = None
+    commit: str | None = None
+    git_folder: str = ""
+    #: What a new `.hlv` file names as its backend.
+    backend: str | None = None
+    views: dict[str, StoredView] = {}
+    warnings: tuple[LineageWarning, ...] = ()
+
+
+def pack(
+    manifest: Manifest,
+    events: Iterable[dict[str, Any]],
+    models: dict[str, Outline],
+    records: dict[str, CatalogEntry],
+    ops: bytes | None,
+) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+        archive.writestr(_MANIFEST, manifest.model_dump_json(by_alias=True, indent=2))
+        with archive.open(_EVENTS, "w", force_zip64=True) as lines:
+            for event in events:
+                lines.write(json.dumps(event).encode() + b"\n")
+        definitions = {
+            "models": {file: outline._asdict() for file, outline in models.items()},
+            "records": {key: asdict(entry) for key, entry in records.items()},
+        }
+        archive.writestr(_DEFINITIONS, json.dumps(definitions))
+        if ops:
+            archive.writestr(_OPS, ops)
+    return content.getvalue()
+
+
+class PublicationFile:
+    """It is read at once, so a later export cannot change it under its reader, and unpacked on demand."""
+
+    def __init__(self, path: AnyPath) -> None:
+        self._path = path
+        self._content = path.read_bytes()
+        with self._open() as archive:
+            stored = json.loads(archive.read(_MANIFEST))
+            if stored["version"] > FORMAT_VERSION:
+                cause = "a later release of hop-lineage-provider wrote it. Upgrade the package here too."
+                raise FileError("PUBLICATION_TOO_NEW", path, cause)
+            self.manifest = Manifest.model_validate(stored)
+
+    def jobs(self) -> list[Job]:
+        with self._open() as archive, archive.open(_EVENTS) as lines:
+            return [job for line in lines if (job := read_job(json.loads(line)))]
+
+    def definitions(self) -> tuple[dict[str, Outline], dict[str, CatalogEntry]]:
+        with self._open() as archive:
+            stored = json.loads(archive.read(_DEFINITIONS))
+            models = {
+                file: Outline(one["lines"], {name: Span(*span) for name, span in one["elements"].items()})
+                for file, one in stored["models"].items()
+            }
+            return models, {key: CatalogEntry(**entry) for key, entry in stored["records"].items()}
+
+    def ops(self) -> bytes | None:
+        with self._open() as archive:
+            return archive.read(_OPS) if _OPS in archive.namelist() else None
+
+    @contextmanager
+    def _open(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(io.BytesIO(self._content)) as archive:
+                yield archive
+        except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+            raise FileError("BAD_PUBLICATION", self._path, "it is damaged. Export again.") from error

@@ -1,0 +1,50 @@
+"""The page as Airflow's API server hosts it."""
+
+from collections.abc import Sequence
+
+from airflow.configuration import conf
+from fastapi import FastAPI
+
+from hop_lineage_provider.api.page_project import PageProject, page_project
+from hop_lineage_provider.api.workspace_cache import WorkspaceCache
+from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.hooks.project import HopProjectHook
+from hop_lineage_provider.plugin.dag_uses import uses_of
+from hop_lineage_provider.plugin.rights import logged_in_caller, offer_rows_permission
+from hop_lineage_provider.web.app import create_app
+from hop_lineage_provider.web.host import DagUse
+
+_SECTION = "hop_lineage"
+
+
+class AirflowHost:
+    def __init__(self) -> None:
+        self._workspaces = WorkspaceCache()
+
+    def project_ids(self) -> Sequence[str]:
+        listed = conf.get(_SECTION, "projects", fallback="hop_default")
+        return list(dict.fromkeys(filter(None, map(str.strip, listed.split(",")))))
+
+    def project(self, project_id: str) -> PageProject:
+        hook, ops_problem = HopProjectHook(project_id), None
+        try:
+            settings = hook.settings()
+        except HopLineageError as error:
+            # If only `ops_conn_id` is wrong, the lineage can still be shown.
+            settings, ops_problem = hook.settings(ops=False), error
+        project = page_project(self._workspaces.get(settings))
+        project.ops_problem = ops_problem
+        return project
+
+    def uses_of(self, dag_id: str) -> Sequence[DagUse]:
+        return uses_of(dag_id)
+
+    def preview_limit(self) -> int:
+        return conf.getint(_SECTION, "preview_rows", fallback=0)
+
+
+def build_app() -> FastAPI:
+    host = AirflowHost()
+    if host.preview_limit() > 0:
+        offer_rows_permission()
+    return create_app(host, logged_in_caller)

@@ -1,0 +1,78 @@
+"""Which projects and views a Dag's tasks name. This is the one place that reads Airflow's own tables."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+from airflow.models.dagrun import DagRun
+from airflow.models.renderedtifields import RenderedTaskInstanceFields as Rendered
+from airflow.models.serialized_dag import SerializedDagModel
+from airflow.utils.session import create_session
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hop_lineage_provider.web.host import DagUse
+
+_FIELDS = ("hop_conn_id", "view", "views", "source")
+_DEFAULT_PROJECT = "hop_default"
+_RECENT_RUNS = 10
+
+
+def uses_of(dag_id: str) -> list[DagUse]:
+    """Literal values come from the Dag itself; templated and mapped ones from its recent runs."""
+    with create_session(scoped=False) as session:
+        dag = SerializedDagModel.get_dag(dag_id, session=session)
+        tasks = [task for task in (dag.tasks if dag else ()) if "hop_conn_id" in task.template_fields]
+        written = {task.task_id: _written_fields(task) for task in tasks}
+        open_ended = [task_id for task_id, fields in written.items() if not _is_literal(fields)]
+        rendered = _rendered_fields(session, dag_id, open_ended) if open_ended else {}
+    every = (fields for task_id, own in written.items() for fields in rendered.get(task_id) or [own])
+    return list(dict.fromkeys(use for fields in every for use in _uses(fields)))
+
+
+def _written_fields(task: Any) -> dict[str, object]:
+    """A mapped task has a list of values where another has one."""
+    if not task.is_mapped:
+        return {name: getattr(task, name, None) for name in _FIELDS}
+    expanded = task.expand_input.value
+    if not isinstance(expanded, Mapping):
+        expanded = {name: expanded for name in _FIELDS if name not in task.partial_kwargs}
+    return {name: expanded.get(name, task.partial_kwargs.get(name)) for name in _FIELDS}
+
+
+def _rendered_fields(session: Session, dag_id: str, task_ids: list[str]) -> dict[str, list[dict[str, Any]]]:
+    recent = select(DagRun.run_id).where(DagRun.dag_id == dag_id).order_by(DagRun.id.desc())
+    run_ids = list(session.scalars(recent.limit(_RECENT_RUNS)))
+    rows = session.execute(
+        select(Rendered.task_id, Rendered.run_id, Rendered.rendered_fields)
+        .where(Rendered.dag_id == dag_id, Rendered.task_id.in_(task_ids), Rendered.run_id.in_(run_ids))
+        .order_by(Rendered.map_index)
+    )
+    found: dict[str, list[dict[str, Any]]] = {}
+    for task_id, _, fields in sorted(rows, key=lambda row: run_ids.index(row.run_id)):
+        found.setdefault(task_id, []).append(fields)
+    return found
+
+
+def _uses(fields: Mapping[str, object]) -> Iterator[DagUse]:
+    views: list[str | None] = [*_names(fields.get("view")), *_names(fields.get("views"))]
+    source = next(iter(_names(fields.get("source"))), None)
+    projects = _names(fields.get("hop_conn_id")) or [_DEFAULT_PROJECT]
+    return (DagUse(project, view, source) for project, view in product(projects, views or [None]))
+
+
+def _names(value: object) -> list[str]:
+    return [item for item in _flat(value) if isinstance(item, str) and item and not _is_template(item)]
+
+
+def _is_literal(fields: Mapping[str, object]) -> bool:
+    items = _flat(list(fields.values()))
+    return all(item is None or (isinstance(item, str) and not _is_template(item)) for item in items)
+
+
+def _flat(value: object) -> list[object]:
+    return [item for part in value for item in _flat(part)] if isinstance(value, list | tuple) else [value]
+
+
+def _is_template(text: str) -> bool:
+    return "{{" in text or "{%" in text

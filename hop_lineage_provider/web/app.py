@@ -1,0 +1,95 @@
+"""The page and its JSON routes, as an application that a host mounts."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from pydantic_core import to_json
+
+from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.view import View
+from hop_lineage_provider.render.view_html import SHELL, page_file
+from hop_lineage_provider.render.view_page import Json
+from hop_lineage_provider.web import graph_routes, listing_routes
+from hop_lineage_provider.web.address import Address
+from hop_lineage_provider.web.host import Caller, Host
+from hop_lineage_provider.web.problems import NotFoundError, problem_of, status_of
+from hop_lineage_provider.web.visit import Asked, Visit
+
+API_ROUTES: dict[str, Callable[[Visit], Json]] = {
+    "views": listing_routes.views,
+    "tables": listing_routes.tables,
+    "search": listing_routes.search,
+    "wave": listing_routes.wave,
+    "graph": graph_routes.graph,
+    "node/actions": graph_routes.actions,
+    "node/definition": graph_routes.definition,
+    "node/runs": graph_routes.runs,
+    "node/steps": graph_routes.steps,
+    "node/rows": graph_routes.rows,
+}
+PAGE_FILES = {"page.js": "text/javascript", "page.css": "text/css", "icon.svg": "image/svg+xml"}
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'self'",
+}
+_THREADS = 16
+
+
+def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -> FastAPI:
+    """:param logged_in_caller: A FastAPI dependency that refuses a request without a login."""
+    app = FastAPI(openapi_url=None, redirect_slashes=False, dependencies=[Depends(logged_in_caller)])
+    # Threads of our own: a slow backend must not use up those that Airflow's routes run in.
+    threads = CapacityLimiter(_THREADS)
+    drawn: dict[Asked, View] = {}
+
+    def answer(request: Request, caller: Caller, route: Callable[[Visit], Json]) -> Response:
+        visit = None
+        try:
+            visit = Visit(host, caller, Address.parse(request.query_params.multi_items()), drawn)
+            visit.admit()
+            body, status = route(visit), 200
+        except HopLineageError as error:
+            may_explore = visit is not None and visit.may_explore
+            body, status = {"error": problem_of(error, may_explore=may_explore)}, status_of(error)
+        return Response(to_json(body), status, _HEADERS, "application/json")
+
+    @app.get("/api/{name:path}")
+    async def api(
+        name: str, request: Request, caller: Annotated[Caller, Depends(logged_in_caller)]
+    ) -> Response:
+        return await to_thread.run_sync(
+            answer, request, caller, API_ROUTES.get(name, _no_route), limiter=threads
+        )
+
+    @app.get("/ui/")
+    async def page(request: Request, caller: Annotated[Caller, Depends(logged_in_caller)]) -> Response:
+        # The shell holds no data. Sent with a refusal too, it asks the API, and explains the answer.
+        admission = await to_thread.run_sync(answer, request, caller, lambda _: {}, limiter=threads)
+        return HTMLResponse(SHELL, admission.status_code, _HEADERS)
+
+    @app.get("/{path:path}")
+    async def other(path: str, request: Request) -> Response:
+        name = path.removeprefix("ui/")
+        if path in ("", "ui"):
+            return RedirectResponse("ui/" + (f"?{request.url.query}" if request.url.query else ""))
+        if name not in PAGE_FILES:
+            return Response("Not found", 404, _HEADERS, "text/plain")
+        content = page_file(name).encode()
+        tag = f'"{hashlib.sha256(content).hexdigest()[:16]}"'
+        headers = {**_HEADERS, "Cache-Control": "private, no-cache", "ETag": tag}
+        if request.headers.get("If-None-Match") == tag:
+            return Response(None, 304, headers)
+        return Response(content, 200, headers, PAGE_FILES[name])
+
+    return app
+
+
+def _no_route(_: Visit) -> Json:
+    raise NotFoundError("NO_ROUTE", "There is no such route.")

@@ -1,0 +1,101 @@
+"""A view's graph, and what there is to know about one of its nodes."""
+
+from hop_lineage_provider.api.backends import MODELS
+from hop_lineage_provider.api.load_times import load_steps, recent_runs
+from hop_lineage_provider.api.offline_page import page_graph
+from hop_lineage_provider.api.revision import git_link
+from hop_lineage_provider.api.row_preview import PreviewTable, read_rows
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.view import View, ViewNode
+from hop_lineage_provider.render.picture import MAX_NODES, cut_to
+from hop_lineage_provider.render.view_page import Json
+from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
+from hop_lineage_provider.web.visit import Visit
+
+_VIEWS_KEPT = 16
+
+
+def graph(visit: Visit) -> Json:
+    project, asked = visit.project, visit.asked
+    view = _evaluate(visit)
+    if asked.question.include_load_times:
+        view = project.timed(view, visit.address.wave)
+    backend = asked.source or project.settings.source or asked.question.backend
+    chosen = asked.source if asked.source != MODELS else None
+    return page_graph(view, chosen or project.backend_to_save(asked.question)) | {
+        "loadsAt": project.loads_at if asked.question.include_load_times else None,
+        # A view that starts from one of these nodes must ask the same backend.
+        "backend": backend if backend in project.sources else None,
+    }
+
+
+def actions(visit: Visit) -> Json:
+    """Only those that can work, for this node and this caller."""
+    visit.require_explorer("A definition")
+    node = _node(visit)
+    rows = ["rows"] if _may_preview(visit) and _preview_table(visit, node) else []
+    return {"actions": [*visit.project.definitions.kinds_for(node), *rows]}
+
+
+def definition(visit: Visit) -> Json:
+    visit.require_explorer("A definition")
+    project, node = visit.project, _node(visit)
+    found = project.definitions.find(node, visit.address.kind)
+    if found is None:
+        raise NotFoundError("NO_DEFINITION", f"The project has no such definition of {node.key.name}.")
+    url = git_link(project.settings.git_url, project.revision, found.file, found.file_line)
+    return {"title": found.title, "file": found.file, "url": url, "lines": found.lines, "focus": found.focus}
+
+
+def runs(visit: Visit) -> Json:
+    return recent_runs(visit.project.ops, _job(visit), visit.address.wave)
+
+
+def steps(visit: Visit) -> Json:
+    return load_steps(visit.project.ops, _job(visit), visit.address.run_wave)
+
+
+def rows(visit: Visit) -> Json:
+    visit.require_explorer("Previewing rows")
+    if not _may_preview(visit):
+        raise ForbiddenError("Previewing rows is switched off, or needs a permission that you lack.")
+    node, limit = _node(visit), visit.host.preview_limit()
+    table = _preview_table(visit, node)
+    if table is None:
+        raise NotFoundError(
+            "NO_PREVIEW", f"{node.key.name} is not a database table that the project can reach."
+        )
+    return {**read_rows(table, limit)._asdict(), "limit": limit}
+
+
+def _evaluate(visit: Visit) -> View:
+    asked = visit.asked
+    view = visit.project.evaluate(asked.question, asked.source, asked.opened)
+    visit.drawn.pop(asked, None)
+    visit.drawn[asked] = cut_to(view, MAX_NODES)
+    for oldest in list(visit.drawn)[:-_VIEWS_KEPT]:
+        visit.drawn.pop(oldest, None)
+    return view
+
+
+def _node(visit: Visit) -> ViewNode:
+    view = visit.drawn.get(visit.asked) or _evaluate(visit)
+    node = next((node for node in view.nodes if node.key.id == visit.address.node), None)
+    if node is None:
+        raise NotFoundError("UNKNOWN_NODE", "The view has no such node. Refresh it.")
+    return node
+
+
+def _job(visit: Visit) -> Job:
+    node = _node(visit)
+    if node.job is None:
+        raise NotFoundError("NOT_LOADED", f"Hop does not load {node.key.name}.")
+    return node.job
+
+
+def _may_preview(visit: Visit) -> bool:
+    return visit.host.preview_limit() > 0 and visit.caller.may_preview_rows()
+
+
+def _preview_table(visit: Visit, node: ViewNode) -> PreviewTable | None:
+    return visit.project.preview_table(node.dataset.location) if node.dataset else None
