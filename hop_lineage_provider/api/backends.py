@@ -1,28 +1,55 @@
 """Turns what a user calls a source or a target into a backend."""
 
-from typing import TYPE_CHECKING
+import difflib
+import re
+from typing import TYPE_CHECKING, Any
 
+from hop_lineage_provider.backends.config import BackendConfig, Kind
 from hop_lineage_provider.backends.folder import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.text_files import read_json_object
+from hop_lineage_provider.hop.json_object import variant_of
 from hop_lineage_provider.hop.metadata import BACKEND
 from hop_lineage_provider.hop.metadata_objects import BackendDefinition
+from hop_lineage_provider.hop.passwords import decode_password
+from hop_lineage_provider.hop.project import Project
 
 if TYPE_CHECKING:
     from hop_lineage_provider.api.workspace import Workspace
 
 MODELS = "models"
+KINDS: dict[str, Kind] = {
+    "LOCAL_MODELS": "models",
+    "FILE_FOLDER": "folder",
+    "MARQUEZ": "marquez",
+    "OPENLINEAGE": "openlineage",
+    "ENTROPY_DATA": "entropy_data",
+    "ATLAS": "atlas",
+}
+
+_BARE_WORD = re.compile(r"(?![.~]+$)[^/\\]*")
+_SECRET_KEYS = ("apiKey", "token", "password")
+_LIKENESS = 0.7
 
 
 def open_backend(workspace: "Workspace", name: str) -> Backend:
-    """`name` is `models`, a backend of the project, a folder or a URL."""
+    """`name` is `models`, a backend of the project, an Airflow connection, a folder or a URL."""
     if name == MODELS:
-        return _models(workspace, workspace.namespaces, None)
-    if workspace.has_project and (definition := workspace.project.metadata.backend(name)):
-        return _defined(workspace, definition)
-    return FolderBackend(workspace.path(name), workspace.namespaces)
+        return configured(workspace, BackendConfig(name=name, kind="models"))
+    place = workspace.resolve(name, "The source or target").strip()
+    if scheme_of(place) in ("http", "https"):
+        from hop_lineage_provider.backends.url import UrlBackend
+
+        config = BackendConfig(name=safe_url(place), kind="openlineage", url=place)
+        return UrlBackend(config, workspace.namespaces)
+    if not _BARE_WORD.fullmatch(place):
+        return FolderBackend(workspace.outside.path(place), workspace.namespaces)
+    return _named(workspace, place)
 
 
 def require_defined(workspace: "Workspace", name: str) -> None:
@@ -33,22 +60,89 @@ def require_defined(workspace: "Workspace", name: str) -> None:
         raise InputError("UNKNOWN_BACKEND", f"The project has no lineage backend {name}. It has: {known}.")
 
 
-def _defined(workspace: "Workspace", definition: BackendDefinition) -> Backend:
-    project = workspace.project
-    own = Namespaces(
-        *map(project.variables.if_resolved, (definition.job_namespace, definition.dataset_namespace))
-    )
-    namespaces = workspace.namespaces.otherwise(own)
-    if definition.plugin_id == "LOCAL_MODELS":
-        return _models(workspace, namespaces, definition.resource_definition_group)
-    if definition.plugin_id == "FILE_FOLDER" and definition.folder:
-        return FolderBackend(
-            project.path(definition.folder, setting=f"The folder of {definition.name}"), namespaces
-        )
+def configured(workspace: "Workspace", config: BackendConfig) -> Backend:
+    """Servers' modules are imported here, since most runs need none and httpx is slow to load."""
+    namespaces = workspace.namespaces.otherwise(Namespaces(config.job_namespace, config.dataset_namespace))
+    match config.kind:
+        case "models":
+            where = f"the models of {workspace.project.key}"
+            return ModelsBackend(workspace.lineage, where, namespaces, config.group)
+        case "folder":
+            if not config.folder:
+                raise InputError("BAD_BACKEND", f"The backend {config.name} names no folder.")
+            return FolderBackend(workspace.outside.path(config.folder), namespaces)
+        case _:
+            from hop_lineage_provider.backends.receiver import ReceiverBackend
+
+            return ReceiverBackend(config, namespaces)
+
+
+def _named(workspace: "Workspace", name: str) -> Backend:
+    if workspace.has_project and (definition := workspace.project.metadata.backend(name)):
+        return configured(workspace, _config_of(workspace.project, definition))
+    outside = workspace.outside
+    if config := outside.backend(name):
+        return configured(workspace, config)
+    known = [*(workspace.project.metadata.names(BACKEND) if workspace.has_project else ()), MODELS]
+    if name and outside.bare_word_may_be_folder:
+        folder = outside.path(name)
+        if folder.is_dir() or not (_resembles(name, known) or ":" in name):
+            return FolderBackend(folder, workspace.namespaces, guessed=not folder.is_dir())
+    elsewhere = f", nor {outside.also_looks_in}" if outside.also_looks_in else ""
     raise InputError(
-        "UNKNOWN_BACKEND", f"The backend {definition.name} has the unknown type {definition.plugin_id}."
+        "UNKNOWN_BACKEND",
+        f"{safe_url('//' + name)[2:] or 'An empty name'} is no backend ({', '.join(known)}){elsewhere}. "
+        "Write a folder with a slash, and a URL with http:// or https://.",
     )
 
 
-def _models(workspace: "Workspace", namespaces: Namespaces, group: str | None) -> Backend:
-    return ModelsBackend(workspace.lineage, f"the models of {workspace.project.key}", namespaces, group)
+def _resembles(name: str, known: list[str]) -> bool:
+    """Whole, or by a word of it: `marquez-prod` is surely meant for a server if there is a `Marquez-Dev`."""
+    names = [one.lower() for one in known]
+    first_words = {re.split(r"[\W_]", one)[0] for one in names} - {"export", "local", "lineage"}
+    servers = {*first_words, "marquez", "atlas", "entropy", "datahub", "openmetadata"}
+    return re.split(r"[\W_]", name.lower())[0] in servers or bool(
+        difflib.get_close_matches(name.lower(), names, 1, _LIKENESS)
+    )
+
+
+def _config_of(project: Project, definition: BackendDefinition) -> BackendConfig:
+    name, variables = definition.name, project.variables
+    kind = KINDS.get(definition.plugin_id)
+    if kind is None:
+        raise InputError(
+            "UNKNOWN_BACKEND",
+            f"The backend {name} has the type {definition.plugin_id}. Known are: {', '.join(KINDS)}.",
+        )
+
+    def resolved(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {inner: resolved(one, key) for inner, one in value.items()}
+        if not isinstance(value, str):
+            return value
+        setting = f"{key} of the backend {name}"
+        value = variables.require(value, setting)
+        return decode_password(value, setting) if key in _SECRET_KEYS else value
+
+    _, stored = variant_of(read_json_object(project.metadata.files(BACKEND)[name]).get("settings"))
+    ours = {field.alias for field in BackendConfig.model_fields.values()} - {
+        "jobNamespace",
+        "datasetNamespace",
+    }
+    values = {key: resolved(value, key) for key, value in stored.items() if key in ours - {"folder"}}
+    values |= {
+        "name": name,
+        "kind": kind,
+        "group": definition.resource_definition_group,
+        "jobNamespace": variables.if_resolved(definition.job_namespace),
+        "datasetNamespace": variables.if_resolved(definition.dataset_namespace),
+    }
+    if kind == "folder" and definition.folder:
+        folder = resolved(definition.folder, "folder").strip()
+        values["folder"] = folder if scheme_of(folder) else str(project.path(folder))
+    if kind not in ("folder", "models") and ("baseUrl" in stored or kind == "marquez"):
+        values["url"] = resolved(definition.base_url, "baseUrl")
+    milliseconds = variables.if_resolved(definition.timeout_ms) or ""
+    if milliseconds.isdecimal() and int(milliseconds):
+        values["timeout"] = int(milliseconds) / 1000
+    return BackendConfig.of(values)

@@ -2,17 +2,21 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
+from hop_lineage_provider.backends.folder import FolderBackend
+from hop_lineage_provider.backends.models import ModelsBackend, not_a_target
+from hop_lineage_provider.backends.protocol import Backend, Delivery, Ownership, Receipt
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
-from hop_lineage_provider.events.writing import export_events
+from hop_lineage_provider.events.batches import batch_events
 from hop_lineage_provider.hop.metadata import GROUP
+
+_ERRORS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -21,68 +25,126 @@ class ExportResult:
     event_count: int
     receipts: tuple[Receipt, ...]
     warnings: tuple[LineageWarning, ...]
+    dry_run: bool = False
+    #: What the first target was sent.
+    lineage: Lineage | None = field(default=None, repr=False)
 
     @property
     def errors(self) -> list[str]:
         return [error for receipt in self.receipts for error in receipt.errors]
 
+    def error(self) -> ServiceError | None:
+        errors = self.errors
+        if len(errors) > _ERRORS_SHOWN:
+            errors[_ERRORS_SHOWN:] = [f"and {len(errors) - _ERRORS_SHOWN} more."]
+        message = "\n  ".join(("Not everything arrived:", *errors))
+        return ServiceError("EXPORT_FAILED", message) if errors else None
+
+    def lines(self) -> list[str]:
+        """For people: what each target got."""
+        lines = []
+        would = "would be " if self.dry_run else ""
+        for one in self.receipts:
+            counts = {"unchanged": one.unchanged, "failed": one.failed, f"{would}removed": len(one.removed)}
+            rest = "".join(f", {count} {what}" for what, count in counts.items() if count)
+            lines.append(f"{one.delivered} of {self.event_count} events {would}sent to {one.target}{rest}")
+            lines += (f"  {would}removed: {name}" for name in one.removed)
+        return lines
+
     def to_json(self) -> dict[str, Any]:
         return {
             "exportRunId": self.export_run_id,
             "eventCount": self.event_count,
+            "dryRun": self.dry_run,
             "targets": [
                 {
                     "target": one.target,
                     "delivered": one.delivered,
                     "unchanged": one.unchanged,
-                    "removed": one.removed,
+                    "failed": one.failed,
+                    "removed": len(one.removed),
                 }
                 for one in self.receipts
             ],
+            "removedJobs": sorted({name for one in self.receipts for name in one.removed}),
             "warnings": [warning.to_json() for warning in self.warnings],
             "errors": self.errors,
         }
 
 
 def export_lineage(
-    workspace: Workspace, to: Sequence[str] = (), *, load_times: bool = True, strict: bool = False
+    workspace: Workspace,
+    to: Sequence[str] = (),
+    *,
+    load_times: bool = True,
+    strict: bool = False,
+    resend: bool = False,
+    prune: bool = False,
+    dry_run: bool = False,
 ) -> ExportResult:
     """Everything is derived before anything is sent. One target's failure does not stop the others.
 
     :param to: Folders, OpenLineage URLs or backends' names. The settings' `published` is written as well.
     :param load_times: Stamp each event with its table's last load time, if the project has an OPS database.
     :param strict: Send nothing if there is any warning.
+    :param resend: Also send the jobs that a server already holds unchanged.
+    :param prune: Remove from servers our jobs of this namespace and group that the models no longer have.
+    :param dry_run: Only say what would be sent and removed.
     """
-    settings = workspace.settings
-    if not to and not settings.published:
-        raise InputError("NO_TARGET", "Name a folder, a URL or a backend to export to.")
-    groups = workspace.project.metadata.names(GROUP)
-    if len(groups) > 1 and not (settings.group or settings.models):
-        raise InputError("GROUP_NEEDED", f"The project has several groups. Name one of: {', '.join(groups)}.")
-    targets = [workspace.backend(name) for name in dict.fromkeys(to)]
-    wanted = [target.namespaces for target in targets] + (
-        [workspace.namespaces] if settings.published else []
-    )
+    targets = _targets(workspace, to, prune)
+    published = workspace.settings.published and not dry_run
+    wanted = [target.namespaces for target in targets]
+    wanted += [workspace.namespaces] if published or not wanted else []
     lineages = {one: _prepared(workspace, one, load_times, strict) for one in dict.fromkeys(wanted)}
     run_id = str(uuid.uuid4())
-    receipts = []
-    for target in targets:
-        lineage = lineages[target.namespaces]
-        events = export_events(lineage.jobs.values(), run_id)
-        delivery = Delivery(events, run_id, _ownership(workspace, target.namespaces), lineage.all_warnings())
-        try:
-            receipts.append(target.deliver(delivery))
-        except ServiceError as error:
-            receipts.append(Receipt(target.where, errors=(str(error),)))
-    if settings.published:
+    receipts: dict[Backend, Receipt] = {}
+    # Folders come last, since their summary tells what the servers said.
+    for target in sorted(targets, key=lambda target: isinstance(target, FolderBackend)):
+        lineage, owner = lineages[target.namespaces], _ownership(workspace, target.namespaces)
+        delivery = Delivery(
+            batch_events(lineage.jobs.values(), run_id, whole=owner is not None),
+            run_id,
+            owner,
+            lineage.all_warnings(),
+            skip_unchanged=not resend,
+            prune=prune,
+            dry_run=dry_run,
+            posted=tuple(one for sent_to, one in receipts.items() if not isinstance(sent_to, FolderBackend)),
+        )
+        receipts[target] = deliver(target, delivery, len(lineage.jobs))
+    if published:
         from hop_lineage_provider.api.published import publish
 
         publish(workspace, lineages[workspace.namespaces])
     warnings = [warning for lineage in lineages.values() for warning in lineage.all_warnings()]
-    warnings += [warning for receipt in receipts for warning in receipt.warnings]
-    return ExportResult(
-        run_id, len(lineages[wanted[0]].jobs), tuple(receipts), tuple(dict.fromkeys(warnings))
-    )
+    warnings += [warning for receipt in receipts.values() for warning in receipt.warnings]
+    first = lineages[wanted[0]]
+    in_order = tuple(receipts[target] for target in targets)
+    return ExportResult(run_id, len(first.jobs), in_order, tuple(dict.fromkeys(warnings)), dry_run, first)
+
+
+def deliver(target: Backend, delivery: Delivery, event_count: int) -> Receipt:
+    """A target that fails as a whole gives a receipt too."""
+    try:
+        return target.deliver(delivery)
+    except ServiceError as error:
+        name = target.shown if isinstance(target, FolderBackend) else target.where
+        return Receipt(name, failed=event_count, errors=(str(error),))
+
+
+def _targets(workspace: Workspace, to: Sequence[str], prune: bool) -> list[Backend]:
+    settings = workspace.settings
+    if not to and not settings.published:
+        raise InputError("NO_TARGET", "Name a folder, a URL or a backend to export to.")
+    if prune and settings.models:
+        raise InputError("BAD_VALUE", "Pruning needs a whole group: single models do not show what is gone.")
+    groups = workspace.project.metadata.names(GROUP)
+    if len(groups) > 1 and not (settings.group or settings.models):
+        raise InputError("GROUP_NEEDED", f"The project has several groups. Name one of: {', '.join(groups)}.")
+    targets = [workspace.backend(name) for name in dict.fromkeys(to)]
+    if any(isinstance(target, ModelsBackend) for target in targets):
+        raise not_a_target()
+    return targets
 
 
 def _prepared(workspace: Workspace, namespaces: Namespaces, load_times: bool, strict: bool) -> Lineage:

@@ -26,6 +26,11 @@ class ModelsBackend:
         return self._derive(self.namespaces, (question.group if question else None) or self._group)
 
     def deliver(self, delivery: Delivery) -> Receipt:
-        raise InputError(
-            "NOT_A_TARGET", "The models are a source of lineage; nothing can be exported to them."
-        )
+        raise not_a_target()
+
+    def test(self) -> str:
+        return f"{len(self.fetch().jobs)} jobs."
+
+
+def not_a_target() -> InputError:
+    return InputError("NOT_A_TARGET", "The models are a source of lineage; nothing can be exported to them.")

@@ -8,7 +8,8 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.facets import PRODUCER, Json
+from hop_lineage_provider.events.reading import text
 
 
 class Ownership(NamedTuple):
@@ -17,15 +18,13 @@ class Ownership(NamedTuple):
     job_namespace: str
     group: str | None
 
-
-@dataclass(frozen=True)
-class Delivery:
-    #: Can be gone through once.
-    events: Iterable[Json]
-    export_run_id: str
-    #: Set when the events are all that there is of that group, so that what they lack may be removed.
-    replaces: Ownership | None = None
-    warnings: tuple[LineageWarning, ...] = ()
+    @classmethod
+    def of(cls, event: object) -> "Ownership | None":
+        """None for another producer's event."""
+        namespace = text(event, "job", "namespace")
+        if namespace is None or text(event, "producer") != PRODUCER:
+            return None
+        return cls(namespace, text(event, "run", "facets", "hop_export", "resourceGroup"))
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,32 @@ class Receipt:
     target: str
     delivered: int = 0
     unchanged: int = 0
-    removed: int = 0
+    failed: int = 0
+    #: The jobs that are no longer in the models and were removed, or in a dry run would be.
+    removed: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     warnings: tuple[LineageWarning, ...] = ()
+
+
+@dataclass(frozen=True)
+class Delivery:
+    #: Can be gone through once.
+    events: Iterable[Json]
+    export_run_id: str
+    #: Set when the events are all that there is of that group, so that what they lack may be removed.
+    #: Without it nothing is removed.
+    replaces: Ownership | None = None
+    warnings: tuple[LineageWarning, ...] = ()
+    #: The events tell of real loads, not of the lineage: all are kept, and they replace nothing.
+    runs: bool = False
+    #: Leave out what the server already holds, where it can say so.
+    skip_unchanged: bool = False
+    #: Let a server drop what `replaces` allows. A folder always does.
+    prune: bool = False
+    #: Count what would be done, and change nothing.
+    dry_run: bool = False
+    #: What the servers of the same export said, for a folder's summary.
+    posted: tuple[Receipt, ...] = ()
 
 
 class Backend(Protocol):
@@ -47,6 +69,12 @@ class Backend(Protocol):
     namespaces: Namespaces
 
     def fetch(self, question: Question | None = None) -> Lineage:
-        """At least what the question needs, near matches of its seed included. Without one, everything."""
+        """At least what the question needs, near matches of its seed included. Without one, everything.
+
+        Depth 0 asks only whether the seed is there. Any other depth gets all that lies in that direction.
+        """
 
     def deliver(self, delivery: Delivery) -> Receipt: ...
+
+    def test(self) -> str:
+        """What was found there, in words. It changes nothing, and raises if the backend cannot be used."""

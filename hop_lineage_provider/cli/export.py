@@ -11,7 +11,7 @@ from hop_lineage_provider.cli.options import (
     strict_option,
 )
 from hop_lineage_provider.cli.output import emit, report
-from hop_lineage_provider.core.errors import ServiceError
+from hop_lineage_provider.core.redaction import safe_url
 
 
 @click.command()
@@ -19,6 +19,9 @@ from hop_lineage_provider.core.errors import ServiceError
     "--to", metavar="TARGET", multiple=True, help="A folder, an OpenLineage URL or a backend; repeatable."
 )
 @click.option("--published", metavar="FOLDER", help="Also write here what the Lineage page needs.")
+@click.option("--resend", is_flag=True, help="Also send the jobs that Marquez already holds unchanged.")
+@click.option("--prune", is_flag=True, help="Remove from servers this group's jobs that no longer exist.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be sent and removed.")
 @settings_options(ops=True)
 @no_ops_option
 @strict_option
@@ -26,6 +29,9 @@ from hop_lineage_provider.core.errors import ServiceError
 def export(
     settings: Settings,
     to: tuple[str, ...],
+    resend: bool,
+    prune: bool,
+    dry_run: bool,
     no_ops: bool,
     strict: bool,
     output_format: str,
@@ -34,11 +40,17 @@ def export(
     """Send the lineage as OpenLineage events, one for each table."""
     from hop_lineage_provider.api.export import export_lineage
 
-    result = export_lineage(open_workspace(settings), to, load_times=not no_ops, strict=strict)
+    result = export_lineage(
+        open_workspace(settings),
+        to,
+        load_times=not no_ops,
+        strict=strict,
+        resend=resend,
+        prune=prune,
+        dry_run=dry_run,
+    )
     report(result.warnings)
-    lines = [
-        f"{one.delivered} of {result.event_count} events sent to {one.target}" for one in result.receipts
-    ]
-    emit(result.to_json() if output_format == "json" else "\n".join(lines), output)
-    if result.errors:
-        raise ServiceError("EXPORT_FAILED", "\n  ".join(("Not everything arrived:", *result.errors)))
+    published = [f"Published to {safe_url(settings.published)}"] if settings.published and not dry_run else []
+    emit(result.to_json() if output_format == "json" else "\n".join((*result.lines(), *published)), output)
+    if error := result.error():
+        raise error

@@ -1,8 +1,9 @@
 """One OpenLineage event, from any producer, as a job. What is null or malformed is treated as absent."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location
@@ -21,7 +22,15 @@ from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import IDENTITY_KEYS, LOAD_KEYS, LOCATION_KEYS, UNKNOWN_TYPE, Json
 
+NEVER = datetime.min.replace(tzinfo=UTC)
+
 _ZONE_NAME = re.compile(r"\[.*\]$")
+_NEEDED = (
+    ("schema", "fields", list),
+    ("columnLineage", "fields", dict),
+    ("symlinks", "identifiers", list),
+    ("dataSource", "uri", str),
+)
 
 
 def read_job(event: object) -> Job | None:
@@ -37,16 +46,19 @@ def read_job(event: object) -> Job | None:
     inputs = tuple(filter(None, map(read_dataset, items(event, "inputs"))))
     identity = _identity(part(run_facets, "hop_export"), name)
     sql = text(job_facets, "sql", "query")
+    edges = (edge for lineage, dataset in outputs for edge in _column_edges(lineage, dataset.key))
     return Job(
         job_key(namespace, name),
         inputs,
         tuple(dataset for _, dataset in outputs),
-        tuple(edge for lineage, dataset in outputs for edge in _column_edges(lineage, dataset.key)),
+        tuple(edges) if ours else _pointing_at(inputs, edges),
         identity,
         tuple(filter(None, map(_alias, items(ours, "aliases")))),
         Query(sql, text(job_facets, "sql", "dialect")) if sql else None,
         text(job_facets, "documentation", "description"),
-        tuple(map(_warning, items(ours, "warnings"))) if ours else _unread_sql(identity, inputs),
+        tuple(map(_warning, items(ours, "warnings")))
+        if ours
+        else (*_unread_sql(identity, inputs), *_unusable(event, name)),
         traces_columns=any(lineage for lineage, _ in outputs),
         exported_at=read_time(event.get("eventTime")) if isinstance(event, dict) else None,
         exported_load=_load(part(run_facets, "hop_ops")),
@@ -146,6 +158,47 @@ def _unread_sql(identity: HopIdentity | None, inputs: tuple[Dataset, ...]) -> tu
         "are missing. Export with hop-lineage to see them."
     )
     return (LineageWarning("SQL_NOT_EXPORTED", message, identity.model_filename, identity.logical_name),)
+
+
+def _unusable(event: object, job_name: str) -> Iterator[LineageWarning]:
+    """Null says nothing, and is fine. These say something that cannot be understood."""
+    found = []
+    parent = part(event, "run", "facets").get("parent")
+    if parent is not None and not text(parent, "run", "runId"):
+        found.append("a parent facet without a run")
+    for side in ("inputs", "outputs"):
+        if not isinstance(part(event).get(side), list | None):
+            found.append(f"{side} that are not a list")
+        for entry in items(event, side):
+            if _key(entry) is None:
+                found.append("a dataset without a namespace or name")
+                continue
+            facets = part(entry, "facets")
+            found += (
+                f"a {facet} facet without {key} on {entry['name']}"
+                for facet, key, shape in _NEEDED
+                if facets.get(facet) is not None and not isinstance(part(facets, facet).get(key), shape)
+            )
+    if found:
+        message = f"The event of {job_name} has {', '.join(dict.fromkeys(found))}. That part is left out."
+        yield LineageWarning("UNUSABLE_FACET", message)
+
+
+def _pointing_at(inputs: tuple[Dataset, ...], edges: Iterable[ColumnEdge]) -> tuple[ColumnEdge, ...]:
+    """Some producers call a table `db.schema.t` among the inputs, and `schema.t` in the column facet."""
+    listed = {dataset.key for dataset in inputs}
+
+    @cache
+    def meant(key: NodeKey) -> NodeKey:
+        longer = [one for one in listed if one[:2] == key[:2] and one.name.endswith(f".{key.name}")]
+        return longer[0] if len(longer) == 1 else key
+
+    return tuple(
+        edge
+        if edge.source.dataset in listed
+        else edge._replace(source=ColumnRef(meant(edge.source.dataset), edge.source.column))
+        for edge in edges
+    )
 
 
 def _load(facet: Json) -> ExportedLoad | None:

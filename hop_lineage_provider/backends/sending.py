@@ -1,0 +1,61 @@
+"""Sends events one after another. A refused one does not stop the rest; a server that is down does."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+
+from hop_lineage_provider.backends.http import HttpError
+from hop_lineage_provider.backends.protocol import Receipt
+from hop_lineage_provider.core.errors import ServiceError
+from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.reading import text
+
+#: Takes an event and whether to try it again. Raises a ServiceError if it did not arrive.
+Send = Callable[[Json, bool], object]
+
+_ABOUT_THE_EVENT = frozenset({400, 409, 413, 422, 500})
+_FAILURES_IN_A_ROW = 3
+_SECONDS_BETWEEN_LINES = 15
+
+_log = logging.getLogger(__name__)
+
+
+def send_each(where: str, events: Iterable[Json], send: Send, *, dry_run: bool = False) -> Receipt:
+    pending = iter(events)
+    if dry_run:
+        return Receipt(where, sum(1 for _ in pending))
+    delivered = in_a_row = outages = 0
+    errors: list[str] = []
+    logged = time.monotonic()
+    for event in pending:
+        try:
+            # When every event fails, pausing over each would take hours.
+            send(event, in_a_row < _FAILURES_IN_A_ROW - 1)
+        except ServiceError as error:
+            errors.append(not_delivered(event, error))
+            in_a_row += 1
+            outages = outages + 1 if _is_outage(error) else 0
+            if outages >= _FAILURES_IN_A_ROW or _is_hopeless(error):
+                break
+        else:
+            delivered, in_a_row, outages = delivered + 1, 0, 0
+        if time.monotonic() - logged > _SECONDS_BETWEEN_LINES:
+            _log.info("%d events sent to %s so far", delivered, where)
+            logged = time.monotonic()
+    left = sum(1 for _ in pending)
+    failed = len(errors) + left
+    if left:
+        errors.append(f"NOT_SENT: {left} more events were not sent to {where} after that.")
+    return Receipt(where, delivered, failed=failed, errors=tuple(errors))
+
+
+def not_delivered(event: Json, error: ServiceError) -> str:
+    return f"{error.code}: {text(event, 'job', 'name')} was not delivered: {error.message}"
+
+
+def _is_outage(error: ServiceError) -> bool:
+    return isinstance(error, HttpError) and error.status not in _ABOUT_THE_EVENT
+
+
+def _is_hopeless(error: ServiceError) -> bool:
+    return error.code in ("BACKEND_TIMEOUT", "BACKEND_REDIRECTS") or getattr(error, "status", None) == 401

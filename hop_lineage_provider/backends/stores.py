@@ -1,0 +1,207 @@
+"""The files directly in one folder, on a disk or in an object store."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+
+from hop_lineage_provider.core.paths import AnyPath
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+T = TypeVar("T")
+
+_DRAFTS = ".hop-lineage-draft-"
+_LOCK_SECONDS = 600
+_ABANDONED_SECONDS = 3600
+_AT_ONCE = 64
+_VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "updated", "mtime", "created")
+
+
+class Stat(NamedTuple):
+    size: int
+    #: Differs whenever the content does. None when that cannot be promised.
+    version: tuple[object, ...] | None
+
+
+class Store(Protocol):
+    """Every failure is an OSError."""
+
+    def listing(self) -> dict[str, Stat] | None:
+        """None when there is no such folder."""
+
+    def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes | OSError]]: ...
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """No file is ever seen half written."""
+
+    def remove(self, names: Collection[str]) -> None: ...
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        """Keeps other exports out, where the store has a way to."""
+
+
+def store_of(folder: AnyPath) -> Store:
+    return DiskStore(folder) if isinstance(folder, Path) else ObjectStore(folder)
+
+
+class DiskStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def listing(self) -> dict[str, Stat] | None:
+        found = {}
+        now = time.time_ns()
+        try:
+            entries = os.scandir(self._folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        with entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    if entry.is_file():
+                        found[entry.name] = _stat(entry.stat(), now)
+        return found
+
+    def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes | OSError]]:
+        for name in names:
+            try:
+                with open(os.path.join(self._folder, name), "rb") as file:
+                    content: bytes | OSError = file.read()
+            except OSError as error:
+                content = error
+            yield name, content
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """All are written before any is put in place, so a full disk leaves the folder as it was."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._folder) as drafts:
+            names = []
+            for name, content in files:
+                Path(drafts, name).write_bytes(content)
+                names.append(name)
+            for name in dict.fromkeys(names):
+                os.replace(os.path.join(drafts, name), os.path.join(self._folder, name))
+
+    def remove(self, names: Collection[str]) -> None:
+        for name in names:
+            (self._folder / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with _locked(self._folder) as alone:
+            for drafts in self._folder.glob(f"{_DRAFTS}*"):
+                with suppress(FileNotFoundError):
+                    if alone or time.time() - drafts.stat().st_mtime > _ABANDONED_SECONDS:
+                        shutil.rmtree(drafts, ignore_errors=True)
+            yield
+
+
+class ObjectStore:
+    def __init__(self, folder: "UPath") -> None:
+        self._fs = folder.fs
+        self._prefix = folder.path.rstrip("/")
+
+    def listing(self) -> dict[str, Stat] | None:
+        # fsspec would otherwise answer from the listing that it made earlier.
+        self._fs.invalidate_cache()
+        try:
+            with _as_os_error():
+                entries = self._fs.ls(self._prefix, detail=True)
+        except FileNotFoundError:
+            return None
+        return {
+            entry["name"].rpartition("/")[2]: Stat(
+                entry["size"], tuple(entry[key] for key in _VERSION_KEYS if key in entry) or None
+            )
+            for entry in entries
+            if entry["type"] == "file" and entry["name"].rstrip("/") != self._prefix
+        }
+
+    def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes | OSError]]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        def content_of(name: str) -> bytes | OSError:
+            try:
+                with _as_os_error():
+                    return bytes(self._fs.cat_file(f"{self._prefix}/{name}"))
+            except FileNotFoundError as error:
+                return error
+
+        # Not fsspec's own batches, which take `[` and `*` in a name for a pattern.
+        with ThreadPoolExecutor(16) as pool:
+            for some in _batched(names):
+                yield from zip(some, pool.map(content_of, some), strict=True)
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        for some in _batched(files):
+            with _as_os_error():
+                self._fs.pipe({f"{self._prefix}/{name}": content for name, content in some})
+
+    def remove(self, names: Collection[str]) -> None:
+        for name in names:
+            with suppress(FileNotFoundError), _as_os_error():
+                self._fs.rm_file(f"{self._prefix}/{name}")
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+def _stat(stat: os.stat_result, now: int) -> Stat:
+    # A file can change again within one tick of its file system's clock, and look the same.
+    tick = 20_000_000 if stat.st_ctime_ns % 1_000_000_000 else 2_000_000_000
+    settled = abs(now - stat.st_ctime_ns) > tick
+    return Stat(stat.st_size, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns) if settled else None)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[bool]:
+    """The folder itself is locked, so no lock file is left. False where that cannot be done, as on NFS."""
+    try:
+        import fcntl
+
+        handle = os.open(folder, os.O_RDONLY)
+    except (ImportError, PermissionError):
+        yield False
+        return
+    try:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while True:
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                held = True
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"another export has held it for {_LOCK_SECONDS} s") from None
+                time.sleep(0.05)
+                continue
+            except OSError:
+                held = False
+            break
+        yield held
+    finally:
+        os.close(handle)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Each store's library has errors of its own for a missing login or a server that is down."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise OSError(f"{type(error).__name__}: {error}") from error
+
+
+def _batched(values: Iterable[T]) -> Iterator[list[T]]:
+    pending = iter(values)
+    while some := list(islice(pending, _AT_ONCE)):
+        yield some

@@ -1,0 +1,92 @@
+"""The events of one export belong together. Each says how many there are, so a reader can miss the rest."""
+
+import uuid
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.reading import NEVER, part, text
+from hop_lineage_provider.events.writing import job_event
+
+
+class Batch(NamedTuple):
+    export_run_id: str
+    job_namespace: str
+    group: str | None
+    #: None in an export by Hop itself, which does not say.
+    size: int | None
+    #: False when only some of the group's models were exported.
+    whole: bool
+
+    @classmethod
+    def of(cls, event: object) -> "Batch | None":
+        facets = part(event, "run", "facets")
+        run_id, namespace = text(facets, "hop_export", "exportRunId"), text(event, "job", "namespace")
+        if not (run_id and namespace) or "hop_load" in facets:
+            return None
+        group, stated = text(facets, "hop_export", "resourceGroup"), part(facets, "hop_lineage", "export")
+        size = stated.get("eventCount")
+        if type(size) is not int:
+            return cls(run_id, namespace, group, None, whole=group is not None)
+        return cls(run_id, namespace, group, size, stated.get("wholeGroup") is True)
+
+
+def batch_events(jobs: Collection[Job], export_run_id: str, *, whole: bool) -> Iterator[Json]:
+    """Made as they are asked for. Each has a time of its own: Marquez finds an event only by its time."""
+    start = datetime.now(UTC)
+    for number, job in enumerate(jobs):
+        event = job_event(job, start + timedelta(microseconds=number), str(uuid.uuid4()), export_run_id)
+        event["run"]["facets"]["hop_lineage"]["export"] = {"eventCount": len(jobs), "wholeGroup": whole}
+        yield event
+
+
+class Exports:
+    """The exports that some events come from."""
+
+    def __init__(self, events: Iterable[tuple[Job, Batch]]) -> None:
+        self._present: Counter[Batch] = Counter()
+        self._time: dict[Batch, datetime] = {}
+        self._latest_of_job: dict[NodeKey, Batch] = {}
+        # A copy of an event is not another event.
+        for (key, batch), job in {(job.key, batch): job for job, batch in events}.items():
+            self._present[batch] += 1
+            self._time[batch] = max(self._time.get(batch, NEVER), job.exported_at or NEVER)
+            if self._time[batch] >= self._time[self._latest_of_job.setdefault(key, batch)]:
+                self._latest_of_job[key] = batch
+        wholes = sorted((batch for batch in self._time if batch.whole), key=self._time.__getitem__)
+        self._latest_whole = {(batch.job_namespace, batch.group): batch for batch in wholes}
+
+    def left_behind(self) -> list[NodeKey]:
+        """The jobs that a later export of their whole group does not have."""
+        return sorted(key for key, batch in self._latest_of_job.items() if self._is_outdated(batch))
+
+    def unfinished(self, where: str) -> Iterator[LineageWarning]:
+        for batch, present in self._present.items():
+            missing = (batch.size or 0) - present
+            if missing > 0 and not self._is_outdated(batch) and missing > self._written_over(batch):
+                group = f"group {batch.group}" if batch.group else "models"
+                yield LineageWarning(
+                    "EXPORT_INCOMPLETE",
+                    f"Only {present} of the {batch.size} events of the export of {group} in "
+                    f"{batch.job_namespace} at {self._time[batch]:%Y-%m-%d %H:%M:%S %Z} are in {where}. "
+                    "It is still running, was cut short or met another export. Export again.",
+                )
+
+    def _is_outdated(self, batch: Batch) -> bool:
+        latest = self._latest_whole.get((batch.job_namespace, batch.group), batch)
+        return self._time[latest] > self._time[batch]
+
+    def _written_over(self, batch: Batch) -> int:
+        """At most how many of its events later exports have rightly replaced."""
+        return sum(
+            present
+            for later, present in self._present.items()
+            if later.job_namespace == batch.job_namespace
+            and self._time[later] > self._time[batch]
+            and (later.group == batch.group or None in (later.group, batch.group))
+        )
