@@ -5,21 +5,19 @@ from collections.abc import Iterable
 
 _MASK = "***"
 _ORACLE_LOGIN = re.compile(r"^(jdbc:oracle:\w+:).*@", re.IGNORECASE)
-_USER_INFO = re.compile(r"(?<=//).*@")
-_PARAMETERS = re.compile(r"[?;#]|:(?=\w+=)")
-_BRACED_OR_PLAIN = re.compile(r"(\w+)=(\{(?:[^}]|\}\})*\}|[^;&]*)")
+_AZURE_CONTAINER = re.compile(r"(abfs|wasb)s?://[^:/@]+@", re.IGNORECASE)
+_FIRST_PARAMETER = re.compile(r"[?;:,#/][\w.-]+=")
+_PARAMETERS = re.compile(r"[?;#]|[:,/](?=(?i:user|uid|password|pwd|\w*token|\w*secret)=)|[:,](?=\w+=)")
+_BRACED_OR_PLAIN = re.compile(r"(\w+)=(\{(?:[^}]|\}\})*\}|[^;&,]*)")
 _SAFE_PARAMETERS = frozenset({"databasename", "database", "db", "instance", "warehouse", "projectid"})
 _SECRET_NAME = re.compile(r"PASSW|PWD|SECRET|TOKEN|CREDENTIAL|PASSPHRASE|(API|ACCESS|PRIVATE)_?KEY", re.I)
 
 
 def safe_url(url: str) -> str:
     """The URL with only what locates the data: no login, and no parameter that is not known to be safe."""
-    url = _ORACLE_LOGIN.sub(r"\1@", url.strip())
-    address, parameters = _split_parameters(url)
-    if "@" in parameters and _looks_like_cut_login(address):
-        address, parameters = _split_parameters(_USER_INFO.sub("", url))
-    if not address.lower().startswith("jdbc:oracle:"):
-        address = _USER_INFO.sub("", address)
+    url = _without_login(url.strip())
+    mark = _PARAMETERS.search(url)
+    address, parameters = (url[: mark.start()], url[mark.start() :]) if mark else (url, "")
     kept = [
         f"{name}={value}"
         for name, value in _BRACED_OR_PLAIN.findall(parameters)
@@ -40,13 +38,17 @@ def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
-def _split_parameters(url: str) -> tuple[str, str]:
-    mark = _PARAMETERS.search(url)
-    return (url[: mark.start()], url[mark.start() :]) if mark else (url, "")
-
-
-def _looks_like_cut_login(address: str) -> bool:
-    """True for `scheme://user:pass`, where the password held one of the marks that start parameters."""
-    authority = address.partition("//")[2]
-    host, colon, port = authority.partition("/")[0].rpartition(":")
-    return "@" not in authority and bool(host and colon) and not port.isdigit()
+def _without_login(url: str) -> str:
+    """People paste passwords unescaped, so one may hold any of the marks that end a URL's parts."""
+    if _ORACLE_LOGIN.match(url):
+        return _ORACLE_LOGIN.sub(r"\1@", url)
+    scheme, slashes, rest = url.partition("//")
+    if "@" not in rest or _AZURE_CONTAINER.match(url):
+        return url
+    head = _FIRST_PARAMETER.split(rest, maxsplit=1)[0]
+    authority = head.partition("/")[0]
+    _, colon, port = authority.rpartition("]")[2].partition(":")
+    if "@" not in authority and (not colon or port.isdigit()):
+        return url
+    login_ends = head.rfind("@") if "@" in head else rest.rfind("@")
+    return scheme + slashes + rest[login_ends + 1 :]

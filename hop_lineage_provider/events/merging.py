@@ -50,9 +50,8 @@ def lineage_of(
     jobs = [_as_outdated(job) if job.key in outdated else job for job in current_jobs(sightings)]
     doubts = [*warnings, *exports.unfinished(where), *near_duplicates(jobs)]
     if left_behind:
-        names = ", ".join(key.name for key in left_behind[:_NAMES_SHOWN])
-        more = f" and {len(left_behind) - _NAMES_SHOWN} more" if len(left_behind) > _NAMES_SHOWN else ""
-        message = f"An older export left {names}{more} in {where}. Their tables may no longer exist."
+        names = some_of(key.name for key in left_behind)
+        message = f"An older export left {names} in {where}. Their tables may no longer exist."
         doubts.append(LineageWarning("OLDER_EXPORT", message))
     # A reader's description of a table is otherwise passed over, but only it may know another name.
     linked = [Dataset(one.key, symlinks=one.symlinks) for job in jobs for one in job.inputs if one.symlinks]
@@ -70,6 +69,12 @@ def near_duplicates(jobs: Collection[Job]) -> Iterator[LineageWarning]:
                 f"{key.id} is read and {twin.id} is written. They differ only in case, and are not joined."
             )
             yield LineageWarning("NAMES_DIFFER_IN_CASE", message)
+
+
+def some_of(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
+    return ", ".join(listed[:_NAMES_SHOWN]) + more
 
 
 def current_jobs(sightings: Iterable[Sighting]) -> list[Job]:

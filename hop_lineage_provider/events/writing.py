@@ -1,7 +1,7 @@
 """A job as an OpenLineage RunEvent.
 
 Events are plain dictionaries, which is many times faster than building openlineage-python's classes.
-The tests hold them to those classes and to the JSON schemas.
+The tests hold them to those classes, which are generated from the OpenLineage schemas.
 """
 
 import uuid

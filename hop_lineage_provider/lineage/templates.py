@@ -64,7 +64,8 @@ class _BoundedSandbox(SandboxedEnvironment):
         return self.from_string(_Metering().visit(self.parse(source)).set_environment(self))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        owner = getattr(function, "__self__", None)
+        # The sandbox wraps a string's `format`.
+        owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
         self._check_arguments(getattr(function, "__name__", ""), (owner, *args, *kwargs.values()))
         result = super().call(context, function, *args, **kwargs)
         self._checked(owner)
@@ -154,7 +155,7 @@ class TemplateRenderer:
             ) from error
         except Exception as error:  # A template can raise whatever Python can.
             raise UnreadableSqlError(
-                f"its Jinja cannot be rendered: {error or type(error).__name__}"
+                f"its Jinja cannot be rendered: {str(error) or type(error).__name__}"
             ) from error
         return "".join(pieces).strip()
 

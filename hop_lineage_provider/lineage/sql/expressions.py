@@ -131,7 +131,7 @@ def _within(outer: Flow, inner: Flow) -> Flow:
 
 
 def _implied_name(value: exp.Expr, position: int) -> str:
-    while isinstance(value, exp.Cast | exp.Window | exp.Filter | exp.Paren):
+    while isinstance(value, exp.Cast | exp.Window | exp.Filter | exp.Paren | exp.WithinGroup):
         value = value.this
     if isinstance(value, exp.Column | exp.Dot | exp.Anonymous):
         return value.name

@@ -60,7 +60,8 @@ class FromReader:
         inner = node.this if isinstance(node, exp.Table | exp.Lateral | exp.Subquery) else node
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot):
             local = None if node.db else scope.ctes.get(node.name.lower())
-            rows = local or self._find_table(TableName.of(node))
+            no_table = node.name.lower() == "dual" and node.db.lower() in ("", "sys")
+            rows = local or (Rows() if no_table else self._find_table(TableName.of(node)))
         elif isinstance(node, exp.Subquery) and isinstance(inner, exp.Table | exp.Subquery):
             rows = self._bracketed(inner, scope)
         elif isinstance(inner, exp.Query | exp.Values):

@@ -82,7 +82,7 @@ def parse_query(sql: str, dialect: str | None) -> exp.Expr:
 def table_names(query: exp.Expr) -> list[TableName]:
     """Roughly the tables that a query reads: one that shares its name with a CTE is missed."""
     found = list(query.find_all(exp.Table, exp.CTE))
-    local = {node.alias.lower() for node in found if isinstance(node, exp.CTE)}
+    local = {node.alias.lower() for node in found if isinstance(node, exp.CTE)} | {"dual"}
     return [
         TableName.of(node)
         for node in found

@@ -40,6 +40,9 @@ def read_query(
         return _QueryReader(dialect, find_table, report).read(query, None, {})
     except RecursionError as error:
         raise UnreadableSqlError("it is nested too deeply") from error
+    except (AttributeError, LookupError, TypeError) as error:
+        # Dialects have forms without number. One we do not foresee must cost a warning, not the export.
+        raise UnreadableSqlError("it has a form that cannot be followed") from error
 
 
 class _QueryReader:
@@ -62,7 +65,7 @@ class _QueryReader:
             scope.absorb(rows)
             scope.outputs = list(rows.fields)
         for clause, flow, aliases in _ROW_CLAUSES:
-            if node := query.args.get(clause):
+            if isinstance(node := query.args.get(clause), exp.Expr):
                 scope.row_origins.update(dict.fromkeys(self._clause(node, scope, flow, aliases)))
         return Rows(rows.fields, tuple(scope.row_origins), tuple(scope.relations), rows.unlisted)
 
