@@ -13,6 +13,7 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.ops.database import NoRunsError
 from hop_lineage_provider.ops.freshness import AwaitedTables, Freshness, check_freshness
 from hop_lineage_provider.ops.records import table_loaded_by
 
@@ -50,8 +51,12 @@ def tables_feeding(
 
 
 def freshness_of(workspace: Workspace, awaited: AwaitedTables, since: datetime) -> Freshness:
-    with open_ops(workspace) as database:
-        return check_freshness(database, awaited, since)
+    try:
+        with open_ops(workspace) as database:
+            return check_freshness(database, awaited, since)
+    except NoRunsError:
+        # Hop creates its tables when it first publishes.
+        return Freshness(since, waiting=dict.fromkeys(awaited.tables, "the OPS tables do not exist (yet)"))
 
 
 def _source_group(workspace: Workspace, feed: ViewNode) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseHook
+from airflow.sdk.exceptions import AirflowNotFoundException
 
 from hop_lineage_provider.core.errors import HopLineageError, InputError
 
@@ -72,7 +73,10 @@ class HopOpsHook(BaseHook):
         from hop_lineage_provider.api.workspace import Workspace
         from hop_lineage_provider.hooks.project import HopProjectHook
 
-        connection = self.get_connection(self.conn_id)
+        try:
+            connection = self.get_connection(self.conn_id)
+        except AirflowNotFoundException as error:
+            raise InputError("CONNECTION_NOT_FOUND", f"Airflow has no connection {self.conn_id}.") from error
         if connection.conn_type == "hop_project":
             settings = HopProjectHook(self.conn_id).settings()
         else:

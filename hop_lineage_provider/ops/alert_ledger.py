@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.paths import AnyPath, write_atomically
+from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.slow_load import SlowLoad
 
 _VERSION = 1
@@ -34,14 +34,9 @@ class StateFile:
             return self._path.read_bytes().decode(errors="replace")
         except FileNotFoundError:
             return None
-        except OSError as error:
-            raise ServiceError("ALERT_STATE_UNAVAILABLE", f"{self} cannot be read: {error}") from error
 
     def write(self, text: str) -> None:
-        try:
-            write_atomically(self._path, text.encode())
-        except OSError as error:
-            raise ServiceError("ALERT_STATE_UNAVAILABLE", f"{self} cannot be written: {error}") from error
+        write_atomically(self._path, text.encode())
 
 
 @dataclass
@@ -55,12 +50,21 @@ class _Entry:
 
 
 class AlertLedger:
-    """Every change is written at once, so a task that is killed loses nothing."""
+    """Every change is written at once, so a task that is killed loses nothing.
+
+    Trouble with the store is a warning and never holds an alert back: twice is better than not at all.
+    """
 
     def __init__(self, store: StateStore) -> None:
         self._store = store
-        self._stored = store.read()
-        self._entries = self._parse(self._stored) if self._stored and self._stored.strip() else {}
+        self._stored: str | None = None
+        self._entries: dict[str, _Entry] = {}
+        self.warnings: list[LineageWarning] = []
+        try:
+            self._stored = store.read()
+            self._entries = _parse(self._stored) if self._stored and self._stored.strip() else {}
+        except Exception as error:  # Airflow and each object store have errors of their own.
+            self._give_up(f"cannot be read, and is left as it is ({error})")
 
     def claim(self, loads: Sequence[SlowLoad], owner: str) -> None:
         now = datetime.now(UTC).replace(microsecond=0)
@@ -105,30 +109,33 @@ class AlertLedger:
             for entry in self._entries.values()
         ]
         text = json.dumps({"version": _VERSION, "alerts": alerts})
-        if text != self._stored and (alerts or self._stored):
+        if self.warnings or text == self._stored or not (alerts or self._stored):
+            return
+        try:
             self._store.write(text)
             self._stored = text
+        except Exception as error:
+            self._give_up(f"cannot be written ({error})")
 
-    def _parse(self, text: str) -> dict[str, _Entry]:
-        try:
-            stored = json.loads(text)
-            if stored["version"] > _VERSION:
-                message = f"{self._store} was written by a newer version of this provider."
-                raise InputError("BAD_ALERT_STATE", message)
-            entries = [
-                _Entry(
-                    SlowLoad.from_stored(alert["load"]),
-                    alert["owner"],
-                    datetime.fromisoformat(alert["lastSeen"]).astimezone(UTC),
-                    list(alert["deliveredTo"]),
-                    alert["settled"],
-                )
-                for alert in stored["alerts"]
-            ]
-            return {entry.load.key: entry for entry in entries}
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                "BAD_ALERT_STATE",
-                f"{self._store} does not hold an alert's state, and was left as it is. "
-                "Choose another place, or delete it to start afresh.",
-            ) from error
+    def _give_up(self, trouble: str) -> None:
+        message = f"The alert's state in {self._store} {trouble}. A load may alert more than once."
+        self.warnings.append(LineageWarning("ALERT_STATE_UNAVAILABLE", message))
+
+
+def _parse(text: str) -> dict[str, _Entry]:
+    stored = json.loads(text)
+    if not isinstance(stored, dict) or not isinstance(stored.get("version"), int) or "alerts" not in stored:
+        raise ValueError("it holds something else")
+    if stored["version"] > _VERSION:
+        raise ValueError("a newer version of this provider wrote it")
+    entries = [
+        _Entry(
+            SlowLoad.from_stored(alert["load"]),
+            alert["owner"],
+            datetime.fromisoformat(alert["lastSeen"]).astimezone(UTC),
+            list(alert["deliveredTo"]),
+            alert["settled"],
+        )
+        for alert in stored["alerts"]
+    ]
+    return {entry.load.key: entry for entry in entries}

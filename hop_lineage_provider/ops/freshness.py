@@ -48,6 +48,22 @@ class Freshness:
     def ready(self) -> bool:
         return not self.waiting
 
+    def __str__(self) -> str:
+        total = len(self.loaded) + len(self.presumed) + len(self.never_measured) + len(self.waiting)
+        since = f"since {self.since:%Y-%m-%d %H:%M:%S} UTC"
+        lines = [
+            f"Waiting for {len(self.waiting)} of {total} tables to load {since}:"
+            if self.waiting
+            else f"Loaded {since}."
+        ]
+        lines += [f"  {table}: {reason}" for table, reason in self.waiting.items()]
+        for title, tables in (
+            ("Never measured", self.never_measured),
+            ("Presumed loaded, as Hop lost their rows", self.presumed),
+        ):
+            lines += [f"{title}: {', '.join(map(str, tables))}."] if tables else []
+        return "\n".join(lines)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "ready": self.ready,
@@ -55,7 +71,7 @@ class Freshness:
             "loaded": len(self.loaded),
             "presumed": [str(table) for table in self.presumed],
             "neverMeasured": [str(table) for table in self.never_measured],
-            "waitingFor": {str(table): reason for table, reason in self.waiting.items()},
+            "waitingFor": [str(table) for table in self.waiting],
         }
 
 
@@ -71,7 +87,8 @@ def check_freshness(database: OpsDatabase, awaited: AwaitedTables, since: dateti
     lone: list[TableHistory] = []
     for table in awaited.tables:
         own = history.of(table)
-        if not own.loads:
+        # An unmeasurable table may have old rows, from before it got a second feed.
+        if not own.loads or (table in awaited.unmeasurable and own.loads[-1].finished_at < since):
             _place_unmeasured(table, history, awaited, found)
         elif any(not load.failed and load.finished_at >= since for load in own.loads):
             found.loaded.append(table)

@@ -56,6 +56,15 @@ class SlowLoad:
     def table_refs(self) -> list[TableRef]:
         return [TableRef(self.layer, self.model, name) for name in self.tables]
 
+    def summary(self) -> dict[str, object]:
+        identity = {"layer": self.layer, "model": self.model, "table": self.table, "wave": self.wave}
+        return {
+            **identity,
+            "lastMs": self.last_ms,
+            "averageMs": self.baseline_ms,
+            "wholeBatch": self.whole_batch,
+        }
+
     def to_stored(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 

@@ -41,6 +41,11 @@ def test_a_table_that_is_never_measured_waits_only_for_its_model(ops):
     assert (found.ready, found.never_measured) == (True, [B])
 
 
+def test_a_table_that_is_no_longer_measured_does_not_block(ops):
+    nights(ops, {"a": 1000, "b": 1000}, {"b": 1000})
+    assert freshness(ops, A, unmeasurable=frozenset([A]), partial_loads=True).never_measured == [A]
+
+
 def test_a_model_that_was_never_loaded_is_awaited_unless_hop_cannot_measure_it(ops):
     other = TableRef("DV", "new", "hub")
     nights(ops, {"a": 1000}, {"a": 1000})
