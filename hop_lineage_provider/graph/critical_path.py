@@ -1,14 +1,17 @@
 """The chain of loads that decides when a view's seed can be ready."""
 
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import View
 
 
 def critical_path(view: View) -> tuple[NodeKey, ...]:
     """The nodes of the upstream chain with the most load time, from its first timed load to the seed.
 
-    It is empty when no time is known upstream. An edge that closes a cycle is not followed.
+    It is empty when the view shows no time upstream. An edge that closes a cycle is not followed.
     """
+    if view.question.direction is Direction.DOWNSTREAM:
+        return ()
     times = _own_times(view)
     feeders: dict[NodeKey, list[NodeKey]] = {}
     for edge in sorted(view.edges, key=lambda edge: edge[:2]):

@@ -31,6 +31,7 @@ _NEEDED_COLUMNS = {
 }
 _OPTIONAL_TABLES = ("load_transform_metric", "load_insight")
 _REFUSAL = re.compile("denied|not authorized", re.IGNORECASE)
+_FINISH = RUN_COLUMNS.index("finished_at")
 # Wide enough for any clock change, and for SQLite comparing times as text.
 _MARGIN = timedelta(days=1)
 
@@ -78,9 +79,9 @@ class OpsDatabase:
     def recent_runs(self, models: Collection[str] | None, up_to_wave: str | None) -> RecentRuns:
         """Two queries. The first says how far back to look, so that the second ranks few of the runs."""
         spans = [
-            _Span(_model(layer, name), count, _as_stored(first), _as_stored(last))
+            _Span(_model(layer, name), count, _as_stored(first or last), _as_stored(last))
             for layer, name, count, first, last in self._rows(self._queries.model_spans(models, up_to_wave))
-            if models is None or name in models
+            if last and (models is None or name in models)
         ]
         if not spans:
             return RecentRuns([], set())
@@ -166,7 +167,7 @@ class OpsDatabase:
     def _rows(self, statement: Statement) -> Sequence[Any]:
         try:
             return self._connection.execute(statement).all()
-        except (ValueError, OverflowError) as error:
+        except (ValueError, TypeError, OverflowError) as error:
             message = f"The OPS database at {self.where} holds a value that cannot be read: {error}"
             raise ServiceError("OPS_UNAVAILABLE", message) from error
 
@@ -174,13 +175,16 @@ class OpsDatabase:
         runs: dict[str, Run] = {}
         to_utc, split = self._clock.to_utc, len(RUN_COLUMNS)
         for row in self._rows(statement):
+            if row[_FINISH] is None:
+                continue
             run = runs.get(row[0]) or runs.setdefault(row[0], self._run(*row[:split]))
             if row[split] is None:
                 continue
             started, duration, longest_step = row[-3:]
             started = started and to_utc(started, run.started_at)
             approximate = duration is None and bool(longest_step)
-            duration = self._positive(longest_step if approximate else duration)
+            # Hop writes 0 for a time that it does not know.
+            duration = max(int(duration or longest_step or 0), 0) or None
             run.pipelines.append(Pipeline._make((*row[split:-3], started, duration, approximate)))
         for run in runs.values():
             run.pipelines.sort(key=itemgetter(0))
@@ -193,14 +197,6 @@ class OpsDatabase:
         return Run(
             run_id, _model(layer, name), wave or None, workflow, started_at, finished_at, success, errors
         )
-
-    def _positive(self, duration: Any) -> int | None:
-        """Hop writes 0 for a time that it does not know."""
-        try:
-            return int(duration) if duration and duration > 0 else None
-        except TypeError as error:
-            message = f"The OPS database at {self.where} holds the duration {duration!r}, which is no number."
-            raise ServiceError("OPS_UNAVAILABLE", message) from error
 
 
 def _reach(spans: Sequence[_Span]) -> dict[datetime, set[str]]:

@@ -1,8 +1,9 @@
 """Whether tables have loaded successfully since a given time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from hop_lineage_provider.core.errors import InputError
@@ -85,6 +86,7 @@ def check_freshness(database: OpsDatabase, awaited: AwaitedTables, since: dateti
         )
     found = Freshness(since)
     lone: list[TableHistory] = []
+    lost_positions = cache(_lost_positions)
     for table in awaited.tables:
         own = history.of(table)
         # An unmeasurable table may have old rows, from before it got a second feed.
@@ -92,7 +94,10 @@ def check_freshness(database: OpsDatabase, awaited: AwaitedTables, since: dateti
             _place_unmeasured(table, history, awaited, found)
         elif any(not load.failed and load.finished_at >= since for load in own.loads):
             found.loaded.append(table)
-        elif any(_lost_its_row(run, own.loads[-1], awaited) for run in _successful(own.missed_runs, since)):
+        elif any(
+            _lost_its_row(run, own.loads[-1], awaited, lost_positions)
+            for run in _successful(own.missed_runs, since)
+        ):
             found.presumed.append(table)
         else:
             last = own.loads[-1]
@@ -120,16 +125,22 @@ def _successful(runs: Sequence[Run], since: datetime) -> list[Run]:
     return [run for run in runs if run.success and run.finished_at >= since.replace(microsecond=0)]
 
 
-def _lost_its_row(run: Run, last: TableLoad, awaited: AwaitedTables) -> bool:
-    """Tells a lost row from a partial load that left the table out, which numbers its pipelines anew."""
-    if run.model.layer != "DV" or not awaited.partial_loads:
-        return True
-    own, taken = last.pipelines[0].position, {pipeline.position or 0 for pipeline in run.pipelines}
-    if own is None or own in taken or not taken:
-        return False
+def _lost_its_row(
+    run: Run, last: TableLoad, awaited: AwaitedTables, lost_positions: Callable[[Run], set[int]]
+) -> bool:
+    left_out_maybe = run.model.layer == "DV" and awaited.partial_loads
+    return not left_out_maybe or last.pipelines[0].position in lost_positions(run)
+
+
+def _lost_positions(run: Run) -> set[int]:
+    """Hop numbers a batch's pipelines from 1, in a partial load too, so a gap is a lost row.
+
+    Losing the last one leaves no gap, but shows if the run went on after all the others had ended.
+    """
+    taken = {pipeline.position or 0 for pipeline in run.pipelines}
     ends = [interval[1] for pipeline in run.pipelines if (interval := pipeline.interval)]
     outlasted = bool(ends) and run.finished_at - max(ends) > _PUBLISHING
-    return own < max(taken) or (own == max(taken) + 1 and outlasted)
+    return set(range(1, max(taken, default=0) + outlasted + 1)) - taken
 
 
 def _lost_with_their_runs(

@@ -37,9 +37,11 @@ class History:
         self.runs: dict[ModelRef, list[Run]] = {}
         self._loads: dict[ModelRef, dict[str, list[TableLoad]]] = {}
         self._ids: set[str] = set()
+        self._missed: dict[Run, list[Run]] = {}
         self.add(runs)
 
     def add(self, runs: Iterable[Run]) -> None:
+        self._missed.clear()
         changed = set()
         for run in runs:
             if run.id not in self._ids:
@@ -108,6 +110,8 @@ class History:
         return loads
 
     def _missed_runs(self, last: Run) -> list[Run]:
+        if last in self._missed:
+            return self._missed[last]
         later = []
         for run in reversed(self.runs[last.model]):
             if run is last:
@@ -117,7 +121,7 @@ class History:
             # A DV model has a batch for each phase, which only the tables in it tell apart.
             batch = last.tables
             later = [run for run in later if not batch.isdisjoint(run.tables)]
-        return later[::-1]
+        return self._missed.setdefault(last, later[::-1])
 
 
 def read_history(

@@ -97,7 +97,7 @@ class Pipeline(NamedTuple):
     def position(self) -> int | None:
         """Its number in the batch, from a name like `0003-sat-...`."""
         number = self.name.partition("-")[0]
-        return int(number) if number.isdecimal() else None
+        return int(number) if number.isdecimal() and len(number) <= 5 else None
 
 
 @dataclass(slots=True, eq=False)

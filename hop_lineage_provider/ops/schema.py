@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql, mysql
 from sqlalchemy.types import TypeEngine
 
+_FLAGS = dict.fromkeys("ty1", True) | dict.fromkeys("fn0", False)
+
 
 class Timestamp(sa.TypeDecorator[datetime]):
     """A wall-clock time with no zone. SQLite has no such type, so there it is text or epoch milliseconds."""
@@ -25,6 +27,36 @@ class Timestamp(sa.TypeDecorator[datetime]):
         return _from_sqlite if dialect.name == "sqlite" else None
 
 
+class Flag(sa.TypeDecorator[bool]):
+    """Hop writes Y or N where a connection has no booleans, and a CSV import leaves t or f."""
+
+    impl = sa.Boolean
+    cache_ok = True
+
+    def result_processor(self, dialect: sa.Dialect, coltype: Any) -> Any:
+        return _flag
+
+
+class Count(sa.TypeDecorator[int]):
+    """SQLite lets a number's column hold anything."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def result_processor(self, dialect: sa.Dialect, coltype: Any) -> Any:
+        return _count if dialect.name == "sqlite" else None
+
+
+def _flag(value: object) -> bool | None:
+    if isinstance(value, str):
+        return _FLAGS.get(value.strip()[:1].lower())
+    return None if value is None else bool(value)
+
+
+def _count(value: str | float | None) -> int | None:
+    return None if value is None or value == "" else int(value)
+
+
 def _from_sqlite(value: str | float | None) -> datetime | None:
     if isinstance(value, str):
         return datetime.fromisoformat(value) if value else None
@@ -36,7 +68,7 @@ def _text(length: int, *names: str, key: bool = False) -> list[sa.Column[Any]]:
 
 
 def _numbers(*names: str, key: bool = False) -> list[sa.Column[Any]]:
-    return [sa.Column(name, sa.BigInteger, primary_key=key, autoincrement=False) for name in names]
+    return [sa.Column(name, Count, primary_key=key, autoincrement=False) for name in names]
 
 
 def _times(*names: str) -> list[sa.Column[Any]]:
@@ -55,7 +87,7 @@ def ops_tables(schema: str | None = None) -> sa.MetaData:
         *_text(255, "model_name", "workflow_name"),
         *_text(64, "workflow_execution_id", "log_channel_id"),
         *_text(255, "pipeline_run_configuration"),
-        sa.Column("success", sa.Boolean),
+        sa.Column("success", Flag),
         *_numbers("error_count"),
         sa.Index("ix_load_run_model", "model_name", "model_type", "finished_at"),
         sa.Index("ix_load_run_wave", "workflow_execution_id"),
@@ -102,7 +134,7 @@ def ops_tables(schema: str | None = None) -> sa.MetaData:
         *_times("started_at", "finished_at"),
         *_numbers("duration_ms", "model_count", "pipeline_count", "insight_count"),
         *_numbers("total_source_rows_read", "total_target_rows_inserted", "total_errors"),
-        sa.Column("success", sa.Boolean),
+        sa.Column("success", Flag),
     )
     sa.Table(
         "workflow_load_overview_model",
@@ -114,6 +146,6 @@ def ops_tables(schema: str | None = None) -> sa.MetaData:
         *_text(255, "model_name"),
         *_numbers("pipeline_count", "source_rows_read", "target_rows_read", "target_rows_inserted"),
         *_numbers("errors", "duration_ms", "insight_count"),
-        sa.Column("success", sa.Boolean),
+        sa.Column("success", Flag),
     )
     return tables

@@ -3,12 +3,12 @@ from itertools import pairwise
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.load_time import LoadState, LoadTime
 from hop_lineage_provider.core.names import Layer, dataset_key, job_key
-from hop_lineage_provider.core.question import DatasetSeed, Question
+from hop_lineage_provider.core.question import DatasetSeed, Direction, Question
 from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
 from hop_lineage_provider.graph.critical_path import critical_path
 
 
-def path(chains, times, seed):
+def path(chains, times, seed, direction=Direction.UPSTREAM):
     """Upper-case names are jobs; each writes the dataset of its name in lower case."""
 
     def key(name):
@@ -21,7 +21,7 @@ def path(chains, times, seed):
 
     names = dict.fromkeys(name for chain in chains for name in chain.split())
     edges = tuple(ViewEdge(key(a), key(b)) for chain in chains for a, b in pairwise(chain.split()))
-    view = View(Question(DatasetSeed(seed)), key(seed), tuple(map(node, names)), edges)
+    view = View(Question(DatasetSeed(seed), direction), key(seed), tuple(map(node, names)), edges)
     return " ".join(key.name for key in critical_path(view))
 
 
@@ -41,6 +41,10 @@ def test_unmeasured_loads_in_between_are_kept():
 
 def test_no_times_no_path():
     assert path(["a b c"], {"c": 1}, "b") == ""
+
+
+def test_a_view_that_looks_only_downstream_has_none():
+    assert path(["a b"], {"a": 1, "b": 1}, "a", Direction.DOWNSTREAM) == ""
 
 
 def test_cycles_end():

@@ -60,6 +60,17 @@ def test_sqlite_times_in_other_forms(ops, stored):
     assert run.finished_at == datetime(2026, 3, 1, 2, 0, 1, tzinfo=UTC)
 
 
+@pytest.mark.parametrize(("stored", "success"), [("f", False), ("N", False), ("true", True), ("", None)])
+def test_tables_imported_from_csv(ops, stored, success):
+    ops.series(1000, 1000).sql(
+        f"UPDATE load_run SET success = '{stored}'",
+        "UPDATE load_run SET finished_at = '' WHERE run_id = 'run-00001'",
+        "UPDATE load_pipeline_metric SET errors = '', execution_start_date = ''",
+    )
+    (run,) = runs_at(ops.url)
+    assert (run.success, run.pipelines[0].errors) == (success, None)
+
+
 def test_no_tables_is_no_runs(server):
     assert isinstance(failure_of(server.create_database()), NoRunsError)
     assert "schema nowhere" in failure_of(server.url(), schema="nowhere").message

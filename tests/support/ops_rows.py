@@ -11,7 +11,7 @@ from hop_lineage_provider.ops.connect import parse_url
 from hop_lineage_provider.ops.database import open_database
 from hop_lineage_provider.ops.ddl import ddl_statements
 from hop_lineage_provider.ops.location import OpsLocation
-from hop_lineage_provider.ops.schema import Timestamp, ops_tables
+from hop_lineage_provider.ops.schema import Count, Flag, Timestamp, ops_tables
 from tests.support.databases import execute
 from tests.support.samples import REFERENCE
 
@@ -131,9 +131,9 @@ def _typed(text, column_type):
         return None
     if isinstance(column_type, Timestamp):
         return datetime.fromisoformat(text)
-    if isinstance(column_type, sa.Boolean):
+    if isinstance(column_type, Flag):
         return text == "t"
-    return int(text) if isinstance(column_type, sa.BigInteger) else text
+    return int(text) if isinstance(column_type, Count) else text
 
 
 def _stored(instant):
