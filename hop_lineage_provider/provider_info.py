@@ -1,4 +1,6 @@
-"""What Airflow lists for this provider: connection forms, settings and links. Plain data, no imports."""
+"""What Airflow lists for this provider: connection forms, settings and links. Plain data."""
+
+from hop_lineage_provider.backend_connection_types import CONNECTION_TYPES
 
 
 def _text(label: str, description: str, *, required: bool = False) -> dict[str, object]:
@@ -25,12 +27,18 @@ _HOP_PROJECT = {
         ),
         "environment_files": _text("Environment files", "Comma-separated, relative to the project folder"),
         "variables": _text("Variables", "A JSON object of Hop variables; they win over all files"),
-        "project_key": _text("Project key", "Default: the project folder's name"),
+        "secrets": _text("Secret variables", 'A JSON object such as {"DB_PASSWORD": "connection:dwh"}'),
+        "hop_config": _text("hop-config.json", "For named projects, environments and shared metadata"),
+        "environment": _text("Environment", "The name of an environment in hop-config.json"),
+        "parents": _text("Parent projects", "Comma-separated folders, relative to the project folder"),
+        "metadata": _text("metadata.json", "A path; its objects win over the metadata folders"),
+        "project_key": _text("Project key", "Default: the catalog's key, else the project folder's name"),
         "group": _text("Resource definition group", "Default: the only group"),
         "job_namespace": _text("Job namespace", "Default: the backend's, else hop-data-vault"),
         "dataset_namespace": _text(
             "Dataset namespace", "Default: the backend's, else each connection's name"
         ),
+        "naming": _text("Dataset naming", "hop, or openlineage to join other tools' graphs"),
         "source": _text(
             "Source", "Used instead of each view's own backend: models, a backend, folder or URL"
         ),
@@ -50,12 +58,15 @@ def describe_provider(version: str) -> dict[str, object]:
         "name": "Hop lineage",
         "description": "Lineage, gates and slow-load alerts for warehouses modelled in Apache Hop",
         "versions": [version],
-        "connection-types": [_HOP_PROJECT],
+        "connection-types": [_HOP_PROJECT, *CONNECTION_TYPES],
         "extra-links": ["hop_lineage_provider.operators.links.LineageLink"],
         "triggers": [
             {
                 "integration-name": "Apache Hop",
-                "python-modules": ["hop_lineage_provider.triggers.upstream_freshness"],
+                "python-modules": [
+                    "hop_lineage_provider.triggers.seed",
+                    "hop_lineage_provider.triggers.upstream_freshness",
+                ],
             }
         ],
         "config": {

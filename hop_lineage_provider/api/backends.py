@@ -12,7 +12,6 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.paths import scheme_of
 from hop_lineage_provider.core.redaction import safe_url
-from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.json_object import variant_of
 from hop_lineage_provider.hop.metadata import BACKEND
 from hop_lineage_provider.hop.metadata_objects import BackendDefinition
@@ -43,10 +42,7 @@ def open_backend(workspace: "Workspace", name: str) -> Backend:
         return configured(workspace, BackendConfig(name=name, kind="models"))
     place = workspace.resolve(name, "The source or target").strip()
     if scheme_of(place) in ("http", "https"):
-        from hop_lineage_provider.backends.url import UrlBackend
-
-        config = BackendConfig(name=safe_url(place), kind="openlineage", url=place)
-        return UrlBackend(config, workspace.namespaces)
+        return configured(workspace, BackendConfig(name=safe_url(place), kind="url", url=place))
     if not _BARE_WORD.fullmatch(place):
         return FolderBackend(workspace.outside.path(place), workspace.namespaces)
     return _named(workspace, place)
@@ -62,7 +58,9 @@ def require_defined(workspace: "Workspace", name: str) -> None:
 
 def configured(workspace: "Workspace", config: BackendConfig) -> Backend:
     """Servers' modules are imported here, since most runs need none and httpx is slow to load."""
-    namespaces = workspace.namespaces.otherwise(Namespaces(config.job_namespace, config.dataset_namespace))
+    namespaces = workspace.namespaces.otherwise(
+        Namespaces(config.job_namespace, config.dataset_namespace, config.naming)
+    )
     match config.kind:
         case "models":
             where = f"the models of {workspace.project.key}"
@@ -71,16 +69,40 @@ def configured(workspace: "Workspace", config: BackendConfig) -> Backend:
             if not config.folder:
                 raise InputError("BAD_BACKEND", f"The backend {config.name} names no folder.")
             return FolderBackend(workspace.outside.path(config.folder), namespaces)
-        case _:
+        case "marquez":
+            from hop_lineage_provider.backends.marquez.backend import MarquezBackend
+
+            return MarquezBackend(config, namespaces, _project_key(workspace))
+        case "entropy_data":
+            from hop_lineage_provider.backends.entropy_data import EntropyDataBackend
+
+            return EntropyDataBackend(config, namespaces, _project_key(workspace))
+        case "atlas":
+            from hop_lineage_provider.backends.atlas.backend import AtlasBackend
+
+            return AtlasBackend(config, namespaces, _project_key(workspace))
+        case "url":
+            from hop_lineage_provider.backends.url import UrlBackend
+
+            return UrlBackend(config, namespaces, _project_key(workspace))
+        case "openlineage":
             from hop_lineage_provider.backends.receiver import ReceiverBackend
 
             return ReceiverBackend(config, namespaces)
+
+
+def _project_key(workspace: "Workspace") -> str | None:
+    return workspace.project.key if workspace.has_project else workspace.settings.project_key
 
 
 def _named(workspace: "Workspace", name: str) -> Backend:
     if workspace.has_project and (definition := workspace.project.metadata.backend(name)):
         return configured(workspace, _config_of(workspace.project, definition))
     outside = workspace.outside
+    if transport := outside.transport(name):
+        from hop_lineage_provider.backends.transport import TransportBackend
+
+        return TransportBackend(transport, workspace.namespaces)
     if config := outside.backend(name):
         return configured(workspace, config)
     known = [*(workspace.project.metadata.names(BACKEND) if workspace.has_project else ()), MODELS]
@@ -124,7 +146,7 @@ def _config_of(project: Project, definition: BackendDefinition) -> BackendConfig
         value = variables.require(value, setting)
         return decode_password(value, setting) if key in _SECRET_KEYS else value
 
-    _, stored = variant_of(read_json_object(project.metadata.files(BACKEND)[name]).get("settings"))
+    _, stored = variant_of(project.metadata.stored(BACKEND)[name].read().get("settings"))
     ours = {field.alias for field in BackendConfig.model_fields.values()} - {
         "jobNamespace",
         "datasetNamespace",

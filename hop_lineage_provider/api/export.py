@@ -106,6 +106,7 @@ def export_lineage(
             run_id,
             owner,
             lineage.all_warnings(),
+            lineage,
             skip_unchanged=not resend,
             prune=prune,
             dry_run=dry_run,

@@ -1,12 +1,12 @@
 """What only the surroundings know. Airflow's hooks fill it in; the command has none of it."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hop_lineage_provider.core.paths import AnyPath, to_path
 
 if TYPE_CHECKING:
     from hop_lineage_provider.backends.config import BackendConfig
+    from hop_lineage_provider.backends.transport import Transport
 
 
 class Outside:
@@ -22,6 +22,9 @@ class Outside:
     def backend(self, name: str) -> "BackendConfig | None":
         return None
 
-    def transport(self, name: str) -> Callable[[dict[str, Any]], None] | None:
-        """A way of sending one event that is set up elsewhere. It raises if the event did not arrive."""
+    def transport(self, name: str) -> "Transport | None":
         return None
+
+    def changed(self) -> bool:
+        """Whether anything that it has handed out would be different now."""
+        return False

@@ -10,9 +10,15 @@ class Settings:
     :param home: The project folder, a path or URI. Not needed to read an export folder or a URL.
     :param environment_files: Hop environment files; a relative path starts from `home`.
     :param variables: Hop variables that win over every file.
-    :param project_key: Instead of the project folder's name.
+    :param secrets: The same, for values that must never be shown. A name may be a resolver's `#{...}`.
+    :param hop_config: A `hop-config.json` or its folder. `home` may then be a project's name, or be left out.
+    :param environment: The name of an environment in `hop_config`.
+    :param parents: Folders of the parent project, its parent and so on, instead of `hop_config`.
+    :param metadata: A `metadata.json`, as a path or as its text. It wins over the metadata folders.
+    :param project_key: Instead of the one that the project shows, by default its folder's name.
     :param group: The resource definition group. Default: the only one.
     :param models: Model files, instead of a group.
+    :param naming: Of datasets: `hop`, or `openlineage` for that convention. Default: the backend's, or `hop`.
     :param source: Used instead of each view's own backend.
     :param published: Where each export also writes what the Lineage page needs.
     :param ops_url: A SQLAlchemy URL, instead of the project's execution metrics profile.
@@ -24,11 +30,17 @@ class Settings:
     home: str | None = None
     environment_files: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    hop_config: str | None = None
+    environment: str | None = None
+    parents: tuple[str, ...] = ()
+    metadata: str | None = field(default=None, repr=False)
     project_key: str | None = None
     group: str | None = None
     models: tuple[str, ...] = ()
     job_namespace: str | None = None
     dataset_namespace: str | None = None
+    naming: str | None = None
     source: str | None = None
     published: str | None = None
     ops_url: str | None = field(default=None, repr=False)

@@ -2,9 +2,12 @@
 
 import threading
 from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 
 from hop_lineage_provider.api.backends import open_backend
+from hop_lineage_provider.api.model_lineage import ModelLineage
+from hop_lineage_provider.api.opening import open_project
 from hop_lineage_provider.api.outside import Outside
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.backends.protocol import Backend
@@ -30,37 +33,45 @@ class Workspace:
         self.outside = outside or Outside()
         self._watch = watch
         self._lock = threading.RLock()
-        self._lineages: dict[tuple[Namespaces, str | None], Lineage] = {}
         self._backends: dict[str, Backend] = {}
+        self._model_lineage: ModelLineage | None = None
 
     def with_settings(self, settings: Settings) -> "Workspace":
         return Workspace(settings, self.outside)
 
+    def after_edits(self, paths: Collection[str]) -> "Workspace":
+        """For when only the content of these model or view files has changed. It keeps what still holds."""
+        later = Workspace(self.settings, self.outside, self._watch)
+        later._model_lineage = self._model_lineage and self._model_lineage.after_edits(paths)
+        return later
+
     @property
     def has_project(self) -> bool:
-        return self.settings.home is not None
+        return self.settings.home is not None or self.settings.hop_config is not None
 
-    @cached_property
+    @property
     def project(self) -> Project:
-        settings = self.settings
-        if settings.home is None:
-            raise InputError(
-                "PROJECT_NOT_FOUND",
-                "This needs a Hop project, and no folder from here upwards has a project-config.json. "
-                "Name it with --project.",
-            )
-        home = self.outside.path(settings.home)
-        return Project(
-            home, settings.environment_files, settings.variables, settings.project_key, self._watch
-        )
+        return self.models.project
 
-    @cached_property
+    @property
     def models(self) -> ModelFiles:
-        return ModelFiles(self.project)
+        return self._derived.models
+
+    @property
+    def _derived(self) -> ModelLineage:
+        with self._lock:
+            if self._model_lineage is None:
+                project = open_project(self.settings, self.outside.path, self._watch)
+                self._model_lineage = ModelLineage(ModelFiles(project), self.settings.models)
+            return self._model_lineage
 
     @cached_property
     def variables(self) -> Variables:
-        return self.project.variables if self.has_project else Variables(self.settings.variables)
+        return (
+            self.project.variables
+            if self.has_project
+            else Variables({**self.settings.variables, **self.settings.secrets})
+        )
 
     @cached_property
     def namespaces(self) -> Namespaces:
@@ -69,9 +80,12 @@ class Workspace:
             "The job namespace": self.settings.job_namespace,
             "The dataset namespace": self.settings.dataset_namespace,
         }
-        return Namespaces(
-            *(self.resolve(value or "", setting).strip() or None for setting, value in given.items())
+        job, dataset = (
+            self.resolve(value or "", setting).strip() or None for setting, value in given.items()
         )
+        if self.settings.naming not in (None, "hop", "openlineage"):
+            raise InputError("BAD_VALUE", f"naming is {self.settings.naming}; it must be hop or openlineage.")
+        return Namespaces(job, dataset, self.settings.naming)
 
     def resolve(self, text: str, setting: str) -> str:
         """The project is opened only if the text has a variable."""
@@ -83,18 +97,15 @@ class Workspace:
 
     def selection(self, group: str | None = None) -> Selection:
         """The settings' models or group win over `group`, which a view or a backend may suggest."""
-        with self._lock:
-            return self.models.select(self.settings.group or group, self.settings.models)
+        return self._derived.selection(self.settings.group or group)
 
     def lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
         """From the model files."""
-        from hop_lineage_provider.lineage.derive import derive_lineage
+        return self._derived.lineage(namespaces or self.namespaces, self.settings.group or group)
 
-        key = (namespaces or self.namespaces, self.settings.group or group)
-        with self._lock:
-            if key not in self._lineages:
-                self._lineages[key] = derive_lineage(self.models, self.selection(group), key[0])
-            return self._lineages[key]
+    def names_in(self, model: str, namespaces: Namespaces, group: str | None = None) -> Lineage:
+        """One model's jobs and tables, without columns or inputs: enough for the gate."""
+        return self._derived.names_in(model, namespaces, self.settings.group or group)
 
     def backend(self, name: str) -> Backend:
         with self._lock:

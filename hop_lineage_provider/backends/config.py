@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.hop.json_object import JsonObject
 
-Kind = Literal["models", "folder", "marquez", "openlineage", "entropy_data", "atlas"]
+Kind = Literal["models", "folder", "marquez", "openlineage", "entropy_data", "atlas", "url"]
 
 DEFAULT_TIMEOUT = 30.0
 

@@ -78,7 +78,9 @@ class FolderBackend:
         return Receipt(self.shown, written, removed=removed, warnings=notes)
 
     def test(self) -> str:
-        jobs = len(self.fetch().jobs)
+        with self._lock:
+            self._refresh()
+        jobs = len(self.fetch().jobs) if self._files else 0
         return f"{jobs} jobs in {len(self._files)} files."
 
     def _refresh(self) -> bool:

@@ -78,6 +78,10 @@ class HttpClient:
         self._headers = _headers(config, login)
         self._secrets = _secrets(config, address, login, self._headers)
 
+    def base(self, ending: str) -> str:
+        """The URL without that pattern at its end, for a service whose paths we know."""
+        return re.sub(rf"/*({ending})?/*$", "", str(self.url.copy_with(query=None)), count=1)
+
     def request(
         self,
         method: str,

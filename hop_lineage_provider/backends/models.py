@@ -20,10 +20,10 @@ class ModelsBackend:
         self.where = where
         self.namespaces = namespaces
         self._derive = derive
-        self._group = group
+        self.group = group
 
     def fetch(self, question: Question | None = None) -> Lineage:
-        return self._derive(self.namespaces, (question.group if question else None) or self._group)
+        return self._derive(self.namespaces, (question.group if question else None) or self.group)
 
     def deliver(self, delivery: Delivery) -> Receipt:
         raise not_a_target()

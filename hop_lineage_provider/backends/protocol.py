@@ -50,6 +50,8 @@ class Delivery:
     #: Without it nothing is removed.
     replaces: Ownership | None = None
     warnings: tuple[LineageWarning, ...] = ()
+    #: What the events were made from, for a target that must know more than one job at a time.
+    lineage: Lineage | None = None
     #: The events tell of real loads, not of the lineage: all are kept, and they replace nothing.
     runs: bool = False
     #: Leave out what the server already holds, where it can say so.

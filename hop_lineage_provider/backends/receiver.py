@@ -1,5 +1,6 @@
 """Anything that takes OpenLineage events by POST, such as DataHub or OpenMetadata."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from hop_lineage_provider.backends.config import BackendConfig
@@ -16,7 +17,10 @@ from hop_lineage_provider.events.reading import part
 
 
 class ReceiverBackend:
-    def __init__(self, config: BackendConfig, namespaces: Namespaces) -> None:
+    def __init__(
+        self, config: BackendConfig, namespaces: Namespaces, prepare: Callable[[Json], Json] = dict
+    ) -> None:
+        self._prepare = prepare
         self._http = HttpClient(config, "the OpenLineage receiver")
         self.where = self._http.where
         self.namespaces = namespaces
@@ -29,7 +33,7 @@ class ReceiverBackend:
 
         def post(event: Json, retry: bool) -> None:
             nonlocal ignored
-            reply = self._http.request("POST", str(self._http.url), body=event, retry=retry)
+            reply = self._http.request("POST", str(self._http.url), body=self._prepare(event), retry=retry)
             if not reply.ok:
                 hint = "The URL must be the whole endpoint." if reply.status in (404, 405) else ""
                 raise self._http.refusal(reply, hint)

@@ -2,12 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from hop_lineage_provider.backends.http import HttpError
-from hop_lineage_provider.backends.protocol import Receipt
+from hop_lineage_provider.backends.protocol import Delivery, Receipt
 from hop_lineage_provider.core.errors import ServiceError
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.merging import some_of
 from hop_lineage_provider.events.reading import text
 
 #: Takes an event and whether to try it again. Raises a ServiceError if it did not arrive.
@@ -47,6 +51,39 @@ def send_each(where: str, events: Iterable[Json], send: Send, *, dry_run: bool =
     if left:
         errors.append(f"NOT_SENT: {left} more events were not sent to {where} after that.")
     return Receipt(where, delivered, failed=failed, errors=tuple(errors))
+
+
+def pruned(
+    receipt: Receipt,
+    delivery: Delivery,
+    stale: Callable[[], Sequence[NodeKey]],
+    remove: Callable[[NodeKey], object],
+) -> Receipt:
+    """After the events: removes the jobs that are no longer in the models, or only warns of them."""
+    if receipt.failed and delivery.prune:
+        skipped = LineageWarning(
+            "NOT_PRUNED", f"Nothing was removed from {receipt.target}, as events failed."
+        )
+        return replace(receipt, warnings=(*receipt.warnings, skipped))
+    if receipt.failed or delivery.replaces is None:
+        return receipt
+    removed: list[str] = []
+    try:
+        jobs = stale()
+        for job in jobs if delivery.prune else ():
+            if not delivery.dry_run:
+                remove(job)
+            removed.append(job.name)
+    except ServiceError as error:
+        errors = (f"{error.code}: Old jobs could not be looked for or removed: {error.message}",)
+        return replace(receipt, removed=tuple(removed), errors=errors)
+    if jobs and not delivery.prune:
+        message = (
+            f"{receipt.target} still holds {some_of(job.name for job in jobs)}, which the models no longer "
+            "have. Export with prune to remove them."
+        )
+        return replace(receipt, warnings=(*receipt.warnings, LineageWarning("STALE_JOBS", message)))
+    return replace(receipt, removed=tuple(removed))
 
 
 def not_delivered(event: Json, error: ServiceError) -> str:

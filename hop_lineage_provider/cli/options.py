@@ -32,6 +32,30 @@ _PROJECT = (
     click.option(
         "--var", "variables", metavar="NAME=VALUE", multiple=True, help="A Hop variable; repeatable."
     ),
+    click.option(
+        "--os-var",
+        metavar="NAME",
+        multiple=True,
+        help="A secret variable from the process's environment; repeatable.",
+    ),
+    click.option(
+        "--hop-config",
+        metavar="PATH",
+        envvar="HOP_CONFIG_FOLDER",
+        show_envvar=True,
+        help="Hop's hop-config.json, for named projects, environments and shared metadata.",
+    ),
+    click.option("--environment", metavar="NAME", help="An environment of hop-config.json."),
+    click.option(
+        "--parent",
+        "parents",
+        metavar="DIR",
+        multiple=True,
+        help="The parent project, then its parent; repeatable.",
+    ),
+    click.option(
+        "--metadata", metavar="FILE", help="A metadata.json, or its text. It wins over the folders."
+    ),
     click.option("--group", metavar="NAME", help="The resource definition group."),
     click.option(
         "--model",
@@ -44,7 +68,12 @@ _PROJECT = (
     click.option(
         "--dataset-namespace", metavar="NAME", help="Default: the backend's, else each connection's name."
     ),
-    click.option("--project-key", metavar="KEY", help="Instead of the project folder's name."),
+    click.option(
+        "--naming",
+        type=click.Choice(("hop", "openlineage")),
+        help="Of datasets; openlineage joins other tools' graphs. Default: the backend's, else hop.",
+    ),
+    click.option("--project-key", metavar="KEY", help="Default: the catalog's key, else the folder's name."),
     click.option(
         "--no-cache", is_flag=True, expose_value=False, help="Neither read nor write a cache on disk."
     ),
@@ -84,6 +113,7 @@ def settings_options(*, source: bool = False, ops: bool = False) -> Decorator:
         @wraps(command)
         def with_settings(**arguments: Any) -> Any:
             given = {name: arguments.pop(name) for name in _SETTINGS & arguments.keys()}
+            given["secrets"] = _from_environment(arguments.pop("os_var"))
             return command(settings=_settings(given, arguments.pop("backend", None)), **arguments)
 
         return _stacked((*_PROJECT, *(_SOURCE if source else ()), *(_OPS if ops else ())))(with_settings)
@@ -106,9 +136,9 @@ def open_workspace(settings: Settings, near: str | None = None) -> Workspace:
     """Without --project, the nearest one above the file `near`, else above the working directory."""
     from hop_lineage_provider.api.backends import require_defined
     from hop_lineage_provider.api.workspace import Workspace
-    from hop_lineage_provider.hop.project import find_home
+    from hop_lineage_provider.hop.layout import find_home
 
-    if settings.home is None:
+    if settings.home is None and not settings.environment:
         above_file = find_home(Path(near).parent) if near and os.path.isfile(near) else None
         home = above_file or find_home(Path.cwd())
         settings = replace(settings, home=str(home) if home else None)
@@ -120,7 +150,7 @@ def open_workspace(settings: Settings, near: str | None = None) -> Workspace:
 
 def from_here(path: str) -> str:
     """A file that exists from the working directory is that one; any other is sought in the project."""
-    return os.path.abspath(path) if not scheme_of(path) and os.path.isfile(path) else path
+    return os.path.abspath(path) if not scheme_of(path) and os.path.exists(path) else path
 
 
 def _settings(given: dict[str, Any], backend: str | None) -> Settings:
@@ -129,9 +159,16 @@ def _settings(given: dict[str, Any], backend: str | None) -> Settings:
     if not all(pair.find("=") > 0 for pair in given["variables"]):
         raise click.UsageError("--var takes NAME=VALUE.")
     given["variables"] = dict(pair.split("=", 1) for pair in given["variables"])
-    for name in ("environment_files", "models"):
+    for name in ("environment_files", "models", "parents"):
         given[name] = tuple(map(from_here, given[name]))
+    given["metadata"] = given["metadata"] and from_here(given["metadata"])
     return Settings(**{**given, "source": backend or given.get("source")})
+
+
+def _from_environment(names: Sequence[str]) -> dict[str, str]:
+    if unset := [name for name in names if name not in os.environ]:
+        raise click.UsageError(f"--os-var: {', '.join(unset)} is not set in the environment.")
+    return {name: os.environ[name] for name in names}
 
 
 def _stacked(options: Sequence[Decorator]) -> Decorator:

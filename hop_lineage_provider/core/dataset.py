@@ -38,6 +38,9 @@ class Location:
     uri: str | None = None
     catalog_key: str | None = None
     catalog_connection: str | None = None
+    #: What Hop calls the dataset, when it goes by another name here.
+    hop_namespace: str | None = None
+    hop_name: str | None = None
 
 
 class Elsewhere(NamedTuple):

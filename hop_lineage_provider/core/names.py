@@ -46,9 +46,11 @@ class Namespaces(NamedTuple):
 
     job: str | None = None
     dataset: str | None = None
+    #: `openlineage` names datasets by where they are, as other tools do. `hop` is the default.
+    naming: str | None = None
 
     def otherwise(self, fallback: "Namespaces") -> "Namespaces":
-        return Namespaces(self.job or fallback.job, self.dataset or fallback.dataset)
+        return Namespaces(*(own or other for own, other in zip(self, fallback, strict=True)))
 
     def job_namespace(self, project_key: str) -> str:
         base = self.job or DEFAULT_JOB_NAMESPACE

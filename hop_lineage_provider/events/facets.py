@@ -60,6 +60,8 @@ LOCATION_KEYS = {
     "uri": "uri",
     "catalog_key": "catalogKey",
     "catalog_connection": "catalogConnection",
+    "hop_namespace": "hopNamespace",
+    "hop_name": "hopName",
 }
 LOAD_KEYS = {
     "last_success_at": "lastSuccessAt",

@@ -72,7 +72,7 @@ def with_conventional_names(lineage: Lineage, default_schema: DefaultSchema = la
         )
         for connection in unplaced
     ]
-    jobs = [_renamed(job, names) for job in lineage.jobs.values()]
+    jobs = [renamed(job, names) for job in lineage.jobs.values()]
     return Lineage(jobs, (*lineage.warnings, *warnings), _datasets(tuple(lineage.datasets.values()), names))
 
 
@@ -134,7 +134,9 @@ def _server(uri: str) -> tuple[_Product, str, str] | None:
     return product, f"{product.scheme}://{host}:{match['port'] or product.port}", database
 
 
-def _renamed(job: Job, names: dict[NodeKey, NodeKey]) -> Job:
+def renamed(job: Job, names: dict[NodeKey, NodeKey]) -> Job:
+    if not names:
+        return job
     edges = (
         edge._replace(
             source=ColumnRef(names.get(edge.source.dataset, edge.source.dataset), edge.source.column),
@@ -162,7 +164,9 @@ def _datasets(datasets: tuple[Dataset, ...], names: dict[NodeKey, NodeKey]) -> t
         elif dataset.location and key != dataset.key:
             old = dataset.key
             location = replace(dataset.location, hop_namespace=old.namespace, hop_name=old.name)
-            found[key] = replace(dataset, key=key, location=location)
+            links = (names.get(link, link) for link in dataset.symlinks)
+            symlinks = tuple(link for link in links if link != key)
+            found[key] = replace(dataset, key=key, location=location, symlinks=symlinks)
         else:
             found[key] = replace(dataset, key=key)
     return tuple(found.values())

@@ -8,6 +8,7 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.naming import other_names
 
 if TYPE_CHECKING:
     import networkx
@@ -67,7 +68,7 @@ class Index:
         """Pairs of a name that a dataset goes by and that dataset's own key."""
         found: dict[str, list[tuple[NodeKey, NodeKey]]] = {}
         for key, dataset in self._lineage.datasets.items():
-            for known_as in (key, *dataset.symlinks):
+            for known_as in dict.fromkeys((key, *dataset.symlinks, *other_names(dataset))):
                 found.setdefault(known_as.name, []).append((known_as, key))
         return found
 

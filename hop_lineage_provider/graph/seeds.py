@@ -11,6 +11,7 @@ from hop_lineage_provider.core.lineage import Lineage, stated_layer
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Layer, Namespaces, NodeKey, job_name
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Seed, TableSeed
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.naming import other_names
 from hop_lineage_provider.graph.index import index_of
 
 _MAX_NEAR_MATCHES = 5
@@ -165,7 +166,7 @@ def _is_expected(lineage: Lineage, match: _Match, seed: Seed, search: SeedSearch
     return (
         dataset is None
         or match.key.kind == "job"
-        or dataset in (match.key.namespace, match.through.namespace)
+        or any(dataset == key.namespace for key in (*match, *other_names(lineage.datasets[match.key])))
     )
 
 

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import BaseHook, conf, get_current_context
+from airflow.sdk import BaseHook, Variable, conf, get_current_context
 from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk.log import mask_secret
 
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.core.errors import HopLineageError, InputError
@@ -20,13 +21,18 @@ from hop_lineage_provider.core.redaction import is_secret_name
 if TYPE_CHECKING:
     from airflow.sdk import Connection
 
+    from hop_lineage_provider.api.outside import Outside
     from hop_lineage_provider.api.workspace import Workspace
 
 _TEXT_FIELDS = (
+    "hop_config",
+    "environment",
+    "metadata",
     "project_key",
     "group",
     "job_namespace",
     "dataset_namespace",
+    "naming",
     "source",
     "published",
     "ops_profile",
@@ -62,23 +68,36 @@ class HopProjectHook(BaseHook):
                 "BAD_CONNECTION", f"The connection {self.hop_conn_id} has no `home` in its extra fields."
             )
         values: dict[str, Any] = {name: _text(extra.get(name)) for name in _TEXT_FIELDS}
-        files = extra.get("environment_files") or ()
-        values["environment_files"] = tuple(
-            filter(None, map(_text, files.split(",") if isinstance(files, str) else files))
-        )
-        values["variables"] = self._variables(extra.get("variables"))
+        values |= {name: _listed(extra.get(name)) for name in ("environment_files", "parents")}
+        values["variables"] = self._mapping(extra, "variables")
+        values["secrets"] = {
+            name: self._secret(place) for name, place in self._mapping(extra, "secrets").items()
+        }
+        named_like_secrets = (value for name, value in values["variables"].items() if is_secret_name(name))
+        for secret in (*values["secrets"].values(), *named_like_secrets):
+            mask_secret(secret)
         if ops and (ops_conn_id := _text(extra.get("ops_conn_id"))):
             from hop_lineage_provider.hooks.ops import database_url
 
             values["ops_url"] = database_url(self._connection(ops_conn_id))
         values.update({name: value for name, value in overrides.items() if value})
-        return Settings(home=_located(str(extra["home"]).strip()), **values)
+        home = str(extra["home"]).strip()
+        if values["hop_config"]:
+            values["hop_config"] = _located(values["hop_config"])
+        is_a_name = values["hop_config"] and "/" not in home and not os.path.isdir(_located(home))
+        return Settings(home=home if is_a_name else _located(home), **values)
 
     def workspace(self, *, ops: bool = True, **overrides: Any) -> Workspace:
         """What the functions of `hop_lineage_provider.api` work on. The arguments are those of `settings`."""
         from hop_lineage_provider.api.workspace import Workspace
 
-        return Workspace(self.settings(ops=ops, **overrides))
+        return Workspace(self.settings(ops=ops, **overrides), self.outside())
+
+    def outside(self) -> Outside:
+        """Gives a workspace Airflow's connections, for backends and for object stores."""
+        from hop_lineage_provider.hooks.backend import AirflowOutside
+
+        return AirflowOutside()
 
     def get_conn(self) -> Workspace:
         return self.workspace()
@@ -99,19 +118,33 @@ class HopProjectHook(BaseHook):
         except AirflowNotFoundException as error:
             raise InputError("CONNECTION_NOT_FOUND", f"Airflow has no connection {conn_id}.") from error
 
-    def _variables(self, stored: object) -> dict[str, str]:
-        from airflow.sdk.log import mask_secret
-
+    def _mapping(self, extra: Mapping[str, object], field: str) -> dict[str, str]:
+        stored = extra.get(field)
         with suppress(ValueError):
             stored = json.loads(stored) if isinstance(stored, str) and stored.strip() else stored or {}
         if not isinstance(stored, Mapping):
             raise InputError(
-                "BAD_CONNECTION", f"`variables` of the connection {self.hop_conn_id} is not a JSON object."
+                "BAD_CONNECTION", f"`{field}` of the connection {self.hop_conn_id} is not a JSON object."
             )
-        variables = {str(name): str(value) for name, value in stored.items() if value is not None}
-        for name in filter(is_secret_name, variables):
-            mask_secret(variables[name])
-        return variables
+        return {str(name): str(value) for name, value in stored.items() if value is not None}
+
+    def _secret(self, place: str) -> str:
+        kind, _, name = place.partition(":")
+        if kind == "connection":
+            return self._connection(name).password or ""
+        value = Variable.get(name, None) if kind == "variable" else None
+        if value is None:
+            problem = (
+                f"Airflow has no Variable {name}"
+                if kind == "variable"
+                else "each must be variable:KEY or connection:ID"
+            )
+            raise InputError("BAD_CONNECTION", f"`secrets` of the connection {self.hop_conn_id}: {problem}.")
+        return str(value)
+
+
+def _listed(value: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(_text, value.split(",") if isinstance(value, str) else value or ())))
 
 
 def _text(value: object) -> str | None:

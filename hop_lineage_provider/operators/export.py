@@ -3,51 +3,119 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from hop_lineage_provider.core.errors import ServiceError
-from hop_lineage_provider.operators.base import HopLineageOperator, brief, log_warnings, names_in
+from airflow.sdk import AssetAlias
+
+from hop_lineage_provider.assets import TABLES_ALIAS, table_asset
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.operators.base import (
+    HopLineageOperator,
+    brief,
+    log_warnings,
+    names_in,
+    one_of,
+    settle,
+)
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from hop_lineage_provider.core.job import Job
+    from hop_lineage_provider.core.lineage import Lineage
     from hop_lineage_provider.hooks.project import HopProjectHook
 
 
 class LineageExportOperator(HopLineageOperator):
     """Sends the project's lineage as OpenLineage events, and writes the connection's `published` folder.
 
-    :param to: Backends of the project, folders or URLs.
+    :param to: Backends of the project, Airflow connections, folders, URLs, or `airflow-openlineage` for
+        the transport of Airflow's OpenLineage provider.
     :param group: The resource definition group, instead of the connection's.
+    :param on_failure: When an event does not arrive: `fail`, with the task's retries, or `warn`.
     :param load_times: Stamp each event with its table's last load time.
     :param strict: Fail, and send nothing, if the lineage may be incomplete.
+    :param resend: Also send the jobs that Marquez already holds unchanged.
+    :param prune: Remove from servers this group's jobs that the models no longer have.
+    :param dry_run: Only log what would be sent and removed.
+    :param assets: Emit an asset event for each table (True), or for those of these layers, `LAYER/MODEL`s
+        and names. They go through the first `AssetAlias` among the outlets; one is added if there is none.
     """
 
-    template_fields: Sequence[str] = (*HopLineageOperator.template_fields, "to", "group")
+    template_fields: Sequence[str] = (*HopLineageOperator.template_fields, "to", "group", "on_failure")
 
     def __init__(
         self,
         *,
         to: str | Sequence[str] = (),
         group: str | None = None,
+        on_failure: Literal["fail", "warn"] = "fail",
         load_times: bool = True,
         strict: bool = False,
+        resend: bool = False,
+        prune: bool = False,
+        dry_run: bool = False,
+        assets: bool | str | Sequence[str] = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.to = to
         self.group = group
+        self.on_failure = on_failure
         self.load_times = load_times
         self.strict = strict
+        self.resend = resend
+        self.prune = prune
+        self.only_pretend = dry_run
+        self.assets = assets
+        if assets and not any(isinstance(outlet, AssetAlias) for outlet in self.outlets):
+            self.outlets = [*self.outlets, AssetAlias(TABLES_ALIAS)]
 
     def run_on(self, hook: HopProjectHook, context: Context) -> dict[str, Any]:
         from hop_lineage_provider.api.export import export_lineage
 
-        workspace = hook.workspace(ops=self.load_times, group=self.group)
-        result = export_lineage(workspace, names_in(self.to), load_times=self.load_times, strict=self.strict)
+        on_failure = one_of("on_failure", self.on_failure, "fail", "warn")
+        result = export_lineage(
+            hook.workspace(ops=self.load_times, group=self.group),
+            names_in(self.to),
+            load_times=self.load_times,
+            strict=self.strict,
+            resend=self.resend,
+            prune=self.prune,
+            dry_run=self.only_pretend,
+        )
         log_warnings(result.warnings)
-        for receipt in result.receipts:
-            self.log.info("%d of %d events sent to %s", receipt.delivered, result.event_count, receipt.target)
-        if result.errors:
-            raise ServiceError("EXPORT_FAILED", "\n  ".join(("Not everything arrived:", *result.errors)))
-        return brief(result.to_json())
+        for line in result.lines():
+            self.log.info("%s", line)
+        summary = brief(result.to_json())
+        settle(context, summary, result.error(), on_failure)
+        if self.assets and result.lineage and not self.only_pretend:
+            summary["assetEvents"] = self._emit_assets(result.lineage, result.export_run_id, context)
+        return summary
+
+    def _emit_assets(self, lineage: Lineage, export_run_id: str, context: Context) -> int:
+        alias = next(outlet for outlet in self.outlets if isinstance(outlet, AssetAlias))
+        names = {job.key: _names(job) for job in lineage.jobs.values() if _is_loaded(job)}
+        wanted = set() if isinstance(self.assets, bool) else set(names_in(self.assets))
+        if unknown := sorted(wanted.difference(*names.values())):
+            raise InputError("BAD_VALUE", f"assets names {', '.join(unknown)}: no layer, model or table.")
+        chosen = (lineage.jobs[key] for key, own in names.items() if not wanted or wanted & own)
+        tables = dict.fromkeys(output.key for job in chosen for output in job.outputs)
+        for key in tables:
+            extra = {"namespace": key.namespace, "name": key.name, "exportRunId": export_run_id}
+            context["outlet_events"][alias].add(table_asset(key.namespace, key.name), extra={**extra})
+        return len(tables)
+
+
+def _is_loaded(job: Job) -> bool:
+    """A feed's query, and a table that Hop only reads, get no new rows from a load."""
+    identity = job.identity
+    return bool(identity and identity.layer != "SOURCE" and identity.integration_mode != "EXTERNAL_READ")
+
+
+def _names(job: Job) -> set[str]:
+    names = {output.key.name for output in job.outputs}
+    if identity := job.identity:
+        model = f"{identity.layer}/{identity.model_name}"
+        names |= {identity.layer, model, identity.logical_name, f"{model}/{identity.logical_name}"}
+    return names

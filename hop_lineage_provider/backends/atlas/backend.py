@@ -1,0 +1,170 @@
+"""Atlas as a source and as a target."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from hop_lineage_provider.backends.atlas.entities import (
+    EVENT,
+    JOB,
+    TABLE,
+    TYPES,
+    process_of,
+    qualified_name,
+    tables_of,
+)
+from hop_lineage_provider.backends.atlas.foreign import ForeignGraph, dataset_of
+from hop_lineage_provider.backends.atlas.rest import AtlasRest, Way
+from hop_lineage_provider.backends.config import BackendConfig
+from hop_lineage_provider.backends.gate_memory import GateMemory
+from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
+from hop_lineage_provider.backends.seed_names import seed_name
+from hop_lineage_provider.backends.sending import pruned, send_each
+from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError, ServiceError
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import Namespaces, NodeKey, job_key
+from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.merging import lineage_of, read_event
+from hop_lineage_provider.events.reading import text
+from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
+
+_BATCH = 50
+_WAYS: dict[Direction, tuple[Way, ...]] = {
+    Direction.UPSTREAM: ("INPUT",),
+    Direction.DOWNSTREAM: ("OUTPUT",),
+    Direction.BOTH: ("INPUT", "OUTPUT"),
+}
+
+
+class AtlasBackend:
+    def __init__(self, config: BackendConfig, namespaces: Namespaces, project_key: str | None = None) -> None:
+        self._rest = AtlasRest(config)
+        self.where = self._rest.where
+        self.namespaces = namespaces
+        self._search = SeedSearch(self.where, namespaces, project_key)
+        self._memory = GateMemory(SeedSearch(self.where, namespaces, project_key, exact=True))
+
+    def fetch(self, question: Question | None = None) -> Lineage:
+        """Our jobs are read from the events that they carry, and everyone else's from the lineage API."""
+        ours = self._memory.fetch(question, self._ours)
+        if question is None:
+            warning = LineageWarning(
+                "ONLY_HOP_TABLES", f"Other tools' entities in {self.where} are not listed."
+            )
+            return Lineage(ours.jobs.values(), (*ours.warnings, warning))
+        own_seed = self._own_seed(ours, question.seed)
+        if own_seed and question.depth == 0:
+            return ours
+        found = self._entities_of(own_seed) if own_seed else self._foreign_seeds(question.seed)
+        starts = [text(one, "guid") or "" for one in found]
+        if isinstance(question.seed, JobSeed) and not own_seed:
+            starts = [question.seed.name.partition("/")[0]]
+        graph = ForeignGraph(self._rest)
+        for guid in starts:
+            for way in _WAYS[question.direction if question.depth else Direction.BOTH]:
+                graph.walk(guid, way, 0 if question.depth else 1)
+        jobs, stored = graph.jobs()
+        loose = (stored.get(text(one, "guid") or "") or dataset_of(one) for one in found if not own_seed)
+        return Lineage((*ours.jobs.values(), *jobs), (*ours.warnings, *graph.warnings), loose)
+
+    def deliver(self, delivery: Delivery) -> Receipt:
+        if delivery.runs:
+            raise ServiceError("NOT_A_TARGET", f"{self.where} has no place for runs.")
+        if not delivery.dry_run:
+            self._rest.create_types(TYPES)
+        writer = _Writer(self._rest, batched=not delivery.dry_run)
+        receipt = send_each(
+            self.where, writer.batches(delivery.events), writer.post, dry_run=delivery.dry_run
+        )
+        guids: dict[NodeKey, str] = {}
+
+        def stale() -> list[NodeKey]:
+            namespace = delivery.replaces.job_namespace if delivery.replaces else ""
+            for guid, event in self._events(("namespace", namespace)):
+                if Ownership.of(event) == delivery.replaces:
+                    guids[job_key(namespace, text(event, "job", "name") or "")] = guid
+            return sorted(guids.keys() - writer.seen)
+
+        return pruned(receipt, delivery, stale, lambda job: self._rest.delete(guids[job]))
+
+    def test(self) -> str:
+        if self._rest.type_named("Process") is None:
+            raise ServiceError("BAD_REPLY", f"{self.where} lacks the type Process, so it has no lineage.")
+        made = self._rest.type_named(JOB) is not None
+        return f"The login is accepted. Our types {'exist' if made else 'will be made by the first export'}."
+
+    def _ours(self) -> Lineage:
+        return lineage_of([one for _, event in self._events() if (one := read_event(event))], self.where)
+
+    def _events(self, equal: tuple[str, str] | None = None) -> Iterator[tuple[str, object]]:
+        for entity in self._rest.search(JOB, equal, (EVENT,)):
+            try:
+                yield entity["guid"], json.loads(text(entity, "attributes", EVENT) or "")
+            except ValueError:
+                name = text(entity, "attributes", "qualifiedName")
+                raise ServiceError(
+                    "BAD_REPLY", f"{self.where} holds {name} without its {EVENT}. Export again."
+                ) from None
+
+    def _own_seed(self, ours: Lineage, seed: Seed) -> NodeKey | None:
+        with suppress(SeedNotFoundError, AmbiguousNameError):
+            found = find_seed(ours, seed, self._search)
+            # A namespace that is not ours may be the name of somebody else's type.
+            if not (isinstance(seed, DatasetSeed) and found.warnings and self._foreign_seeds(seed)):
+                return found.key
+        return None
+
+    def _entities_of(self, key: NodeKey) -> list[Json]:
+        entity = self._rest.entity(
+            JOB if key.kind == "job" else TABLE, qualified_name(key.namespace, key.name)
+        )
+        return [entity] if entity else []
+
+    def _foreign_seeds(self, seed: Seed) -> list[Json]:
+        if isinstance(seed, JobSeed) or (isinstance(seed, TableSeed) and (seed.layer or seed.model)):
+            return []
+        found = {
+            one["guid"]: one
+            for attribute in ("qualifiedName", "name")
+            for one in self._rest.search("DataSet", (attribute, seed_name(seed)))
+        }
+        return [one for one in found.values() if one.get("typeName") != TABLE]
+
+
+class _Writer:
+    """Saves jobs in batches. One that fails is then sent job by job, which shows whose fault it was."""
+
+    def __init__(self, rest: AtlasRest, *, batched: bool) -> None:
+        self.seen: set[NodeKey] = set()
+        self._rest = rest
+        self._batched = batched
+        self._saved = False
+
+    def batches(self, events: Iterable[Json]) -> Iterator[Json]:
+        pending = iter(events)
+        while batch := list(islice(pending, _BATCH)):
+            self.seen.update(job_key(one["job"]["namespace"], one["job"]["name"]) for one in batch)
+            self._saved = False
+            try:
+                if self._batched:
+                    self._save(batch, retry=False)
+                    self._saved = True
+            except ServiceError as error:
+                self._batched = error.code == "BACKEND_REFUSED"
+            yield from batch
+
+    def post(self, event: Json, retry: bool) -> None:
+        if not self._saved:
+            self._save([event], retry)
+
+    def _save(self, events: list[Json], retry: bool) -> None:
+        tables: dict[str, Json] = {}
+        for event in events:
+            for name, table in tables_of(event).items():
+                tables[name] = table if "columnNames" in table["attributes"] else tables.get(name, table)
+        # Atlas refuses a process whose tables it does not have yet.
+        for entities in filter(None, (list(tables.values()), [process_of(event) for event in events])):
+            self._rest.save(entities, retry)

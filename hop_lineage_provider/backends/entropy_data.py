@@ -1,0 +1,146 @@
+"""Entropy Data: it keeps raw events, each under a data product, and has no graph to ask for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hop_lineage_provider.backends.config import BackendConfig
+from hop_lineage_provider.backends.data_products import DataProducts, link, run_facet
+from hop_lineage_provider.backends.gate_memory import GateMemory
+from hop_lineage_provider.backends.http import HttpClient, Reply
+from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
+from hop_lineage_provider.backends.sending import pruned, send_each
+from hop_lineage_provider.core.dataset import Dataset
+from hop_lineage_provider.core.errors import InputError, ServiceError
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import Namespaces, NodeKey
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.merging import Sighting, lineage_of, read_event, some_of
+from hop_lineage_provider.events.reading import NEVER, part, read_job
+from hop_lineage_provider.graph.seeds import SeedSearch
+
+CLOUD = "https://api.entropy-data.com"
+
+_NEXT_PAGE = re.compile(r'rel="?next\b')
+_EXPLANATIONS = {
+    400: "It found no data product in the request, or could not read the event.",
+    401: "The API key is missing or wrong. It must be a key of the organization.",
+    422: "It does not know that data product or output port. Create it there first, or mend its id.",
+}
+
+
+class EntropyDataBackend:
+    def __init__(self, config: BackendConfig, namespaces: Namespaces, project_key: str | None = None) -> None:
+        self._config = config
+        usual = {"url": config.url or CLOUD, "api_key_header": config.api_key_header or "x-api-key"}
+        self._http = HttpClient(config.model_copy(update=usual), "Entropy Data")
+        self._url = self._http.base(r"/api(/v1(/lineage)?)?") + "/api/v1/lineage"
+        self.where = self._http.where
+        self.namespaces = namespaces
+        self._memory = GateMemory(SeedSearch(self.where, namespaces, project_key, exact=True))
+
+    def fetch(self, question: Question | None = None) -> Lineage:
+        return self._memory.fetch(question, self._read)
+
+    def deliver(self, delivery: Delivery) -> Receipt:
+        """Nothing is skipped as unchanged, since events older than 90 days are dropped."""
+        if not (self._config.data_product_id or self._config.products):
+            raise ServiceError(
+                "NO_DATA_PRODUCT",
+                f"{self.where} needs a data product for every event, and {self._config.name} names none.",
+            )
+        events = delivery.events if delivery.lineage else list(delivery.events)
+        lineage = delivery.lineage or Lineage(filter(None, map(read_job, events)))
+        products = DataProducts(self._config, lineage)
+
+        def post(event: Json, retry: bool) -> None:
+            product = products.of_event(event)
+            if product is None:
+                raise ServiceError(
+                    "NO_DATA_PRODUCT", "The mapping gives it no data product, nor is there a default."
+                )
+            products.attribute_datasets(event)
+            if self._config.link_by == "facet":
+                event["run"]["facets"]["entropy_data"] = run_facet(product)
+            query = link(product) if self._config.link_by == "query" else {}
+            if not delivery.dry_run:
+                reply = self._http.request("POST", self._url, query, event, retry=retry)
+                self._accepted(reply, f"It was sent for {' / '.join(link(product).values())}.")
+
+        receipt = send_each(self.where, events, post)
+        if delivery.replaces and (unused := products.unused()):
+            message = f"No exported table matches {some_of(unused)} in the products of {self._config.name}."
+            receipt = replace(receipt, warnings=(LineageWarning("UNUSED_MAPPING", message),))
+        if not delivery.prune:
+            # Looking for old jobs means reading every event of 90 days.
+            return receipt
+        return pruned(
+            receipt,
+            delivery,
+            lambda: sorted(self._jobs_of(delivery.replaces) - lineage.jobs.keys()),
+            lambda job: self.delete(job_namespace=job.namespace, job_name=job.name),
+        )
+
+    def delete(
+        self, *, run_id: str | None = None, job_namespace: str | None = None, job_name: str | None = None
+    ) -> int:
+        """The events of one run, or of one job. Returns how many there were."""
+        given = {"runId": run_id, "jobNamespace": job_namespace, "jobName": job_name}
+        query = {name: value for name, value in given.items() if value is not None}
+        # With no filter, or an empty one, the server deletes every event of the organization.
+        if list(query) not in (["runId"], ["jobNamespace", "jobName"]) or not all(
+            map(str.strip, query.values())
+        ):
+            raise InputError("FILTER_NEEDED", "Name either one run, or one job by its namespace and name.")
+        reply = self._accepted(self._http.request("DELETE", self._url, query))
+        return int(part(reply.json()).get("deletedCount") or 0)
+
+    def test(self) -> str:
+        events, more = self._page({}, 0)
+        return f"The key is accepted. It holds {'more than ' if more else ''}{len(events)} events."
+
+    def _read(self) -> Lineage:
+        exported: dict[NodeKey, Sighting] = {}
+        others: list[Sighting | Dataset] = []
+        for one in filter(None, map(read_event, self._events({}))):
+            if not (isinstance(one, Sighting) and one.batch):
+                others.append(one)
+            elif (one.job.exported_at or NEVER) >= (exported.get(one.job.key, one).job.exported_at or NEVER):
+                # Every export of the last 90 days is there, too many to keep.
+                exported[one.job.key] = one
+        return lineage_of([*exported.values(), *others], self.where)
+
+    def _jobs_of(self, owner: Ownership | None) -> set[NodeKey]:
+        """Deleting takes all of a job's events, so one that another export or producer shares is left."""
+        owners: dict[NodeKey, set[Ownership | None]] = {}
+        for event in self._events({"jobNamespace": owner.job_namespace}) if owner else ():
+            if job := read_job(event):
+                owners.setdefault(job.key, set()).add(Ownership.of(event))
+        return {key for key, found in owners.items() if found == {owner}}
+
+    def _events(self, query: Json) -> Iterator[object]:
+        number, previous = 0, None
+        while True:
+            events, more = self._page(query, number)
+            if events and events == previous:
+                raise self._http.unexpected("it sends the same page again and again")
+            yield from events
+            if not (events and more):
+                return
+            number, previous = number + 1, events
+
+    def _page(self, query: Json, number: int) -> tuple[list[object], bool]:
+        """The link itself is not followed, as it could lead the key to another host."""
+        reply = self._accepted(self._http.request("GET", self._url, {**query, "p": number}))
+        events = reply.json()
+        if not isinstance(events, list):
+            raise self._http.unexpected("it sent no list of events")
+        return events, bool(_NEXT_PAGE.search(reply.headers.get("link", "")))
+
+    def _accepted(self, reply: Reply, about: str = "") -> Reply:
+        if not reply.ok:
+            explanation = _EXPLANATIONS.get(reply.status, "")
+            raise self._http.refusal(reply, f"{explanation} {about}" if reply.status == 422 else explanation)
+        return reply

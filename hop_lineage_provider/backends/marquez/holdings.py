@@ -1,0 +1,181 @@
+"""What Marquez holds at one moment, learnt as it is needed."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from hop_lineage_provider.backends.marquez.names import as_it_was, node_id, spellings
+from hop_lineage_provider.backends.marquez.rest import JobNode, MarquezRest
+from hop_lineage_provider.backends.protocol import Ownership
+from hop_lineage_provider.core.dataset import Dataset
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.names import NodeKey, job_key
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.merging import Sighting, current_jobs
+from hop_lineage_provider.events.naming import renamed
+from hop_lineage_provider.events.reading import part, read_job, text
+
+# A job with a parent is stored as `<parent>.<name>`.
+_HOP_JOB = re.compile(r"(?:^|\.)(?:dv|bv|dm|source)/[^/]+/[^/]+$")
+
+
+class Held(NamedTuple):
+    """What a job's last event said."""
+
+    job: Job
+    owner: Ownership | None
+
+
+def is_hop_job(key: NodeKey) -> bool:
+    return _HOP_JOB.search(key.name) is not None
+
+
+class Holdings:
+    """Jobs are looked up by the keys that Marquez stores, and are given back under their true names.
+
+    :param listing: Every job, with the time of its last event.
+    :param earlier: Its events are kept for the jobs that have had no other since.
+    """
+
+    def __init__(
+        self, rest: MarquezRest, listing: Mapping[NodeKey, datetime | None], earlier: "Holdings | None" = None
+    ) -> None:
+        self.listing = listing
+        self.nodes: dict[NodeKey, JobNode] = {}
+        self._rest = rest
+        self._held: dict[NodeKey, Held | None] = {}
+        self._true_namespaces: dict[str, str] = {}
+        if earlier:
+            self._true_namespaces = earlier._true_namespaces
+            self._held = {
+                key: held
+                for key, held in earlier._held.items()
+                if listing.get(key) == earlier.listing.get(key)
+            }
+
+    def from_events(self, keys: Collection[NodeKey]) -> dict[NodeKey, Held]:
+        """Without the jobs whose event has been purged, or was never stored to its end."""
+        self._learn([key for key in keys if key not in self._held])
+        return {key: held for key in keys if (held := self._held[key])}
+
+    def whole(self, keys: Collection[NodeKey]) -> dict[NodeKey, Held]:
+        """Every one of the jobs. Only Hop's events are sure to be whole, so others' edges are the graph's."""
+        held = self.from_events(keys)
+        for key in keys:
+            if key not in self.nodes and not (key in held and held[key].job.identity) and node_id(key):
+                self.nodes |= self._rest.graph(key, 0)
+        found = {}
+        for key in keys:
+            node = self.nodes.get(key)
+            if node and key not in held and is_hop_job(key) and (pieced := self._from_facets(key, node)):
+                held[key] = self._held[key] = pieced
+            job, owner = held.get(key) or (Job(self.true_key(key), traces_columns=False), None)
+            if node or key in held:
+                found[key] = Held(self._as_in_graph(job, node) if node else job, owner)
+        return found
+
+    def true_key(self, key: NodeKey) -> NodeKey:
+        return key._replace(namespace=self._true_namespaces.get(key.namespace, key.namespace))
+
+    def _learn(self, keys: Collection[NodeKey]) -> None:
+        wanted: dict[tuple[str, str], list[NodeKey]] = {}
+        times: dict[NodeKey, list[datetime]] = {}
+        for key in keys:
+            node = self.nodes.get(key)
+            latest_run = node.times if node and not is_hop_job(key) else ()
+            times[key] = [*filter(None, [self.listing.get(key)]), *latest_run]
+            wanted.setdefault((key.namespace, key.name.rpartition(".")[2]), []).append(key)
+        seen: dict[NodeKey, list[tuple[Sighting, Ownership | None]]] = {}
+        for event in self._rest.events_at(time for some in times.values() for time in some):
+            for key in _stored_as(event, wanted):
+                true_event = as_it_was(event)
+                sighting = Sighting.of(true_event)
+                if sighting and _is_at(sighting.job.exported_at, times[key]):
+                    seen.setdefault(key, []).append((sighting, Ownership.of(true_event)))
+        self._held |= dict.fromkeys(keys)
+        for key, events in seen.items():
+            job = current_jobs(sighting for sighting, _ in events)[0]
+            self._held[key] = Held(job if is_hop_job(key) else _named(job, key), events[0][1])
+            self._note_namespaces(job)
+
+    def _from_facets(self, key: NodeKey, node: JobNode) -> Held | None:
+        """Marquez keeps a run's and a dataset's facets apart from the event that brought them."""
+        facets = self._rest.run_facets(node.run_id) if node.run_id else {}
+
+        def entries(datasets: Iterable[Dataset]) -> list[Json]:
+            keys = (dataset.key for dataset in datasets)
+            return [{**one._asdict(), "facets": self._rest.dataset_facets(one)} for one in keys]
+
+        event = {
+            "producer": text(facets, "hop_export", "_producer"),
+            "run": {"facets": facets},
+            "job": {"namespace": key.namespace, "name": node.own_name or key.name},
+            "inputs": entries(node.inputs),
+            "outputs": entries(node.outputs),
+        }
+        job = read_job(as_it_was(event))
+        if job is None:
+            return None
+        self._note_namespaces(job)
+        return Held(replace(job, description=node.description), Ownership.of(as_it_was(event)))
+
+    def _as_in_graph(self, job: Job, node: JobNode) -> Job:
+        inputs, outputs = (
+            [replace(one, key=self.true_key(one.key)) for one in side] for side in (node.inputs, node.outputs)
+        )
+        if job.identity and (len(inputs) < len(job.inputs) or len(outputs) < len(job.outputs)):
+            message = f"Marquez's graph lacks edges of {job.key.name}, so more may be missing. Export again."
+            return replace(job, warnings=(*job.warnings, LineageWarning("BACKEND_INCOMPLETE", message)))
+        job = renamed(job, _aliases(job.inputs, inputs) | _aliases(job.outputs, outputs))
+        return replace(
+            job,
+            inputs=_described(inputs, job.inputs),
+            outputs=_described(outputs, job.outputs),
+            description=job.description or node.description,
+        )
+
+    def _note_namespaces(self, job: Job) -> None:
+        for namespace in {job.key.namespace, *(one.key.namespace for one in (*job.inputs, *job.outputs))}:
+            self._true_namespaces |= dict.fromkeys(spellings(namespace) - {namespace}, namespace)
+
+
+def _stored_as(event: Json, wanted: Mapping[tuple[str, str], list[NodeKey]]) -> list[NodeKey]:
+    name = text(event, "job", "name") or ""
+    has_parent = bool(part(event, "run", "facets", "parent"))
+    return [
+        key
+        for namespace in spellings(text(event, "job", "namespace") or "")
+        for key in wanted.get((namespace, name.rpartition(".")[2]), ())
+        if key.name == name or (has_parent and key.name.endswith(f".{name}"))
+    ]
+
+
+def _is_at(time: datetime | None, wanted: Iterable[datetime]) -> bool:
+    """Marquez rounds nanoseconds, and Python cuts them off."""
+    return time is not None and any(0 <= (one - time).total_seconds() < 1.5e-6 for one in wanted)
+
+
+def _named(job: Job, key: NodeKey) -> Job:
+    """Two parents' children may have one name, so only Hop's jobs lose their parent's."""
+    return replace(job, key=job_key(job.key.namespace, key.name))
+
+
+def _aliases(sent: Iterable[Dataset], stored: Iterable[Dataset]) -> dict[NodeKey, NodeKey]:
+    """Marquez files a dataset under another name once some producer has said that the two are one."""
+    ours, theirs = {one.key for one in sent}, {one.key for one in stored}
+    unmatched = (*(ours - theirs), *(theirs - ours))
+    return {unmatched[0]: unmatched[1]} if len(ours) == len(theirs) and len(unmatched) == 2 else {}
+
+
+def _described(stored: Iterable[Dataset], sent: tuple[Dataset, ...]) -> tuple[Dataset, ...]:
+    in_graph = {one.key: one for one in stored}
+    known = [
+        one if one.columns else replace(one, columns=in_graph[one.key].columns)
+        for one in sent
+        if one.key in in_graph
+    ]
+    keys = {one.key for one in known}
+    return (*known, *(one for key, one in in_graph.items() if key not in keys))
