@@ -81,10 +81,8 @@ def print_findings(environment: dict[str, str]) -> None:
     say(f"drift   {found['drift']['blocking']} blocking changes")
     say(f"export  {found['export']['eventCount']} events in {shown(found['export']['targets'][0]['target'])}")
     view = found["view"]
-    say(
-        f"view    {view['view']}: {view['nodeCount']} nodes, kept as {' and '.join(map(shown, view['files']))}"
-    )
-    for load in found["slow"]["loads"]:
+    say(f"view    {view['view']}: {view['nodeCount']} nodes, in {' and '.join(map(shown, view['files']))}")
+    for load in found["slow"]["slow"]:
         took, usual = load["lastMs"] / 1000, load["averageMs"] / 1000
         say(f"slow    {load['table']} took {took:.0f} s against an average of {usual:.0f} s")
     say("\n$ hop-lineage trace f_trips.overtime_charge")

@@ -1,12 +1,14 @@
 """The gate: does every view's seed resolve?"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from hop_lineage_provider.api.sources import backend_for, fetch
 from hop_lineage_provider.api.views import as_seen_by, evaluate_view, explaining_absence
 from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import (
     BrokenFilesError,
     FileError,
@@ -15,9 +17,9 @@ from hop_lineage_provider.core.errors import (
     SeedNotFoundError,
 )
 from hop_lineage_provider.core.names import NodeKey
-from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.question import JobSeed, Question, TableSeed
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
-from hop_lineage_provider.graph.seeds import find_seed
+from hop_lineage_provider.graph.seeds import SeedSearch, find_seed, table_seed
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ def _questions(workspace: Workspace, names: Sequence[str]) -> list[Question]:
 def _check(workspace: Workspace, question: Question, source: str | None) -> SeedCheck:
     backend = backend_for(workspace, question, source)
     name = question.name or ""
+    if isinstance(backend, ModelsBackend) and (quick := _in_its_own_model(workspace, backend, question)):
+        return quick
     doubts: tuple[LineageWarning, ...] = ()
     try:
         with explaining_absence(workspace, backend, question):
@@ -113,3 +117,20 @@ def _check(workspace: Workspace, question: Question, source: str | None) -> Seed
     except SeedNotFoundError as error:
         return SeedCheck(name, backend.where, error=error, warnings=doubts)
     return SeedCheck(name, backend.where, found.key, warnings=found.warnings + doubts)
+
+
+def _in_its_own_model(workspace: Workspace, backend: ModelsBackend, question: Question) -> SeedCheck | None:
+    """A seed that names its model is usually found in that one file. If not, all of them decide."""
+    seed = as_seen_by(workspace, backend, question).seed
+    named = table_seed(seed.name) if isinstance(seed, JobSeed) else seed
+    if not (isinstance(named, TableSeed) and named.model):
+        return None
+    lineage = workspace.names_in(named.model, backend.namespaces, question.group or backend.group)
+    with suppress(SeedNotFoundError):
+        found = find_seed(
+            lineage, seed, SeedSearch(backend.where, backend.namespaces, workspace.project.key, exact=True)
+        )
+        return SeedCheck(
+            question.name or "", backend.where, found.key, warnings=found.warnings + lineage.warnings
+        )
+    return None

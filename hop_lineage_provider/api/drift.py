@@ -18,7 +18,7 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.changes import Change, Drift, Severity
 from hop_lineage_provider.graph.drift import compare
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
-from hop_lineage_provider.hop.project import CONFIG_FILE
+from hop_lineage_provider.hop.installation import CONFIG_FILE
 
 PUBLISHED = "published"
 
@@ -37,7 +37,7 @@ def find_drift(
     current = today.lineage() if today else _exported(workspace, new or MODELS)
     warnings = []
     try:
-        earlier = _project_at(today or workspace, old, same_project=today is not None)
+        earlier = _project_at(today or workspace, old)
         baseline = earlier.lineage() if earlier else _exported(workspace, old)
     except InputError as error:
         if not (first_run_ok and error.code in _NO_BASELINE):
@@ -56,9 +56,7 @@ def find_drift_since(workspace: Workspace, revision: str) -> Drift:
         raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
     current = workspace.lineage()
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
-        catalogs = [project.catalog(one.name).folder for one in project.metadata.catalogs()] or [
-            project.catalog().folder
-        ]
+        catalogs = [catalog.folder for catalog in project.catalogs()]
         home = check_out(
             project.home, revision, Path(scratch), [one for one in catalogs if isinstance(one, Path)]
         )
@@ -72,7 +70,7 @@ def find_drift_since(workspace: Workspace, revision: str) -> Drift:
     return _drift(workspace, Lineage(()), current, [missing])
 
 
-def _project_at(workspace: Workspace, place: str, *, same_project: bool = False) -> Workspace | None:
+def _project_at(workspace: Workspace, place: str) -> Workspace | None:
     if place == MODELS:
         return workspace
     if scheme_of(place) in ("http", "https"):
@@ -80,11 +78,7 @@ def _project_at(workspace: Workspace, place: str, *, same_project: bool = False)
     folder = workspace.path(place)
     if not ((folder / CONFIG_FILE).is_file() or (folder / "metadata").is_dir()):
         return None
-    found = _moved(workspace, str(folder), workspace.settings.project_key)
-    # A second checkout has a folder name of its own, but its catalog is filed under the project's key.
-    if same_project and not found.project.has_feeds:
-        return _moved(workspace, str(folder), workspace.project.key)
-    return found
+    return _moved(workspace, str(folder), workspace.settings.project_key)
 
 
 def _moved(workspace: Workspace, home: str, key: str | None) -> Workspace:

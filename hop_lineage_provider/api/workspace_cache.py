@@ -8,6 +8,7 @@ from hop_lineage_provider.api.outside import Outside
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.file_watch import FileWatch
+from hop_lineage_provider.hop.project import HOP_SUFFIXES
 
 _MAX_WORKSPACES = 16
 
@@ -21,13 +22,19 @@ class WorkspaceCache:
         """Call it for every request. It costs a stat of each file that the workspace may have read."""
         key = repr([getattr(settings, field.name) for field in fields(settings)])
         with self._lock:
-            known = self._open.get(key)
-        if known is None or known[1].changed():
-            watch = FileWatch()
-            known = (Workspace(settings, outside, watch), watch)
-        with self._lock:
-            self._open[key] = known
-            self._open.move_to_end(key)
+            # Taken out first: if looking for changes fails halfway, nothing stale is left behind.
+            known = self._open.pop(key, None)
+            workspace = _refreshed(*known) if known else None
+            watch = known[1] if known and workspace else FileWatch()
+            workspace = workspace or Workspace(settings, outside, watch)
+            self._open[key] = (workspace, watch)
             if len(self._open) > _MAX_WORKSPACES:
                 self._open.popitem(last=False)
-        return known[0]
+        return workspace
+
+
+def _refreshed(workspace: Workspace, watch: FileWatch) -> Workspace | None:
+    edited, added_or_removed = watch.changes()
+    if added_or_removed or not all(path.lower().endswith(HOP_SUFFIXES) for path in edited):
+        return None
+    return workspace.after_edits(edited) if edited else workspace

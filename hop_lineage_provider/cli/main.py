@@ -9,6 +9,7 @@ import click
 
 from hop_lineage_provider import __version__
 from hop_lineage_provider.cli.output import printable
+from hop_lineage_provider.cli.progress_bar import progress_bar
 from hop_lineage_provider.core.errors import HopLineageError, ServiceError
 
 _COMMANDS = ("export", "view", "check", "trace", "impact", "diff", "search", "backends", "ops", "serve")
@@ -26,7 +27,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with progress_bar():
+                return super().invoke(ctx)
         except HopLineageError as error:
             failure = error
         except BrokenPipeError:

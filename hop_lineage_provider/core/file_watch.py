@@ -3,10 +3,16 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from hop_lineage_provider.core.paths import AnyPath
 
 Stamps = dict[str, object]
+
+
+class Changes(NamedTuple):
+    edited: frozenset[str]
+    added_or_removed: bool
 
 
 class FileWatch:
@@ -20,14 +26,16 @@ class FileWatch:
         if (path, suffixes) not in self._stamps:
             self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
 
-    def changed(self) -> set[str]:
-        """The files that were changed, added or removed."""
-        found: set[str] = set()
+    def changes(self) -> Changes:
+        """Since the last call. Callers take turns."""
+        edited: set[str] = set()
+        added_or_removed = False
         for (path, suffixes), before in list(self._stamps.items()):
-            now = dict(_stamps(path, suffixes))
+            now = self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
             if now != before:
-                found.update(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
-        return found
+                edited.update(name for name in before.keys() & now.keys() if before[name] != now[name])
+                added_or_removed |= now.keys() != before.keys()
+        return Changes(frozenset(edited), added_or_removed)
 
 
 def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
@@ -35,12 +43,15 @@ def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, obj
         return _local_stamps(str(path), suffixes)
     path.fs.invalidate_cache()
     listed = path.fs.find(path.path, detail=True).items()
-    return ((name, repr(info)) for name, info in listed if not suffixes or name.lower().endswith(suffixes))
+    root = str(path).removesuffix(path.path)
+    return (
+        (root + name, repr(info)) for name, info in listed if not suffixes or name.lower().endswith(suffixes)
+    )
 
 
 def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
     if not suffixes:
-        yield path, _stamp(path)
+        yield from [(path, _stamp(path))] if os.path.exists(path) else []
         return
     pending, linked = [path], set()
     while pending:

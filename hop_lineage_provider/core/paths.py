@@ -44,7 +44,11 @@ def to_path(text: str, storage_options: Mapping[str, Any] | None = None) -> AnyP
             "MISSING_EXTRA", f"{scheme}:// needs a library that is not installed. {fix}"
         ) from error
     except ValueError as error:
-        raise InputError("UNKNOWN_FILE_SYSTEM", f"{scheme}:// is not a known file system.") from error
+        raise InputError(
+            "UNKNOWN_FILE_SYSTEM",
+            f"{scheme}:// is not a known file system. If it is one of Hop's named connections, use the "
+            "store's own URI instead (s3://, gs://, abfs:// or sftp://), or a local copy.",
+        ) from error
     return path
 
 

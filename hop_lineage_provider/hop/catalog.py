@@ -5,6 +5,7 @@ from collections.abc import Callable
 from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.json_object import Flag, JsonObject
+from hop_lineage_provider.hop.paths import as_on_disk
 
 _HOP_TYPES = {
     "1": "Number",
@@ -99,6 +100,7 @@ class Catalog:
     def __init__(self, name: str, folder: AnyPath, before_reading: Callable[[AnyPath, str], object]) -> None:
         self._before_reading = before_reading
         self._folders: dict[str, AnyPath] = {}
+        self._present: dict[str, bool] = {}
         self.name = name
         self.folder = folder
         self._records: dict[tuple[str, str], Record | None] = {}
@@ -113,14 +115,16 @@ class Catalog:
         return self._folders[namespace]
 
     def has(self, namespace: str) -> bool:
-        return self.folder_of(namespace).is_dir()
+        if namespace not in self._present:
+            self._present[namespace] = self.folder_of(namespace).is_dir()
+        return self._present[namespace]
 
     def record(self, namespace: str, name: str) -> Record | None:
         if (namespace, name) not in self._records:
-            file = self.file_of(namespace, name)
+            file = as_on_disk(self.file_of(namespace, name)) if self.has(namespace) else None
             self._records[namespace, name] = (
                 Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
-                if file.is_file()
+                if file and file.is_file()
                 else None
             )
         return self._records[namespace, name]

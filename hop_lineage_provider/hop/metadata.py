@@ -1,10 +1,8 @@
-"""The metadata folders: `<folder>/<kind>/<name>.json`."""
+"""A project's metadata objects, by kind and name."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from hop_lineage_provider.core.paths import AnyPath
-from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.connection import Connection
 from hop_lineage_provider.hop.json_object import JsonObject
 from hop_lineage_provider.hop.metadata_objects import (
@@ -14,6 +12,8 @@ from hop_lineage_provider.hop.metadata_objects import (
     MetricsProfile,
     ResourceGroup,
 )
+from hop_lineage_provider.hop.metadata_sources import MetadataSource, Stored
+from hop_lineage_provider.hop.paths import alike
 
 T = TypeVar("T", bound=JsonObject)
 
@@ -22,11 +22,11 @@ BACKEND = "lineage-backend"
 
 
 class Metadata:
-    """A file is read when its object is first asked for. Of several folders, the last wins."""
+    """A file is read when its object is first asked for. Of several sources, the last wins."""
 
-    def __init__(self, folders: Sequence[AnyPath]) -> None:
-        self.folders = tuple(folders)
-        self._files: dict[str, dict[str, AnyPath]] = {}
+    def __init__(self, sources: Sequence[MetadataSource]) -> None:
+        self._sources = tuple(sources)
+        self._stored: dict[str, dict[str, Stored]] = {}
         self._objects: dict[tuple[str, str], Any] = {}
 
     def connection(self, name: str) -> Connection | None:
@@ -54,25 +54,22 @@ class Metadata:
         return self._all("jinja-macro-library", MacroLibrary)
 
     def names(self, kind: str) -> list[str]:
-        return sorted(self.files(kind))
+        return sorted(self.stored(kind))
 
-    def files(self, kind: str) -> dict[str, AnyPath]:
-        if kind not in self._files:
-            self._files[kind] = {
-                file.stem: file
-                for folder in self.folders
-                if (folder / kind).is_dir()
-                for file in (folder / kind).iterdir()
-                if file.suffix.lower() == ".json" and not file.name.startswith(".")
+    def stored(self, kind: str) -> dict[str, Stored]:
+        if kind not in self._stored:
+            self._stored[kind] = {
+                name: one for source in self._sources for name, one in source.objects(kind).items()
             }
-        return self._files[kind]
+        return self._stored[kind]
 
     def find(self, kind: str, shape: type[T], name: str) -> T | None:
         if (kind, name) not in self._objects:
-            file = self.files(kind).get(name)
+            known = name if name in self.stored(kind) else alike(name, self.stored(kind))
+            stored = self.stored(kind)[known] if known else None
             # Hop goes by the file's name and never checks the one inside.
-            self._objects[kind, name] = file and shape.from_json(
-                {**read_json_object(file), "name": name}, file
+            self._objects[kind, name] = stored and shape.from_json(
+                {**stored.read(), "name": known}, stored.file
             )
         found: T | None = self._objects[kind, name]
         return found

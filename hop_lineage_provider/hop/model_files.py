@@ -1,6 +1,7 @@
 """Opens a project's model files, each once, with the configuration that applies to it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -9,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError, InputError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.business_model import BusinessModel
 from hop_lineage_provider.hop.configurations import (
@@ -85,11 +87,23 @@ class Selection(NamedTuple):
 class ModelFiles:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._paths: dict[tuple[str, AnyPath | None], AnyPath] = {}
         self._opened: dict[str, AnyModelFile] = {}
         self._configurations: dict[tuple[str, str], Configuration] = {}
 
-    def select(self, group: str | None = None, models: Sequence[str] = ()) -> Selection:
-        """The models named, else the group named, else all groups, else every model file."""
+    def without(self, paths: Collection[str]) -> "ModelFiles":
+        """A copy that has forgotten these files, and reads them again when asked."""
+        other = copy(self)
+        other._opened = {path: file for path, file in dict(self._opened).items() if path not in paths}
+        return other
+
+    def select(
+        self, group: str | None = None, models: Sequence[str] = (), *, stem: str | None = None
+    ) -> Selection:
+        """The models named, else the group named, else all groups, else every model file.
+
+        :param stem: Of a group's or the project's files, open only those of this name.
+        """
         project = self.project
         if models:
             paths = [project.path(model) for model in models]
@@ -104,17 +118,15 @@ class ModelFiles:
         if not paths:
             where = f"The group {groups[0].name} lists" if groups else f"{project.home} holds"
             raise InputError("NO_MODELS", f"{where} no .hdv, .hbv or .hdm file.")
-        files = self.open_all(paths)
+        files = self.open_all(path for path in paths if stem is None or path.stem == stem)
         return Selection(files, {file: holders[file.path] for file in files if groups})
 
     def paths_of(self, group: ResourceGroup) -> list[AnyPath]:
-        return [
-            self.project.path(path, setting=f"A model of group {group.name}") for path in group.model_paths
-        ]
+        return [self._path(path, None, f"A model of group {group.name}") for path in group.model_paths]
 
     def open_all(self, paths: Iterable[AnyPath]) -> tuple[AnyModelFile, ...]:
         files, errors = [], {}
-        for path in dict.fromkeys(paths):
+        for path in tracked(dict.fromkeys(paths), "Reading models"):
             try:
                 if path.suffix.lower() not in LOADED_SUFFIXES:
                     raise FileError("BAD_MODEL", path, "it is not an .hdv, .hbv or .hdm file")
@@ -134,7 +146,7 @@ class ModelFiles:
     def referenced(self, text: str, referrer: AnyModelFile, suffix: str) -> AnyModelFile:
         """The model that another one points to. Like Hop, it looks further for a Data Vault model."""
         project = self.project
-        path = project.path(text, referrer.path.parent, f"A model path in {project.relative(referrer.path)}")
+        path = self._path(text, referrer.path, f"A model path in {project.relative(referrer.path)}")
         if path.suffix.lower() != suffix:
             raise FileError("BAD_MODEL", path, f"it is not an {suffix} file")
         if suffix == ".hdv" and str(path) not in self._opened and not path.is_file():
@@ -146,6 +158,13 @@ class ModelFiles:
             )
             path = next((retry for retry in retries if retry.is_file()), path)
         return self.open(path)
+
+    def _path(self, text: str, referrer: AnyPath | None, setting: str) -> AnyPath:
+        if (text, referrer) not in self._paths:
+            self._paths[text, referrer] = self.project.path(
+                text, referrer.parent if referrer else None, setting
+            )
+        return self._paths[text, referrer]
 
     def _group(self, name: str) -> ResourceGroup:
         group = self.project.metadata.group(name)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from hop_lineage_provider.core.errors import InputError, UnresolvedVariableError
+from hop_lineage_provider.core.errors import FileError, InputError, UnresolvedVariableError
 from hop_lineage_provider.core.redaction import is_secret_name
 from hop_lineage_provider.hop.passwords import is_encoded
 
@@ -94,3 +94,15 @@ class Variables:
 def first_unresolved(text: str) -> str | None:
     match = _UNRESOLVED.search(text)
     return match[0] if match else None
+
+
+def listed_variables(holder: object, file: object) -> dict[str, str | None]:
+    """From the `variables` list of a JSON object. None removes a variable."""
+    listed = (holder.get("variables") if isinstance(holder, dict) else None) or []
+    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+        raise FileError("BAD_VALUE", file, '"variables" should be a list of objects with "name" and "value"')
+    return {
+        str(entry["name"]): None if entry.get("value") is None else str(entry["value"])
+        for entry in listed
+        if entry.get("name")
+    }

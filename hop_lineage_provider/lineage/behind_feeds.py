@@ -1,6 +1,6 @@
 """Leads a feed that is built from a source model's query or JSON column back to the source tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -22,49 +22,57 @@ from hop_lineage_provider.lineage.warehouse import Warehouse
 _Element = SourceTable | SourceQuery | JsonSource | PipelineSource
 
 
-def tables_behind_feeds(warehouse: Warehouse) -> list[Table]:
-    """One for each built feed that the chosen models read, directly or through another such feed."""
-    found: list[Table] = []
-    readers = list(warehouse.chosen)
-    seen: set[Relation] = set()
+def tables_behind_feeds(warehouse: Warehouse, readers: Sequence[Table]) -> list[Table]:
+    """One for each built feed that these tables read, directly or through another such feed."""
+    found: dict[Relation, Table] = {}
     while readers:
         feeds = {feed.relation: feed for feed in warehouse.feeds}
-        built = len(found)
+        known = len(found)
         for reader in readers:
-            for relation in reader.inputs:
-                if relation in feeds and relation not in seen:
-                    seen.add(relation)
-                    found += filter(None, [_table_behind(warehouse, feeds[relation], reader)])
-        readers = found[built:]
-    return found
+            for feed in (feeds[relation] for relation in reader.inputs if relation in feeds):
+                builder = _builder(warehouse, feed, reader)
+                if builder and feed.relation not in found:
+                    found[feed.relation] = _table_behind(warehouse, feed, *builder)
+        readers = list(found.values())[known:]
+    return list(found.values())
 
 
-def _recipe(feed: Feed) -> tuple[str, str] | None:
-    """The source model's path, and the name in it of what builds the feed."""
+def _recipe(feed: Feed) -> tuple[str, str, str] | None:
+    """The kind of feed, the source model's path, and the name in it of what builds the feed."""
     source = feed.record.dv_source if feed.record else None
     if source and source.source_type == "COMPOSITE":
-        return source.composite_source_model_filename or "", source.composite_source_query_name or feed.name
+        return (
+            "COMPOSITE",
+            source.composite_source_model_filename or "",
+            source.composite_source_query_name or feed.name,
+        )
     if source and source.source_type == "JSON":
-        return source.json_source_model_filename or "", source.json_source_name or feed.name
+        return "JSON", source.json_source_model_filename or "", source.json_source_name or feed.name
     return None
 
 
-def _table_behind(warehouse: Warehouse, feed: Feed, reader: Table) -> Table | None:
+def _builder(
+    warehouse: Warehouse, feed: Feed, reader: Table
+) -> tuple[SourceFile, SourceQuery | JsonSource] | None:
     recipe = _recipe(feed)
     if recipe is None:
         return None
-    path, name = recipe
+    kind, path, name = recipe
     file = warehouse.open_referenced(reader, path, reader.file, ".hsm") if path else None
-    kind = feed.record.dv_source.source_type if feed.record and feed.record.dv_source else ""
-    candidates = (
-        () if file is None else file.model.queries if kind == "COMPOSITE" else file.model.json_sources
+    if file:
+        for element in file.model.queries if kind == "COMPOSITE" else file.model.json_sources:
+            if element.name.lower() == name.lower():
+                return file, element
+    reader.warn(
+        "SOURCE_NOT_FOUND", f"its feed {feed.name} is built from {name}, which no source model defines"
     )
-    element = next((one for one in candidates if one.name.lower() == name.lower()), None)
-    if file is None or element is None:
-        reader.warn(
-            "SOURCE_NOT_FOUND", f"its feed {feed.name} is built from {name}, which no source model defines"
-        )
-        return None
+    return None
+
+
+def _table_behind(
+    warehouse: Warehouse, feed: Feed, file: SourceFile, element: SourceQuery | JsonSource
+) -> Table:
+    kind = "JSON" if isinstance(element, JsonSource) else "COMPOSITE"
     table = Table(
         file, warehouse.project.relative(file.path), element, feed.name, kind, feed.relation, feed.catalog
     )
@@ -118,7 +126,7 @@ class _SourceModelReader:
         recipe = _recipe(published)
         if (
             recipe
-            and recipe[1].lower() == element.name.lower()
+            and recipe[2].lower() == element.name.lower()
             and published.relation is not self._table.relation
         ):
             return self._warehouse.rows(published.relation)

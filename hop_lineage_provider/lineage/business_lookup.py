@@ -57,6 +57,7 @@ class BusinessLookup:
 
     def _first(self, reader: Table, files: Iterable[AnyModelFile], name: str) -> Table | None:
         for file in files:
+            self._warehouse.note_use(reader.file, file)
             table = self._names_in(file).get(name.lower())
             if table is None and file.path.suffix.lower() == ".hdv":
                 linked = self._vault.find(reader, file, name, VaultTable)

@@ -66,7 +66,7 @@ class BusinessSqlRules:
 
     def _find(self, table: Table, rendered: _Rendered, name: TableName) -> Rows:
         if target := rendered.refs.get(_key(name)):
-            return self._warehouse.rows_of_table(target)
+            return self._warehouse.rows_of_table(table, target)
         source = rendered.sources.get(_key(name))
         database = self._warehouse.databases[
             (source and source.database_name) or table.file.config.target_database

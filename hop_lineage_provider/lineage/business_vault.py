@@ -113,6 +113,9 @@ class BusinessVaultRules:
             _copy(table, name, [(satellite, name)])
         if satellite.relation.knowledge is Knowledge.PARTIAL:
             table.relation.knowledge = Knowledge.PARTIAL
+            table.warn(
+                "UNKNOWN_COLUMNS", f"it takes all the attributes of {satellite.name}, which are not known"
+            )
 
     def _add_record_source(self, table: Table, satellites: Sequence[Table]) -> None:
         name = self._vault_config(table).record_source_field

@@ -43,9 +43,11 @@ class Database(NamedTuple):
         schema = table.schema or self.default_schema
         return Address(self.server, database.lower(), schema.lower(), table.name.lower())
 
-    def location(self, table: TableName) -> Location:
+    def location(self, table: TableName, catalog: str | None = None) -> Location:
         schema = ".".join(filter(None, (table.database, table.schema))) or None
-        return Location("DATABASE", self.connection, schema, table.name, uri=self.uri)
+        return Location(
+            "DATABASE", self.connection, schema, table.name, uri=self.uri, catalog_connection=catalog
+        )
 
 
 class Databases:

@@ -1,64 +1,92 @@
 """Models in, lineage out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from hop_lineage_provider.core.dataset import Column, Dataset
-from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, HopIdentity, Job
+from hop_lineage_provider.core.job import Alias, Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, job_key, job_name
+from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, job_name
+from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.hop.dimensional_model import DimensionAlias
 from hop_lineage_provider.hop.model_files import AnyModelFile, ModelFiles, Selection
-from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.hop.vault_model import LinkedTable, VaultTable
 from hop_lineage_provider.lineage.behind_feeds import tables_behind_feeds
 from hop_lineage_provider.lineage.business_vault import BusinessVaultRules
-from hop_lineage_provider.lineage.clashes import warn_of_clashes
 from hop_lineage_provider.lineage.dimensional import DimensionalRules
-from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
+from hop_lineage_provider.lineage.jobs import jobs_of
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.vault import VaultRules
 from hop_lineage_provider.lineage.vault_lookup import VaultLookup
 from hop_lineage_provider.lineage.warehouse import Warehouse
 
 
-def derive_lineage(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:
+class Derivation(NamedTuple):
+    lineage: Lineage
+    #: Pairs of a model file and another that its tables were derived with the help of, by portable path.
+    uses: frozenset[tuple[str, str]]
+    model_names: Mapping[str, tuple[Layer, str]]
+
+
+class Part(NamedTuple):
+    """What some of the chosen models give."""
+
+    jobs: list[Job]
+    #: Their aliases for tables of the other models, by the table's dataset.
+    aliases: dict[NodeKey, list[Alias]]
+
+
+def derive(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Derivation:
     """One job for each table that is really loaded, in load order, then one for each built feed."""
     warehouse = Warehouse(models, selection, namespaces)
+    jobs = derive_part(warehouse, selection.files).jobs
+    return Derivation(Lineage(jobs, warehouse.warnings), warehouse.uses(), model_names(models, selection))
+
+
+def model_names(models: ModelFiles, selection: Selection) -> dict[str, tuple[Layer, str]]:
+    """By portable path, in load order."""
+    return {models.project.portable(file.path): (file.layer, file.name) for file in selection.files}
+
+
+def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:
+    """Only the jobs and their outputs' names, for which no SQL, catalog or other model is read."""
+    warehouse = Warehouse(models, selection, namespaces)
+    return Lineage(jobs_of(warehouse, warehouse.chosen), warehouse.warnings)
+
+
+def derive_part(warehouse: Warehouse, files: Sequence[AnyModelFile]) -> Part:
     vault, dimensional = VaultLookup(warehouse), DimensionalRules(warehouse)
     warehouse.rules = {
         Layer.DV: VaultRules(warehouse, vault),
         Layer.BV: BusinessVaultRules(warehouse, vault),
         Layer.DM: dimensional,
     }
-    for table in warehouse.chosen:
+    tables = [table for file in files for table in warehouse.tables_in(file)]
+    for table in tracked(tables, "Deriving lineage"):
         warehouse.derived(table)
-    for file in selection.files:
-        _record_aliases(warehouse, file, vault, dimensional)
-    tables = [*warehouse.chosen, *tables_behind_feeds(warehouse)]
+    aliased = {table: None for file in files for table in _record_aliases(file, vault, dimensional)}
+    tables += sorted(
+        tables_behind_feeds(warehouse, tables),
+        key=lambda table: job_name(table.file.layer, table.file.name, table.name),
+    )
     _link_feeds_to_model_tables(warehouse)
-    edges = [_edges(table) for table in tables]
-    warn_of_clashes(tables)
-    datasets = _datasets(relation for table in tables for relation in (table.relation, *table.inputs))
-    keys = _job_keys(tables, namespaces.job_namespace(warehouse.project.key))
-    jobs = (_job(warehouse, *parts, datasets) for parts in zip(tables, keys, edges, strict=True))
-    return Lineage(jobs, warehouse.warnings)
+    own = set(files)
+    return Part(
+        jobs_of(warehouse, tables), {one.relation.key: one.aliases for one in aliased if one.file not in own}
+    )
 
 
-def _record_aliases(
-    warehouse: Warehouse, file: AnyModelFile, vault: VaultLookup, dimensional: DimensionalRules
-) -> None:
+def _record_aliases(file: AnyModelFile, vault: VaultLookup, dimensional: DimensionalRules) -> Iterable[Table]:
+    """Gives the tables that got one. A pointer that leads nowhere matters to its users, and they say so."""
     for definition in file.model.tables:
-        if not isinstance(definition, LinkedTable | DimensionAlias):
-            continue
-        # A pointer that leads nowhere matters to the tables that use it, and they say so.
+        target = None
         if isinstance(definition, LinkedTable):
             found = vault.find(None, file, definition.name, VaultTable)
             target = found.table if found else None
-        else:
+        elif isinstance(definition, DimensionAlias):
             target = dimensional.find(None, file, definition.name)
         if target:
             target.aliases.append(Alias(file.layer, file.name, definition.name))
+            yield target
 
 
 def _link_feeds_to_model_tables(warehouse: Warehouse) -> None:
@@ -67,110 +95,3 @@ def _link_feeds_to_model_tables(warehouse: Warehouse) -> None:
         table = warehouse.chosen_table_at(feed.address) if feed.address else None
         if table and table.relation.key != feed.relation.key:
             feed.relation.symlinks = (table.relation.key,)
-
-
-def _edges(table: Table) -> tuple[ColumnEdge, ...]:
-    """Checks each origin against its table, now that all columns are known. No table is its own input."""
-    own = table.relation
-    edges: dict[ColumnEdge, None] = {}
-    for lower, origins in table.origins.items():
-        target = None if lower is None else own.columns[lower]
-        for origin in origins:
-            source = None if origin.relation.key == own.key else _source_column(table, origin)
-            if source:
-                table.read(origin.relation)
-                reference = ColumnRef(origin.relation.key, source.name)
-                name, expression = (target.name, target.expression) if target else (None, None)
-                edges[ColumnEdge(reference, own.key, name, origin.flow, expression, origin.masking)] = None
-    table.inputs = {relation: None for relation in table.inputs if relation.key != own.key}
-    return tuple(edges)
-
-
-def _source_column(table: Table, origin: Origin) -> Column | None:
-    relation = origin.relation
-    column = relation.column(origin.column)
-    missing = f"it reads {relation.key.name}.{origin.column}, which"
-    if column is None and relation.knowledge is Knowledge.WHOLE:
-        table.warn("UNKNOWN_COLUMN", f"{missing} that table does not have", origin.column)
-        return None
-    if column is None:
-        column = relation.columns[origin.column.lower()] = Column(origin.column)
-        relation.unlisted.add(column.name)
-    if relation.knowledge is Knowledge.LISTED and column.name in relation.unlisted:
-        table.warn("UNKNOWN_COLUMN", f"{missing} its definition does not list", origin.column)
-    return column
-
-
-def _datasets(relations: Iterable[Relation]) -> dict[Relation, Dataset]:
-    """Where two relations share a name, a column still has one type wherever it appears."""
-    datasets = {relation: relation.dataset() for relation in dict.fromkeys(relations)}
-    namesakes: dict[NodeKey, list[Relation]] = {}
-    for relation in datasets:
-        namesakes.setdefault(relation.key, []).append(relation)
-    for group in (group for group in namesakes.values() if len(group) > 1):
-        types = {c.name: c.type for relation in reversed(group) for c in relation.columns.values() if c.type}
-        for relation in group:
-            columns = tuple(
-                column._replace(type=types.get(column.name)) for column in relation.columns.values()
-            )
-            datasets[relation] = replace(datasets[relation], columns=columns)
-    return datasets
-
-
-def _job_keys(tables: Sequence[Table], namespace: str) -> list[NodeKey]:
-    counts: dict[str, int] = {}
-    keys = []
-    for table in tables:
-        name = job_name(table.file.layer, table.file.name, table.name)
-        counts[name] = counts.get(name, 0) + 1
-        keys.append(job_key(namespace, name if counts[name] == 1 else f"{name}~{counts[name]}"))
-        if counts[name] > 1:
-            table.warn(
-                "DUPLICATE_JOB", f"another table has the job name {name}, so this one is {keys[-1].name}"
-            )
-    return keys
-
-
-def _job(
-    warehouse: Warehouse,
-    table: Table,
-    key: NodeKey,
-    edges: tuple[ColumnEdge, ...],
-    datasets: dict[Relation, Dataset],
-) -> Job:
-    output = datasets[table.relation]
-    inputs = {relation.key: datasets[relation] for relation in table.inputs}
-    for text in (
-        output.key.namespace,
-        output.key.name,
-        *(key.name for key in inputs),
-        *(c.name for c in output.columns),
-    ):
-        if ("$" in text or "%" in text) and (variable := first_unresolved(text)):
-            table.warn("UNRESOLVED_VARIABLE", f"the name {text} needs {variable}, which has no value")
-    mode = getattr(table.definition, "integration_mode", "HOP_MANAGED")
-    group = warehouse.selection.groups.get(table.file) or warehouse.only_group
-    identity = HopIdentity(
-        layer=table.file.layer,
-        model_name=table.file.name,
-        logical_name=table.name,
-        physical_table_name=output.location.table_name if output.location else None,
-        table_type=table.table_type,
-        model_filename=warehouse.project.portable(table.file.path),
-        project_key=warehouse.project.key,
-        resource_group=group.name if group else None,
-        catalog_connection=table.catalog.name,
-        target_database=table.file.config.target_database,
-        integration_mode=None if mode == "HOP_MANAGED" else mode,
-    )
-    return Job(
-        key,
-        tuple(inputs.values()),
-        (output,),
-        edges,
-        identity,
-        tuple(table.aliases),
-        table.query,
-        table.definition.description,
-        tuple(dict.fromkeys(table.warnings)),
-    )

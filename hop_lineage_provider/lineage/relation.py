@@ -44,7 +44,9 @@ class Relation:
         return column.type if column else None
 
     def dataset(self) -> Dataset:
-        return Dataset(self.key, tuple(self.columns.values()), self.location, self.symlinks, self.elsewhere)
+        # Mentioned columns have no order of their own, and that of their readers must not show.
+        columns = sorted(self.columns.values(), key=lambda one: one.name if one.name in self.unlisted else "")
+        return Dataset(self.key, tuple(columns), self.location, self.symlinks, self.elsewhere)
 
 
 class Origin(NamedTuple):

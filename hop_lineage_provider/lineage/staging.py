@@ -89,7 +89,7 @@ class StagingReader:
         if feed.record and feed.record.type != "DV_SOURCE" and feed.address:
             own = warehouse.model_table_at(feed.address)
             if own:
-                return warehouse.rows_of_table(own)
+                return warehouse.rows_of_table(table, own)
         return rows_of([warehouse.feed(table, name, catalog, definition.source_record_namespace).relation])
 
     def _database(self, table: Table, definition: DimensionalTable) -> Database:

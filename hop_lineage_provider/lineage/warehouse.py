@@ -1,13 +1,13 @@
 """Everything that a table's rule may look up: other tables, feeds, databases and models."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
 from hop_lineage_provider.core.dataset import Elsewhere
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.names import Layer, Namespaces, dataset_key
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, dataset_key
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.catalog import Catalog
 from hop_lineage_provider.hop.dimensional_model import DimensionAlias, RangeDimension
@@ -37,7 +37,16 @@ class Rules(Protocol):
 
 
 class Warehouse:
-    def __init__(self, models: ModelFiles, selection: Selection, namespaces: Namespaces) -> None:
+    def __init__(
+        self,
+        models: ModelFiles,
+        selection: Selection,
+        namespaces: Namespaces,
+        settled: Mapping[NodeKey, Job] | None = None,
+    ) -> None:
+        """:param settled: Jobs from an earlier derivation whose tables are known not to have changed."""
+        self._settled = settled or {}
+        self._uses: set[tuple[AnyModelFile, AnyModelFile]] = set()
         self.models = models
         self.project = models.project
         self.selection = selection
@@ -52,7 +61,6 @@ class Warehouse:
         self._by_definition: dict[int, Table] = {}
         self._outside: dict[Address, Relation] = {}
         self._rows: dict[tuple[Relation, ...], Rows] = {}
-        self._has_catalog: dict[str, bool] = {}
         self.chosen = [table for file in selection.files for table in self.tables_in(file)]
         self._chosen_index = _index(self.chosen)
 
@@ -81,6 +89,9 @@ class Warehouse:
         pending = [table] if table.progress is Progress.NEW else []
         while pending:
             top = pending[-1]
+            if top.progress is Progress.NEW and (job := self._settled_job(top)):
+                top.relation.columns = {column.name.lower(): column for column in job.outputs[0].columns}
+                top.relation.knowledge, top.progress = Knowledge.WHOLE, Progress.DONE
             if top.progress is Progress.NEW:
                 top.progress = Progress.STARTED
                 pending += [
@@ -93,7 +104,15 @@ class Warehouse:
                 top.progress = Progress.DONE
         return table
 
-    def rows_of_table(self, table: Table) -> Rows:
+    def note_use(self, user: AnyModelFile, used: AnyModelFile) -> None:
+        self._uses.add((user, used))
+
+    def uses(self) -> frozenset[tuple[str, str]]:
+        paths = {file: self.project.portable(file.path) for pair in self._uses for file in pair}
+        return frozenset((paths[user], paths[used]) for user, used in self._uses if user is not used)
+
+    def rows_of_table(self, reader: Table, table: Table) -> Rows:
+        self.note_use(reader.file, table.file)
         if self.derived(table).progress is Progress.DONE:
             return self.rows(table.relation)
         # A cycle: take the reader's word for the columns, which are checked once both tables are done.
@@ -134,7 +153,7 @@ class Warehouse:
         """A table that SQL reads: a model's, else the feeds that are that table, else a new dataset."""
         address = database.address(name)
         if table := self.model_table_at(address, reader.file):
-            return self.rows_of_table(table)
+            return self.rows_of_table(reader, table)
         if feeds := self.feeds.at(reader.catalog, address):
             return self.rows(*(feed.relation for feed in feeds))
         if not declared:
@@ -159,13 +178,15 @@ class Warehouse:
     ) -> AnyModelFile | None:
         """A missing file is doubt about the tables that point to it; a broken one stops the work."""
         try:
-            return self.models.referenced(path, referrer, suffix)
+            file = self.models.referenced(path, referrer, suffix)
         except InputError as error:
             if error.code not in ("FILE_NOT_FOUND", "UNRESOLVED_VARIABLE"):
                 raise
             if reader:
                 reader.warn("MODEL_NOT_FOUND", f"it needs the model {path}, which is not there")
             return None
+        self.note_use(reader.file if reader else referrer, file)
+        return file
 
     def readable(self, paths: Iterable[str]) -> Iterator[AnyModelFile]:
         """Models that are only being searched. Somebody else's broken file must not stop these ones."""
@@ -183,6 +204,12 @@ class Warehouse:
         files = self.readable(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
         return _index(table for file in files if file not in self._chosen for table in self.tables_in(file))
 
+    def _settled_job(self, table: Table) -> Job | None:
+        """Another model may load a table of the same name."""
+        job = self._settled.get(table.relation.key)
+        path = job.identity.model_filename if job and job.identity else None
+        return job if path and path == self.project.portable(table.file.path) else None
+
     def _new_table(
         self, file: AnyModelFile, definition: ModelTable, name: str, physical: TableName, table_type: str
     ) -> Table:
@@ -192,11 +219,11 @@ class Warehouse:
         relation = Relation(
             dataset_key(namespace, ".".join(filter(None, (physical.schema, physical.name)))),
             Knowledge.PARTIAL,
-            replace(database.location(physical), catalog_connection=catalog.name),
+            database.location(physical, catalog.name),
         )
-        if file not in self._chosen:
-            relation.elsewhere = Elsewhere(file.layer, self.project.relative(file.path), table_type)
         file_name = self.project.relative(file.path)
+        if file not in self._chosen:
+            relation.elsewhere = Elsewhere(file.layer, file_name, table_type)
         table = Table(
             file, file_name, definition, name, table_type, relation, catalog, database.address(physical)
         )
@@ -205,10 +232,8 @@ class Warehouse:
 
     def _warn_of_missing_record(self, reader: Table, feed: Feed) -> None:
         catalog = feed.catalog
-        if catalog.name not in self._has_catalog:
-            self._has_catalog[catalog.name] = catalog.has(self.project.feed_namespace)
         file = catalog.file_of(feed.namespace, feed.name)
-        if self._has_catalog[catalog.name]:
+        if catalog.has(self.project.feed_namespace):
             reader.warn(
                 "MISSING_CATALOG_RECORD", f"its feed {feed.name} has no {self.project.relative(file)}"
             )
@@ -217,7 +242,7 @@ class Warehouse:
         folder = self.project.relative(file.parent)
         message = (
             f"There are no catalog records in {folder}. Feeds have no location, only the fields that the "
-            "models mention, and nothing behind them. If the project's folder was renamed, give its old name "
+            "models mention, and nothing behind them. If they are filed under another key, give that "
             "as the project key."
         )
         reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))

@@ -11,6 +11,7 @@ from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from hop_lineage_provider.core.errors import GateError, InputError
+from hop_lineage_provider.core.progress import listening
 from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.operators.links import LineageLink
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from hop_lineage_provider.core.warning import LineageWarning
 
 _MAX_XCOM_ITEMS = 20
+_SECONDS_BETWEEN_LINES = 5
 _log = logging.getLogger(__name__)
 
 
@@ -38,7 +40,7 @@ class HopLineageOperator(BaseOperator):
         self.hop_conn_id = hop_conn_id
 
     def execute(self, context: Context) -> Any:
-        with airflow_errors():
+        with airflow_errors(), listening(_log_progress, _SECONDS_BETWEEN_LINES):
             return self.run_on(HopProjectHook(self.hop_conn_id), context)
 
     def run_on(self, hook: HopProjectHook, context: Context) -> Any:
@@ -52,6 +54,10 @@ def airflow_errors() -> Iterator[None]:
         yield
     except (GateError, InputError) as error:
         raise AirflowFailException(str(error)) from None
+
+
+def _log_progress(task: str, done: int, total: int) -> None:
+    _log.info("%s: %d of %d", task, done, total)
 
 
 def log_warnings(warnings: Iterable[LineageWarning]) -> None:

@@ -58,7 +58,7 @@ def test_a_model_reads_the_same_however_it_was_saved(project, save):
         ("version https://git-lfs.github.com/spec/v1\noid sha256:0", "GIT_LFS_POINTER", None),
         (" \n", "EMPTY_FILE", None),
         (
-            '<!DOCTYPE m [<!ENTITY e SYSTEM "other.txt">]><data-vault-model><name>&e;</name></data-vault-model>',
+            '<!DOCTYPE m [<!ENTITY e SYSTEM "other.txt">]><m><tables>&e;</tables></m>',
             "BAD_XML",
             None,
         ),

@@ -1,0 +1,88 @@
+"""The lineage of a project's models, derived once for each group and set of namespaces."""
+
+import gc
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.hop.model_files import ModelFiles, Selection
+
+if TYPE_CHECKING:
+    from hop_lineage_provider.lineage.derive import Derivation
+
+_Key = tuple[Namespaces, str | None]
+_YOUNG_OBJECTS = 200_000
+
+
+class ModelLineage:
+    def __init__(self, models: ModelFiles, chosen: Sequence[str]) -> None:
+        """:param chosen: Model files to take instead of a group."""
+        self.models = models
+        self._chosen = chosen
+        self._lock = threading.RLock()
+        self._selections: dict[str | None, Selection] = {}
+        self._lineages: dict[_Key, Lineage] = {}
+        #: Each with the files that have been edited since.
+        self._derivations: dict[_Key, tuple[Derivation, frozenset[str]]] = {}
+
+    def after_edits(self, paths: Collection[str]) -> "ModelLineage":
+        """For a project in which nothing but the content of these model files has changed."""
+        later = ModelLineage(self.models.without(paths), self._chosen)
+        later._derivations = {
+            key: (one, edited.union(paths)) for key, (one, edited) in dict(self._derivations).items()
+        }
+        return later
+
+    def selection(self, group: str | None) -> Selection:
+        with self._lock, _seldom_collecting():
+            if group not in self._selections:
+                self._selections[group] = self.models.select(group, self._chosen)
+            return self._selections[group]
+
+    def lineage(self, namespaces: Namespaces, group: str | None) -> Lineage:
+        from hop_lineage_provider.lineage.derive import derive
+        from hop_lineage_provider.lineage.rederive import rederive
+
+        key = (namespaces, group)
+        with self._lock, _seldom_collecting():
+            if key not in self._lineages:
+                what = (self.models, self.selection(group), namespaces)
+                derivation = (
+                    rederive(*self._derivations[key], *what) if key in self._derivations else derive(*what)
+                )
+                self._derivations[key] = (derivation, frozenset())
+                self._lineages[key] = self._named(derivation.lineage, namespaces)
+            return self._lineages[key]
+
+    def names_in(self, model: str, namespaces: Namespaces, group: str | None) -> Lineage:
+        """Only that model's jobs and tables, without columns or inputs. No other model file is opened."""
+        from hop_lineage_provider.lineage.derive import derive_names
+
+        with self._lock:
+            selection = self.models.select(group, self._chosen, stem=model)
+            return self._named(derive_names(self.models, selection, namespaces), namespaces)
+
+    def _named(self, lineage: Lineage, namespaces: Namespaces) -> Lineage:
+        if namespaces.naming != "openlineage":
+            return lineage
+        from hop_lineage_provider.events.naming import with_conventional_names
+        from hop_lineage_provider.lineage.databases import Databases
+
+        databases = Databases(self.models.project)
+        return with_conventional_names(lineage, lambda name: databases[name].default_schema)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Deriving makes millions of objects that all stay; looking through them again and again is wasted."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], _YOUNG_OBJECTS) if usual[0] else 0, *usual[1:])
+    try:
+        yield
+    finally:
+        # Another thread may have raised it first; that one puts it back.
+        if usual[0] < _YOUNG_OBJECTS:
+            gc.set_threshold(*usual)
