@@ -49,10 +49,12 @@ class ModelLineage:
         key = (namespaces, group)
         with self._lock, _seldom_collecting():
             if key not in self._lineages:
-                what = (self.models, self.selection(group), namespaces)
-                derivation = (
-                    rederive(*self._derivations[key], *what) if key in self._derivations else derive(*what)
-                )
+                selection = self.selection(group)
+                if key in self._derivations:
+                    earlier, edited = self._derivations[key]
+                    derivation = rederive(earlier, edited, self.models, selection, namespaces)
+                else:
+                    derivation = derive(self.models, selection, namespaces)
                 self._derivations[key] = (derivation, frozenset())
                 self._lineages[key] = self._named(derivation.lineage, namespaces)
             return self._lineages[key]

@@ -1,0 +1,57 @@
+"""Timing, and the table that the benchmarks print."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+
+class Result(NamedTuple):
+    what: str
+    #: Ours, and what it is compared with.
+    measured: str
+    target: str = ""
+    #: None where there is no target, or nothing could be measured.
+    met: bool | None = None
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def cost_of_python(*arguments: object) -> Cost:
+    """Of a new process: wall-clock time and peak resident memory."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def cost_of_command(*arguments: object) -> Cost:
+    return cost_of_python("-m", "hop_lineage_provider", *arguments)
+
+
+def print_results(results: Iterable[Result]) -> None:
+    print("| What | Measured | Target | Met |\n|---|---|---|---|")
+    for what, measured, target, met in results:
+        print(
+            f"| {what} | {measured} | {target} | {({True: 'yes', False: '**no**', None: ''})[met]} |",
+            flush=True,
+        )
