@@ -6,15 +6,15 @@ from datetime import datetime
 import networkx
 
 from hop_lineage_provider.api.load_scope import whole_upstream
-from hop_lineage_provider.api.ops_access import open_ops
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.ops.database import NoRunsError
+from hop_lineage_provider.ops.database import NoRunsError, open_database
 from hop_lineage_provider.ops.freshness import AwaitedTables, Freshness, check_freshness
+from hop_lineage_provider.ops.location import OpsLocation
 from hop_lineage_provider.ops.records import table_loaded_by
 
 # With more than one feed, Hop loads these before its measured batches.
@@ -50,9 +50,9 @@ def tables_feeding(
     return AwaitedTables(list(tables), unmeasurable, partial_loads), upstream.warnings
 
 
-def freshness_of(workspace: Workspace, awaited: AwaitedTables, since: datetime) -> Freshness:
+def freshness_of(location: OpsLocation, awaited: AwaitedTables, since: datetime) -> Freshness:
     try:
-        with open_ops(workspace) as database:
+        with open_database(location) as database:
             return check_freshness(database, awaited, since)
     except NoRunsError:
         # Hop creates its tables when it first publishes.

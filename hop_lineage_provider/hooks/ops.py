@@ -77,12 +77,13 @@ class HopOpsHook(BaseHook):
             connection = self.get_connection(self.conn_id)
         except AirflowNotFoundException as error:
             raise InputError("CONNECTION_NOT_FOUND", f"Airflow has no connection {self.conn_id}.") from error
+        project = HopProjectHook(self.conn_id)
         if connection.conn_type == "hop_project":
-            settings = HopProjectHook(self.conn_id).settings()
+            settings = project.settings()
         else:
             settings = Settings(ops_url=database_url(connection))
         schema, timezone = self.schema or settings.ops_schema, self.timezone or settings.ops_timezone
-        return Workspace(replace(settings, ops_schema=schema, ops_timezone=timezone))
+        return Workspace(replace(settings, ops_schema=schema, ops_timezone=timezone), project.outside())
 
 
 def database_url(connection: Connection) -> str:

@@ -73,9 +73,10 @@ class UpstreamFreshnessSensor(BaseSensorOperator):
 
     def poke(self, context: Context) -> PokeReturnValue:
         from hop_lineage_provider.api.freshness import freshness_of
+        from hop_lineage_provider.api.ops_access import ops_location
 
         with airflow_errors():
-            found = freshness_of(self._workspace, self._awaited, self._since(context))
+            found = freshness_of(ops_location(self._workspace), self._awaited, self._since(context))
         self._last_seen = str(found)
         self.log.info("%s", self._last_seen)
         return PokeReturnValue(found.ready, brief(found.to_json()))

@@ -1,18 +1,22 @@
 """Waits in the triggerer for loads."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 from asgiref.sync import sync_to_async
 
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
 from hop_lineage_provider.hooks.project import HopProjectHook
+
+if TYPE_CHECKING:
+    from hop_lineage_provider.ops.location import OpsLocation
 
 
 class UpstreamFreshnessTrigger(BaseTrigger):
@@ -43,6 +47,7 @@ class UpstreamFreshnessTrigger(BaseTrigger):
         self.poke_interval = poke_interval
         self.deadline = deadline
         self.silent_fail = silent_fail
+        self._location: OpsLocation | None = None
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
         names = "hop_conn_id", "home", "awaited", "since", "poke_interval", "deadline", "silent_fail"
@@ -63,22 +68,27 @@ class UpstreamFreshnessTrigger(BaseTrigger):
     async def _look(self) -> dict[str, Any]:
         """The event to end on, should there be no time for another look."""
         try:
-            settings = await sync_to_async(HopProjectHook(self.hop_conn_id).settings)()
-            return await asyncio.to_thread(self._read, replace(settings, home=self.home))
+            # Airflow's connections are read in its one synchronous thread, which a query must not hold up.
+            self._location = self._location or await sync_to_async(self._locate)()
+            return await asyncio.to_thread(self._read, self._location)
         except HopLineageError as error:
             patient = self.silent_fail and isinstance(error, ServiceError)
             outcome = "bad input" if isinstance(error, InputError) else "timeout" if patient else "error"
             return {"outcome": outcome, "code": error.code, "text": error.message}
 
-    def _read(self, settings: Settings) -> dict[str, Any]:
-        from hop_lineage_provider.api.freshness import freshness_of
+    def _locate(self) -> OpsLocation:
+        from hop_lineage_provider.api.ops_access import ops_location
         from hop_lineage_provider.api.workspace import Workspace
+
+        hook = HopProjectHook(self.hop_conn_id)
+        return ops_location(Workspace(replace(hook.settings(), home=self.home), hook.outside()))
+
+    def _read(self, location: OpsLocation) -> dict[str, Any]:
+        from hop_lineage_provider.api.freshness import freshness_of
         from hop_lineage_provider.ops.freshness import AwaitedTables
 
-        awaited, since = AwaitedTables.from_json(self.awaited), datetime.fromisoformat(self.since)
-        found = freshness_of(Workspace(settings), awaited, since)
-        return {
-            "outcome": "ready" if found.ready else "timeout",
-            "text": str(found),
-            "summary": found.to_json(),
-        }
+        found = freshness_of(
+            location, AwaitedTables.from_json(self.awaited), datetime.fromisoformat(self.since)
+        )
+        outcome = "ready" if found.ready else "timeout"
+        return {"outcome": outcome, "text": str(found), "summary": found.to_json()}

@@ -1,13 +1,19 @@
 import json
+import uuid
 from dataclasses import replace
 
+import httpx
 import pytest
 from openlineage.client import facet_v2
 
+from hop_lineage_provider.api.export import export_lineage
 from hop_lineage_provider.api.load_runs import export_load_runs
+from hop_lineage_provider.api.views import evaluate_view
+from hop_lineage_provider.core.question import Question, TableSeed
 from hop_lineage_provider.events.merging import Sighting, current_jobs
 from hop_lineage_provider.events.writing import export_events
 from tests.support.load_history import add_night, bikes_with
+from tests.support.marquez import marquez
 from tests.support.ops_rows import Failed, sqlite_ops
 
 HUB, SATELLITE = "dv/bike-vault/hub_trip", "dv/bike-vault/sat_member"
@@ -75,3 +81,25 @@ def test_every_event_alone_holds_the_job_s_whole_lineage(ops, tmp_path):
     exported = {e["job"]["name"]: job_in(e) for e in export_events(workspace.lineage().jobs.values(), "x")}
     for (name, _), event in sent(workspace, tmp_path / "out").items():
         assert job_in(event) == exported[name]
+
+
+def test_marquez_keeps_edges_and_columns_and_gains_each_run_once(ops):
+    namespace = f"runs-{uuid.uuid4().hex[:8]}"
+    question = Question(TableSeed("member_history"), include_load_times=False)
+
+    def lineage_in(url):
+        view = evaluate_view(bikes_with(job_namespace=namespace, dataset_namespace=namespace), question, url)
+        columns = {node.key: set(node.job.column_edges) for node in view.nodes if node.job}
+        return view.edges, columns, view.warnings
+
+    workspace = bikes_with(ops, job_namespace=namespace, dataset_namespace=namespace)
+    with marquez() as url:
+        export_lineage(workspace, [url])
+        before = lineage_in(url)
+        for _ in range(2):
+            assert not export_load_runs(workspace, [url]).sent.errors
+            assert lineage_in(url) == before
+        period = {"after": "2026-03-01T00:00:00Z", "before": "2026-03-02T00:00:00Z", "limit": 1000}
+        events = httpx.get(f"{url}/api/v1/events/lineage", params=period, trust_env=False).json()["events"]
+    assert all(before[1].values())
+    assert len({e["run"]["runId"] for e in events if e["job"]["namespace"].startswith(namespace)}) == 7
