@@ -13,6 +13,7 @@ from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.load_runs import load_events
@@ -120,6 +121,6 @@ def _events(
     lineage: Lineage, loads: Sequence[tuple[TableRef, TableLoad]], failed_steps: _FailedSteps
 ) -> Iterator[Json]:
     jobs = {table_loaded_by(job): job for job in lineage.jobs.values()}
-    for table, load in loads:
+    for table, load in tracked(loads, "Sending loads"):
         steps = (name for own in load.pipelines for name in failed_steps.get((load.run.id, own.name), ()))
         yield from load_events(jobs[table], load, tuple(sorted(steps)))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Literal
 
 from airflow.sdk import conf
@@ -174,8 +173,10 @@ class SlowLoadAlertOperator(HopLineageOperator):
         }
 
     def _environment(self, workspace: Workspace) -> str:
-        files = (PurePosixPath(file).stem for file in workspace.settings.environment_files)
-        return f"{self.hop_conn_id} ({', '.join([workspace.project.key, *files])})"
+        from hop_lineage_provider.api.project_facts import environment_name
+
+        names = filter(None, (workspace.project.key, environment_name(workspace)))
+        return f"{self.hop_conn_id} ({', '.join(names)})"
 
     def _with_links(self, loads: Sequence[SlowLoad]) -> list[SlowLoad]:
         base_url = conf.get("api", "base_url", fallback=None) or ""

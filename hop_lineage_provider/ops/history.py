@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from hop_lineage_provider.core.collecting import seldom_collecting
 from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.ops.database import OpsDatabase
@@ -124,6 +125,7 @@ class History:
         return self._missed.setdefault(last, later[::-1])
 
 
+@seldom_collecting()
 def read_history(
     database: OpsDatabase, tables: Collection[TableRef] | None = None, wave: str | None = None
 ) -> History:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hop_lineage_provider.core.collecting import seldom_collecting
 from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.database import OpsDatabase
@@ -68,6 +69,7 @@ class SlowCheck:
         }
 
 
+@seldom_collecting()
 def check_loads(
     database: OpsDatabase,
     rule: SlowRule,

@@ -1,4 +1,5 @@
 import json
+import shutil
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -9,7 +10,7 @@ from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.operators import SlowLoadAlertOperator
 from tests.support.load_history import add_night, connect_bikes
 from tests.support.ops_rows import Lost, sqlite_ops
-from tests.support.samples import RETAIL, needs_retail
+from tests.support.samples import RETAIL, ROOT, needs_retail
 
 
 class Inbox(BaseNotifier):
@@ -216,3 +217,14 @@ def test_the_real_waves_replayed_one_by_one(ops, monkeypatch, check):
         ops.add_real_waves(number)
         alerts |= dict.fromkeys(tables(check(f"run-{number}", notifier=inbox, on_slow="warn")), number)
     assert (alerts, len(inbox.messages)) == ({"d_date": 2, "customer_360_bv": 9}, 2)
+
+
+def test_a_stored_state_of_version_1_still_delivers_its_message(ops, tmp_path, check):
+    """A Variable holds the same text as a file."""
+    add_night(ops)
+    state = shutil.copy(ROOT / "tests" / "stored" / "alert-state-1.json", tmp_path)
+    inbox = Inbox()
+    assert check(state=state, notifier=inbox)["warnings"] == []
+    (text,) = inbox.messages
+    for expected in ("6m 52.0s", "usually 61,610", "sort_sat_trip_route", "f_trips", "https://airflow.test/"):
+        assert expected in text
