@@ -135,7 +135,12 @@ class ProjectDefinitions(Definitions):
 
     @cached_property
     def _paths(self) -> dict[str, AnyPath]:
-        return {self._project.relative(path): path for path in self._project.files(*LOADED_SUFFIXES, ".hsm")}
+        project = self._project
+        own = project.files(*LOADED_SUFFIXES, ".hsm")
+        parents = tuple(f"{one.home}/" for one in project.layout.family if one.home != project.home)
+        listed = (project.path(path) for group in project.metadata.groups() for path in group.model_paths)
+        inherited = [path for path in listed if str(path).startswith(parents)] if parents else []
+        return {project.relative(path): path for path in (*own, *inherited)}
 
 
 def _source_of(record: Record) -> tuple[str, str] | None:

@@ -19,7 +19,7 @@ from hop_lineage_provider.api.sources import backend_to_save, fetch, joined
 from hop_lineage_provider.api.views import evaluate_view
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.dataset import Location
-from hop_lineage_provider.core.errors import HopLineageError, InputError
+from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.view import View
@@ -187,6 +187,8 @@ class _Published(PageProject):
         self.sources = []
         self.published_at = manifest.published_at
         self.loads_at = None if self.settings.ops_url else self._publication.loads_at
+        if manifest.ops_problem and not self.settings.ops_url:
+            self.ops_problem = ServiceError("OPS_UNAVAILABLE", f"At the last export: {manifest.ops_problem}")
 
     @property
     def views(self) -> Mapping[str, Question | InputError]:

@@ -10,7 +10,13 @@ from hop_lineage_provider.hop.view_file import read_view
 
 
 def environment_name(workspace: Workspace) -> str | None:
-    return " + ".join(PurePosixPath(file).stem for file in workspace.settings.environment_files) or None
+    """From the settings alone, so that a server without the project arrives at the same."""
+    settings = workspace.settings
+    return (
+        settings.environment
+        or " + ".join(PurePosixPath(file).stem for file in settings.environment_files)
+        or None
+    )
 
 
 class SavedViews(Mapping[str, Question | InputError]):

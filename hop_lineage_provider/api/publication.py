@@ -1,7 +1,9 @@
 """What the exports of one project have published, all groups together."""
 
+import shutil
 import sqlite3
 import tempfile
+import weakref
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -53,8 +55,9 @@ class Publication:
         copies = [content for file in self._files if (content := file.ops())]
         if not copies:
             return None
-        self._folder = folder = tempfile.TemporaryDirectory(prefix="hop-lineage-")
-        paths = [Path(folder.name, f"{number}.sqlite") for number in range(len(copies))]
+        folder = tempfile.mkdtemp(prefix="hop-lineage-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        paths = [Path(folder, f"{number}.sqlite") for number in range(len(copies))]
         for path, content in zip(paths, copies, strict=True):
             path.write_bytes(content)
         for other in paths[:-1]:

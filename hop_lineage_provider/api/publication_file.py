@@ -71,6 +71,8 @@ class StoredView(_Stored):
 class Manifest(_Stored):
     version: int = FORMAT_VERSION
     project_key: str
+    #: The key came from inside the project, whose folder may then have another name on each machine.
+    key_is_found: bool = False
     job_namespace: str
     environment: str | None = None
     group: str | None = None
@@ -79,6 +81,8 @@ class Manifest(_Stored):
     published_at: AwareDatetime
     #: When the load history was copied, if it was.
     loads_at: AwareDatetime | None = None
+    #: Why it could not be.
+    ops_problem: str | None = None
     commit: str | None = None
     git_folder: str = ""
     #: What a new `.hlv` file names as its backend.

@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 import re
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -48,20 +48,23 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
         if workspace.settings.models and path.exists():
             # Hand-picked models are only a part of the group.
             lineage = Lineage([*PublicationFile(path).jobs(), *lineage.jobs.values()], lineage.warnings)
-        ops, now, revision = _load_history(workspace, lineage), datetime.now(UTC), revision_of(project.home)
+        ops, ops_problem = _load_history(workspace, lineage)
+        now, revision = datetime.now(UTC), revision_of(project.home)
         manifest = Manifest(
             project_key=project.key,
+            key_is_found=not workspace.settings.project_key and project.key != project.home.name,
             job_namespace=namespace,
             environment=environment,
             group=group,
             groups=tuple(project.metadata.names(GROUP)),
             published_at=now,
             loads_at=now if ops else None,
+            ops_problem=ops_problem,
             commit=revision.commit,
             git_folder=revision.folder,
             backend=backend_to_save(workspace, Question(DatasetSeed(""))),
             views=_views(workspace),
-            warnings=lineage.warnings,
+            warnings=tuple(one for one in lineage.warnings if one.code != "OPS_UNAVAILABLE"),
         )
         events = export_events(lineage.jobs.values(), str(uuid.uuid4()))
         write_atomically(path, pack(manifest, events, *_definitions(workspace, lineage), ops))
@@ -83,7 +86,10 @@ def read_published(workspace: Workspace) -> Publication:
         raise ServiceError("READ_FAILED", f"Cannot read {folder}: {error.strerror or error}") from error
     own = _own_files(workspace, sorted(files, key=lambda file: file.manifest.published_at))
     if not own:
-        raise InputError("NOT_PUBLISHED", f"No export of this project has been published to {folder} yet.")
+        others = f" It holds only: {'; '.join(_owners(files))}." if files else ""
+        raise InputError(
+            "NOT_PUBLISHED", f"No export with these settings has been published to {folder}.{others}"
+        )
     return _publication(tuple(own))
 
 
@@ -98,12 +104,12 @@ def _file_name(key: str, *identity: str | None) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', key)[:60]}-{digest}{_SUFFIX}"
 
 
-def _load_history(workspace: Workspace, lineage: Lineage) -> bytes | None:
+def _load_history(workspace: Workspace, lineage: Lineage) -> tuple[bytes | None, str | None]:
+    """Structure does not depend on load times, so trouble with them is published too, for the page to say."""
     try:
-        return snapshot_load_history(workspace, lineage)
-    except HopLineageError:
-        # Structure does not depend on load times. The export has warned of this, if it was asked for them.
-        return None
+        return snapshot_load_history(workspace, lineage), None
+    except HopLineageError as error:
+        return None, error.message
 
 
 def _views(workspace: Workspace) -> dict[str, StoredView]:
@@ -153,28 +159,34 @@ def _publication(files: tuple[PublicationFile, ...]) -> Publication:
     return Publication(files)
 
 
-def _own_files(workspace: Workspace, files: Iterable[PublicationFile]) -> list[PublicationFile]:
+def _own_files(workspace: Workspace, files: Sequence[PublicationFile]) -> list[PublicationFile]:
     """Projects and environments may share a folder. Each must see only its own, and never guess."""
     settings = workspace.settings
     tests: list[Callable[[Manifest], bool]] = []
     if key := settings.project_key or _plain(posixpath.basename((settings.home or "").rstrip("/"))):
-        tests.append(lambda manifest: manifest.project_key == key)
-    if _plain(settings.job_namespace or DEFAULT_JOB_NAMESPACE):
+        exact = settings.project_key or any(file.manifest.project_key == key for file in files)
+        tests.append(lambda manifest: manifest.project_key == key if exact else manifest.key_is_found)
+    if (settings.home or settings.job_namespace) and _plain(settings.job_namespace or DEFAULT_JOB_NAMESPACE):
         wanted = Namespaces((settings.job_namespace or "").strip())
         tests.append(lambda manifest: manifest.job_namespace == wanted.job_namespace(manifest.project_key))
-    if settings.environment_files:
+    if settings.home or environment_name(workspace):
         tests.append(lambda manifest: manifest.environment == environment_name(workspace))
     own = [file for file in files if all(test(file.manifest) for test in tests)]
-    owners = {(m.project_key, m.job_namespace, m.environment or "") for m in (file.manifest for file in own)}
-    if len(owners) > 1:
-        listing = "; ".join(" ".join(filter(None, owner)) for owner in sorted(owners))
+    if len(_owners(own)) > 1:
         raise InputError(
             "AMBIGUOUS_PUBLICATION",
-            f"The published folder holds several projects or environments that fit: {listing}. "
+            f"Several projects or environments in the published folder fit: {'; '.join(_owners(own))}. "
             "Give each a folder of its own, or remove the files that are no longer wanted.",
         )
     current = (own[-1].manifest.group, *own[-1].manifest.groups) if own else ()
     return [file for file in own if file.manifest.group in current]
+
+
+def _owners(files: Iterable[PublicationFile]) -> list[str]:
+    manifests = (file.manifest for file in files)
+    return sorted(
+        {" ".join(filter(None, (m.project_key, m.environment, f"as {m.job_namespace}"))) for m in manifests}
+    )
 
 
 def _plain(text: str) -> str | None:

@@ -35,6 +35,8 @@ def git_link(git_url: str | None, revision: Revision, file: str, line: int | Non
     """`git_url` is the repository, the project's folder in it, or a template with `{path}`."""
     if not git_url or scheme_of(git_url) not in ("http", "https"):
         return None
+    if file.startswith("/") or scheme_of(file):
+        return None  # It is outside the project, and so perhaps outside its repository.
     url = _LOGIN.sub("", git_url.strip()).rstrip("/")
     commit = revision.commit or "HEAD"
     if "{path}" in url:

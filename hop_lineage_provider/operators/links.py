@@ -20,7 +20,7 @@ class LineageLink(BaseOperatorLink):
 
     def get_link(self, operator: BaseOperator, *, ti_key: TaskInstanceKey) -> str:
         named = getattr(operator, "view", None) or getattr(operator, "views", None)
-        first = named[0] if isinstance(named, list | tuple) else named
+        first = next(iter(named), None) if isinstance(named, list | tuple) else named
         project = getattr(operator, "hop_conn_id", None)
         return view_link(
             first if isinstance(first, str) else None,

@@ -32,8 +32,8 @@ class AirflowHost:
         except HopLineageError as error:
             # If only `ops_conn_id` is wrong, the lineage can still be shown.
             settings, ops_problem = hook.settings(ops=False), error
-        project = page_project(self._workspaces.get(settings))
-        project.ops_problem = ops_problem
+        project = page_project(self._workspaces.get(settings, hook.outside()))
+        project.ops_problem = ops_problem or project.ops_problem
         return project
 
     def uses_of(self, dag_id: str) -> Sequence[DagUse]:

@@ -141,7 +141,7 @@ def _badge_of(load: LoadTime) -> Badge:
         text, tone = f"slow {text}", "slow"
     elif load.state is LoadState.MEASURED and load.origin == "ops":
         tone = "normal"
-    return Badge(text, tone, round(_width_of(text, _BADGE_SIZE)) + 10)
+    return Badge(text, tone, 2 * round(_width_of(text, _BADGE_SIZE) / 2) + 10)
 
 
 def _width_of(text: str, size: float) -> float:

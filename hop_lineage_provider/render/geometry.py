@@ -82,7 +82,7 @@ def _arrow(x: float) -> str:
 
 def _backward(start: Box, end: Box) -> str:
     """An edge that closes a cycle passes under both cards."""
-    x, below = start.x + start.width, max(start.y, end.y) + SIZES["card"] * 0.7
+    x, below = start.x + start.width, max(start.y, end.y) + SIZES["card"] / 2 + 8
     out = f"M{x:g} {start.y:g}C{x + 24:g} {start.y:g} {x + 24:g} {below:g} {x:g} {below:g}H{end.x - 8:g}"
     return f"{out}C{end.x - 28:g} {below:g} {end.x - 28:g} {end.y:g} {end.x - 8:g} {end.y:g}{_arrow(end.x)}"
 

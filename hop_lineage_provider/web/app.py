@@ -1,8 +1,10 @@
 """The page and its JSON routes, as an application that a host mounts."""
 
+import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
 from typing import Annotated
+from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, FastAPI, Request, Response
@@ -39,7 +41,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'self'",
 }
-_THREADS = 16
+_THREADS, _THREADS_FOR_ALIKE = 32, 4
 
 
 def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -> FastAPI:
@@ -47,6 +49,8 @@ def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -
     app = FastAPI(openapi_url=None, redirect_slashes=False, dependencies=[Depends(logged_in_caller)])
     # Threads of our own: a slow backend must not use up those that Airflow's routes run in.
     threads = CapacityLimiter(_THREADS)
+    # Nor must one view, which everybody reloads while its backend hangs, use up ours.
+    queues: WeakValueDictionary[tuple[str | None, ...], asyncio.Semaphore] = WeakValueDictionary()
     drawn: dict[Asked, View] = {}
 
     def answer(request: Request, caller: Caller, route: Callable[[Visit], Json]) -> Response:
@@ -64,9 +68,12 @@ def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -
     async def api(
         name: str, request: Request, caller: Annotated[Caller, Depends(logged_in_caller)]
     ) -> Response:
-        return await to_thread.run_sync(
-            answer, request, caller, API_ROUTES.get(name, _no_route), limiter=threads
-        )
+        alike = (name, *map(request.query_params.get, ("project", "view", "source")))
+        async with queues.setdefault(alike, asyncio.Semaphore(_THREADS_FOR_ALIKE)):
+            if await request.is_disconnected():
+                return Response(status_code=408)
+            route = API_ROUTES.get(name, _no_route)
+            return await to_thread.run_sync(answer, request, caller, route, limiter=threads)
 
     @app.get("/ui/")
     async def page(request: Request, caller: Annotated[Caller, Depends(logged_in_caller)]) -> Response:

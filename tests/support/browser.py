@@ -64,14 +64,14 @@ class LineagePage:
 
     def go(self, url):
         self.tab.goto(url)
-        return self._find_frame()
+        return self.find_frame()
 
     def reload(self):
         self.tab.reload()
-        return self._find_frame()
+        return self.find_frame()
 
-    def __call__(self, selector):
-        return self.frame.locator(selector)
+    def __call__(self, selector, **options):
+        return self.frame.locator(selector, **options)
 
     def button(self, name):
         return self.frame.get_by_role("button", name=name, exact=True)
@@ -122,7 +122,7 @@ class LineagePage:
             for node in fault["nodes"]
         ]
 
-    def _find_frame(self):
+    def find_frame(self):
         self.frame = self.tab.main_frame
         if "/plugin/" in self.tab.url:
             self.frame = self.tab.wait_for_selector('iframe[title="Lineage"]').content_frame()
@@ -146,7 +146,7 @@ class LineagePage:
 @contextmanager
 def lineage_page(browser, server=None, user="admin", **options):
     """With an Airflow `server`, the tab is logged in. Leaving the block asserts that nothing went wrong."""
-    options = {"viewport": {"width": 1500, "height": 950}, **options}
+    options = {"viewport": {"width": 1500, "height": 950}, "reduced_motion": "reduce", **options}
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options) as context:
         if server:
             path = urlsplit(server.url).path + "/"
@@ -155,4 +155,4 @@ def lineage_page(browser, server=None, user="admin", **options):
             )
         page = LineagePage(context)
         yield page
-        assert page.complaints == []
+        assert not page.complaints, page.complaints

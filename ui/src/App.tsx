@@ -14,8 +14,7 @@ export function App() {
   const address = useAddress();
   const answer = useRemote<Listing>("views", offlineGraph ? null : "");
   const listing = answer.data;
-  const chosen =
-    address.get("project") ?? listing?.views.find((view) => view.name === address.get("view"))?.project;
+  const chosen = address.get("project");
   const project = listing?.projects.find((each) => each.id === chosen) ?? listing?.projects[0];
 
   // A Dag's tab opens at its first view, but the list can still be gone back to.
@@ -64,7 +63,8 @@ export function App() {
 }
 
 function Start({ listing, project, retry }: { listing: Listing; project?: Project; retry: () => void }) {
-  if (project?.problem && listing.views.length === 0) {
+  const chosen = useAddress().has("project");
+  if (project?.problem && (listing.views.length === 0 || chosen)) {
     return <Trouble problem={{ ...project.problem, status: 400 }} retry={retry} />;
   }
   if (project) return <Home listing={listing} project={project} />;

@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { ask, OVERRIDES, without } from "./address";
 import { Toggle } from "./controls";
 import { type Direction, type Graph, LAYERS, type Layer } from "./types";
@@ -30,17 +31,12 @@ export function QuestionBar(props: { graph: Graph; address: URLSearchParams; sou
           </Toggle>
         ))}
       </fieldset>
-      <label title="Depth counts edges, jobs included, as in Hop: one step from table to table is 2.">
+      <label
+        for="depth"
+        title="Depth counts edges, jobs included, as in Hop: one step from table to table is 2."
+      >
         Depth
-        <input
-          type="number"
-          min={1}
-          required
-          value={address.get("depth") ?? saved.depth}
-          onChange={({ currentTarget }) =>
-            currentTarget.reportValidity() && ask({ depth: currentTarget.value })
-          }
-        />
+        <Depth value={address.get("depth") ?? `${saved.depth}`} />
       </label>
       <fieldset class="segments" aria-label="Layers">
         {LAYERS.map((layer) => (
@@ -81,5 +77,23 @@ export function QuestionBar(props: { graph: Graph; address: URLSearchParams; sou
         </button>
       )}
     </>
+  );
+}
+
+/** The field keeps what is being typed, also when an earlier answer arrives meanwhile. */
+function Depth({ value }: { value: string }) {
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (input.current) input.current.value = value;
+  }, [value]);
+  return (
+    <input
+      ref={input}
+      id="depth"
+      type="number"
+      min={1}
+      required
+      onChange={({ currentTarget }) => currentTarget.reportValidity() && ask({ depth: currentTarget.value })}
+    />
   );
 }

@@ -107,6 +107,7 @@ function Critical({ graph }: { graph: Graph }) {
     .map((index) => at(graph.nodes, index))
     .filter((node) => node.kind === "dataset");
   const total = loads.reduce((sum, node) => sum + (node.load?.lastMs ?? 0), 0);
+  const cut = graph.warnings.some(({ code }) => AS_ASKED.includes(code));
   const unknown = loads.some((node) => node.load && node.load.lastMs === null);
   const chain = loads
     .map((node) => (node.load ? `${node.name} (${duration(node.load.lastMs)})` : node.name))
@@ -116,7 +117,7 @@ function Critical({ graph }: { graph: Graph }) {
       <Icon name="timer" />
       <span title={chain}>
         <strong>
-          Critical path: {unknown && "at least "}
+          Critical path{cut && " within this view"}: {unknown && "at least "}
           {duration(total)}.
         </strong>{" "}
         {chain}

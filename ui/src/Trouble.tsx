@@ -1,6 +1,6 @@
 /** Whatever stands in the way of an answer, and what to do about it. */
 import type { ComponentChildren } from "preact";
-import { ask, dagId, hasSeed, useAddress } from "./address";
+import { ask, dagId, hasSeed, OVERRIDES, useAddress, without } from "./address";
 import { Link } from "./controls";
 import { outerWindow } from "./frame";
 import { Icon, type IconName } from "./Icon";
@@ -63,6 +63,16 @@ export function Trouble(props: { problem: Problem; retry: () => void; mayUseMode
           {props.mayUseModels && problem.status !== 401 && address.get("source") !== "models" && (
             <button type="button" onClick={() => ask({ source: "models" })}>
               Read the models instead
+            </button>
+          )}
+          {problem.code === "LAYOUT_FAILED" && (
+            <button type="button" onClick={() => ask({ depth: "2", jobs: "0", open: null })}>
+              Show only the nearest tables
+            </button>
+          )}
+          {OVERRIDES.some((name) => address.has(name)) && (
+            <button type="button" onClick={() => ask(without(OVERRIDES))}>
+              Reset the question
             </button>
           )}
           {hasSeed(address) && (

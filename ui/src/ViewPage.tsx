@@ -121,6 +121,7 @@ function Answer(props: Props & { graph: Graph; question: string; loading: boolea
         <Canvas
           {...drawing}
           framing={JSON.stringify([...framing, path && address.has("context"), address.has("critical")])}
+          narrowed={Boolean(panel || node)}
           position={address.get("at")}
           onSelect={(chosen, column) => select(address, chosen, column)}
           onFlip={(chosen) => flip(address, chosen)}

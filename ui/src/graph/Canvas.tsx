@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { adjust } from "../address";
 import { IconButton } from "../Icon";
 import type { GraphNode } from "../types";
@@ -16,6 +16,8 @@ const ZOOM_STEP = 1.35;
 interface Props extends DrawingProps {
   /** The graph is fitted to the screen again when this changes. */
   framing: string;
+  /** A panel takes some of the room. */
+  narrowed: boolean;
   position: string | null;
   onSelect: (node: GraphNode | null, column?: string) => void;
   onFlip: (node: GraphNode) => void;
@@ -23,7 +25,16 @@ interface Props extends DrawingProps {
   children: ComponentChildren;
 }
 
-export function Canvas({ framing, position, onSelect, onFlip, onMore, children, ...drawing }: Props) {
+export function Canvas({
+  framing,
+  narrowed,
+  position,
+  onSelect,
+  onFlip,
+  onMore,
+  children,
+  ...drawing
+}: Props) {
   const { graph, arrangement, emphasis, selected } = drawing;
   const svg = useRef<SVGSVGElement>(null);
   const world = useRef<SVGGElement>(null);
@@ -33,14 +44,15 @@ export function Canvas({ framing, position, onSelect, onFlip, onMore, children, 
   const current = arrangement.cards.get(selected);
   const seed = arrangement.cards.get(graph.seed);
 
-  const frame = useRef(() => {});
-  frame.current = () => {
+  const frame = useRef((_onlyResized: boolean) => {});
+  frame.current = (onlyResized) => {
     const wanted = position?.split(",").map(Number);
     const centre = current ?? seed;
     if (wanted?.length === 3 && wanted.every(Number.isFinite) && Number(wanted[0]) > 0) {
       camera.current?.moveTo(wanted);
     } else if (centre && (camera.current?.scaleToFit(arrangement.bounds) ?? 1) < READABLE_SCALE) {
-      camera.current?.moveTo([0.7, centre.x, centre.y]);
+      if (onlyResized) camera.current?.reveal(centre);
+      else camera.current?.moveTo([0.7, centre.x, centre.y]);
     } else {
       camera.current?.fit(arrangement.bounds);
     }
@@ -53,19 +65,15 @@ export function Canvas({ framing, position, onSelect, onFlip, onMore, children, 
       (visible, scale) => setSight((old) => sightFor(old, visible, scale < READABLE_SCALE)),
       (rest) => adjust({ at: rest.join() }),
     );
-    const reframe = () => frame.current();
+    const reframe = () => frame.current(true);
     addEventListener("resize", reframe);
     return () => removeEventListener("resize", reframe);
   }, []);
-  useLayoutEffect(() => frame.current(), [framing]);
+  useLayoutEffect(() => frame.current(false), [framing]);
+  useLayoutEffect(() => frame.current(true), [narrowed]);
   const revealed = useRef(selected);
-  useEffect(() => {
-    if (revealed.current !== selected) {
-      // Without a selection the panel has closed, and there is more to see.
-      if (current) camera.current?.reveal(current);
-      else if (position) camera.current?.zoomBy(1);
-      else frame.current();
-    }
+  useLayoutEffect(() => {
+    if (current && revealed.current !== selected) camera.current?.reveal(current);
     revealed.current = selected;
   });
 
@@ -77,12 +85,14 @@ export function Canvas({ framing, position, onSelect, onFlip, onMore, children, 
     const index = (event.target as Element).closest("[data-index]")?.getAttribute("data-index");
     return index ? arrangement.cards.get(Number(index)) : undefined;
   };
+  const clicked = useRef<GraphNode | undefined>(undefined);
   const onClick = (event: MouseEvent) => {
     const [card, target] = [cardAt(event), event.target as Element];
     const action = target.closest("[data-action]")?.getAttribute("data-action");
-    if (event.detail > 1) {
-      if (card && !action) onFlip(card.node);
-    } else if (card && action === "collapse") onFlip(card.node);
+    // The first click of two opens the panel, which may move the card from under the pointer.
+    if (event.detail > 1) return clicked.current && onFlip(clicked.current);
+    clicked.current = action ? undefined : card?.node;
+    if (card && action === "collapse") onFlip(card.node);
     else if (card && action === "more") onMore(card.node);
     else
       onSelect(card?.node ?? null, target.closest("[data-column]")?.getAttribute("data-column") ?? undefined);
@@ -118,7 +128,7 @@ export function Canvas({ framing, position, onSelect, onFlip, onMore, children, 
       {/* biome-ignore lint/a11y/useAriaActivedescendantWithTabindex: in SVG the attribute is lower case */}
       <svg
         ref={svg}
-        class="lineage"
+        class={large ? "lineage" : "lineage gliding"}
         role="application"
         tabindex={0}
         aria-label={`Lineage of ${graph.title}. Arrow keys select a node, Enter goes to its details.`}

@@ -123,7 +123,7 @@ function routed(stops: Stop[], start: PlacedCard, end: PlacedCard, cardHeight: n
     bottom: Math.max(...ys),
   };
   if (last.left <= first.left) {
-    const below = Math.max(start.y + start.below, end.y + end.below) + cardHeight * 0.2;
+    const below = Math.max(...[start, end].map((card) => card.y + Math.max(card.below, cardHeight / 2))) + 8;
     const out = `M${start.right} ${firstY}C${start.right + 24} ${firstY} ${start.right + 24} ${below} ${start.right} ${below}`;
     const back = `C${end.x - 28} ${below} ${end.x - 28} ${lastY} ${end.x - 8} ${lastY}`;
     return { ...box, path: `${out}H${end.x - 8}${back}${arrow}` };

@@ -39,7 +39,8 @@ export function createCamera(
     .clickDistance(4)
     .on("zoom", ({ transform, sourceEvent }: D3ZoomEvent<SVGSVGElement, unknown>) => {
       movedByHand ||= Boolean(sourceEvent);
-      world.setAttribute("transform", transform.toString());
+      world.classList.toggle("led", !sourceEvent && world.style.transform !== "");
+      world.style.transform = `translate(${transform.x}px, ${transform.y}px) scale(${transform.k})`;
       onMove(visible(transform), transform.k);
     })
     .on("end", () => {

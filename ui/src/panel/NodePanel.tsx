@@ -56,6 +56,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
     >
       {node.description && <p>{node.description}</p>}
       <Warnings warnings={node.warnings} />
+      {address.has("column") && <p class="warning">It has no column {address.get("column")}.</p>}
       {beyond > 0 && !mayExplore && (
         <p class="muted">The view's depth cuts off {beyond} of its neighbours.</p>
       )}
