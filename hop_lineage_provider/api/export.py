@@ -102,7 +102,9 @@ def export_lineage(
     for target in sorted(targets, key=lambda target: isinstance(target, FolderBackend)):
         lineage, owner = lineages[target.namespaces], _ownership(workspace, target.namespaces)
         delivery = Delivery(
-            batch_events(lineage.jobs.values(), run_id, whole=owner is not None),
+            batch_events(
+                lineage.jobs.values(), run_id, whole=owner is not None, task=f"Sending to {target.where}"
+            ),
             run_id,
             owner,
             lineage.all_warnings(),

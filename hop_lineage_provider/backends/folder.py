@@ -8,11 +8,13 @@ from hop_lineage_provider.backends.event_files import parse_events
 from hop_lineage_provider.backends.folder_export import export_to, is_event_file, keep_runs
 from hop_lineage_provider.backends.protocol import Delivery, Receipt
 from hop_lineage_provider.backends.stores import Stat, store_of
+from hop_lineage_provider.core.collecting import seldom_collecting
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.text_files import MAX_FILE_BYTES
@@ -46,7 +48,7 @@ class FolderBackend:
         self._lineage: Lineage | None = None
 
     def fetch(self, question: Question | None = None) -> Lineage:
-        with self._lock:
+        with self._lock, seldom_collecting():
             for _ in range(_READINGS):
                 changed = self._refresh()
                 if self._lineage is None:
@@ -100,7 +102,9 @@ class FolderBackend:
             for name, stat in stats.items():
                 if stat.size > MAX_FILE_BYTES:
                     files[name] = _File(stat, [], f"it is larger than {MAX_FILE_BYTES >> 20} MB")
-            for name, content in self._store.read(stats.keys() - files.keys()):
+            for name, content in self._store.read(
+                tracked(stats.keys() - files.keys(), f"Reading {self.shown}")
+            ):
                 if not isinstance(content, FileNotFoundError):
                     files[name] = _read(stats[name], content)
         except OSError as error:

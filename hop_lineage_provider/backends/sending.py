@@ -1,7 +1,5 @@
 """Sends events one after another. A refused one does not stop the rest; a server that is down does."""
 
-import logging
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -19,9 +17,6 @@ Send = Callable[[Json, bool], object]
 
 _ABOUT_THE_EVENT = frozenset({400, 409, 413, 422, 500})
 _FAILURES_IN_A_ROW = 3
-_SECONDS_BETWEEN_LINES = 15
-
-_log = logging.getLogger(__name__)
 
 
 def send_each(where: str, events: Iterable[Json], send: Send, *, dry_run: bool = False) -> Receipt:
@@ -30,7 +25,6 @@ def send_each(where: str, events: Iterable[Json], send: Send, *, dry_run: bool =
         return Receipt(where, sum(1 for _ in pending))
     delivered = in_a_row = outages = 0
     errors: list[str] = []
-    logged = time.monotonic()
     for event in pending:
         try:
             # When every event fails, pausing over each would take hours.
@@ -43,9 +37,6 @@ def send_each(where: str, events: Iterable[Json], send: Send, *, dry_run: bool =
                 break
         else:
             delivered, in_a_row, outages = delivered + 1, 0, 0
-        if time.monotonic() - logged > _SECONDS_BETWEEN_LINES:
-            _log.info("%d events sent to %s so far", delivered, where)
-            logged = time.monotonic()
     left = sum(1 for _ in pending)
     failed = len(errors) + left
     if left:

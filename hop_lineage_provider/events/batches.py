@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.reading import NEVER, part, text
@@ -36,10 +37,12 @@ class Batch(NamedTuple):
         return cls(run_id, namespace, group, size, stated.get("wholeGroup") is True)
 
 
-def batch_events(jobs: Collection[Job], export_run_id: str, *, whole: bool) -> Iterator[Json]:
+def batch_events(
+    jobs: Collection[Job], export_run_id: str, *, whole: bool, task: str = "Exporting"
+) -> Iterator[Json]:
     """Made as they are asked for. Each has a time of its own: Marquez finds an event only by its time."""
     start = datetime.now(UTC)
-    for number, job in enumerate(jobs):
+    for number, job in enumerate(tracked(jobs, task)):
         event = job_event(job, start + timedelta(microseconds=number), str(uuid.uuid4()), export_run_id)
         event["run"]["facets"]["hop_lineage"]["export"] = {"eventCount": len(jobs), "wholeGroup": whole}
         yield event

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any
 
 from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location
@@ -188,7 +187,6 @@ def _pointing_at(inputs: tuple[Dataset, ...], edges: Iterable[ColumnEdge]) -> tu
     """Some producers call a table `db.schema.t` among the inputs, and `schema.t` in the column facet."""
     listed = {dataset.key for dataset in inputs}
 
-    @cache
     def meant(key: NodeKey) -> NodeKey:
         longer = [one for one in listed if one[:2] == key[:2] and one.name.endswith(f".{key.name}")]
         return longer[0] if len(longer) == 1 else key

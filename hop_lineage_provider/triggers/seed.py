@@ -63,7 +63,7 @@ class LineageSeedTrigger(BaseTrigger):
         deadline: float,
         silent_fail: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.hop_conn_id = hop_conn_id
         self.home = home
         self.views = views
@@ -86,7 +86,7 @@ class LineageSeedTrigger(BaseTrigger):
                 self.log.info("%s", told := event["text"])
             hopeless = "code" in event and (event["badInput"] or not self.silent_fail)
             if event.get("found") or hopeless or time.time() >= self.deadline:
-                yield TriggerEvent(event)
+                yield TriggerEvent(event)  # type: ignore[no-untyped-call]
                 return
 
     async def _look(self) -> dict[str, Any]:

@@ -3,17 +3,20 @@
 import threading
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 
 from hop_lineage_provider.backends.config import BackendConfig
 from hop_lineage_provider.backends.marquez.export import export_to
 from hop_lineage_provider.backends.marquez.holdings import Holdings, is_hop_job
+from hop_lineage_provider.backends.marquez.names import stored_namespace
 from hop_lineage_provider.backends.marquez.rest import MarquezRest
 from hop_lineage_provider.backends.marquez.walk import Walker, stored
 from hop_lineage_provider.backends.protocol import Delivery, Receipt
 from hop_lineage_provider.backends.seed_names import could_be, seed_name
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import Namespaces, NodeKey
+from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces, NodeKey
 from hop_lineage_provider.core.question import Direction, JobSeed, Question, Seed, TableSeed
 from hop_lineage_provider.events.merging import near_duplicates
 from hop_lineage_provider.events.reading import NEVER
@@ -28,7 +31,7 @@ class MarquezBackend:
         self.rest = MarquezRest(config)
         self.where = self.rest.where
         self.namespaces = namespaces
-        self._project_key = project_key
+        self._exact = SeedSearch(self.where, namespaces, project_key, exact=True)
         self._lock = threading.Lock()
         self._holdings = Holdings(self.rest, {})
         self._walker = Walker(self.rest, self._holdings)
@@ -63,15 +66,27 @@ class MarquezBackend:
             known = self._holdings.from_events(jobs).values()
             written = {stored(one.key) for held in known for one in held.job.outputs}
             jobs |= self._walker.around(named - written)
-        found = self._chosen(jobs, seed, exact=True)
-        if found is None:
-            # An alias is known only to the event of its real table. These give the near matches too.
-            jobs |= {key for key in listing if is_hop_job(key)}
-            found = self._chosen(jobs, seed)
-        return jobs, found
+        # An alias is known only to the event of its real table, so a miss means reading on.
+        hop_jobs = [key for key in listing if is_hop_job(key)]
+        own = stored_namespace(self._exact.job_namespace or DEFAULT_JOB_NAMESPACE)
+        for more in ((), (key for key in hop_jobs if key.namespace.startswith(own)), hop_jobs):
+            jobs.update(more)
+            found = self._chosen(jobs, seed, exact=more is not hop_jobs)
+            if found:
+                return self._touching(found, jobs), found
+        return jobs, None
+
+    def _touching(self, node: NodeKey, jobs: Collection[NodeKey]) -> set[NodeKey]:
+        def names(job: Job) -> set[NodeKey]:
+            return {
+                job.key,
+                *(key for one in (*job.inputs, *job.outputs) for key in (one.key, *one.symlinks)),
+            }
+
+        return {key for key, held in self._holdings.whole(jobs).items() if node in names(held.job)}
 
     def _chosen(self, jobs: Collection[NodeKey], seed: Seed, *, exact: bool = False) -> NodeKey | None:
-        search = SeedSearch(self.where, self.namespaces, self._project_key, exact)
+        search = replace(self._exact, exact=exact)
         with suppress(SeedNotFoundError, AmbiguousNameError):
             return find_seed(with_names_joined(self._lineage(jobs)), seed, search).key
         return None

@@ -76,7 +76,7 @@ class Walker:
         pending = sorted(key for key in datasets if key not in self._settled)
         if pending and (len(pending) > _WIDE or self._requests > _MANY_REQUESTS):
             self._read_hop_events()
-        if pending and len(self._unseen) <= len(pending):
+        if pending and len(self._unseen) <= len(pending) + self._requests:
             self.survey()
         for dataset in pending:
             if not self._unseen or dataset in self._settled:
