@@ -16,13 +16,12 @@ def run() -> Iterator[Result]:
         with tempfile.TemporaryDirectory() as folder:
             _, small, _ = _export(shape, SMALL, Path(folder, "small"))
             home, large, floor = _export(shape, LARGE, Path(folder, "large"))
-            ratio, slower, larger = (
-                large.seconds / floor.seconds,
-                *(big / little for big, little in zip(large, small, strict=True)),
-            )
+            ratio = large.seconds / floor.seconds
+            slower, larger = large.seconds / small.seconds, large.megabytes / small.megabytes
             yield Result(
                 f"Cold export of {LARGE:,} tables ({shape})",
-                f"{large.seconds:.1f} s, {ratio:.1f} x the floor's {floor.seconds:.1f} s; {large.megabytes:.0f} MB",
+                f"{large.seconds:.1f} s, {ratio:.1f} x the floor's {floor.seconds:.1f} s; "
+                f"{large.megabytes:.0f} MB",
                 "4 x; 500 MB",
                 ratio <= 4 and large.megabytes < 500,
             )

@@ -21,7 +21,7 @@ def grow(shape: str, tables: int, folder: Path) -> Path:
     """The sample and about that many tables more. Its own tables and views stay as they are.
 
     `copies` are disjoint copies of it. `deep` is one chain of business tables, each reading the one before.
-    `wide` are facts that all read one satellite and one dimension.
+    `wide` are facts that all read one business table and one dimension.
     """
     home = Path(shutil.copytree(SAMPLE, folder / SAMPLE.name))
     group = json.loads((home / _GROUP).read_text())
@@ -61,7 +61,10 @@ def _any_of(names: set) -> re.Pattern:
 def _chain(home: Path, tables: int) -> list[Path]:
     def step(number: int) -> str:
         before = f"step_{number - 1}" if number else "trip_charges"
-        sql = f"SELECT lnk_trip_hk, started_at, overtime_charge + {number} AS overtime_charge FROM {before} WHERE overtime_charge &gt; 0"
+        sql = (
+            f"SELECT lnk_trip_hk, started_at, overtime_charge + {number} AS overtime_charge "
+            f"FROM {before} WHERE overtime_charge &gt; 0"
+        )
         return f"<name>step_{number}</name><tableType>BUSINESS_TABLE</tableType><sqlQuery>{sql}</sqlQuery>"
 
     return _models(home, "business-vault-model", "bike-rules.hbv", [step(number) for number in range(tables)])
@@ -69,8 +72,14 @@ def _chain(home: Path, tables: int) -> list[Path]:
 
 def _facts(home: Path, tables: int) -> list[Path]:
     def fact(number: int) -> str:
-        sql = f"SELECT started_at, sum(overtime_charge) AS charge FROM trip_charges WHERE duration_minutes = {number} GROUP BY 1"
-        role = "<dimensionTableName>day</dimensionTableName><sourceFieldName>started_at</sourceFieldName><truncateToDateKey>Y</truncateToDateKey>"
+        sql = (
+            "SELECT started_at, sum(overtime_charge) AS charge FROM trip_charges "
+            f"WHERE duration_minutes = {number} GROUP BY 1"
+        )
+        role = (
+            "<dimensionTableName>day</dimensionTableName><sourceFieldName>started_at</sourceFieldName>"
+            "<truncateToDateKey>Y</truncateToDateKey>"
+        )
         return (
             f"<name>f_{number}</name><tableType>FACT</tableType><sourceSql>{sql}</sourceSql>"
             f"<dimension_roles><dimension_role>{role}</dimension_role></dimension_roles>"

@@ -16,7 +16,7 @@ from hop_lineage_provider.core.question import DatasetSeed, Direction, Question,
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.columns import ColumnPath, column_path, find_column
 from hop_lineage_provider.graph.impact import Impact, column_impact, table_impact
-from hop_lineage_provider.graph.seeds import find_seed, table_seed
+from hop_lineage_provider.graph.seeds import find_seed, has_seed, table_seed
 from hop_lineage_provider.graph.views import environment_of
 from hop_lineage_provider.hop.metadata import GROUP
 
@@ -82,25 +82,22 @@ def _start(
 ) -> _Start:
     backend = workspace.backend(source or workspace.settings.source or MODELS)
 
-    def located(seed: Seed, column: str | None) -> _Start:
+    readings: list[tuple[Seed, str | None]] = [
+        (table_seed(target) if isinstance(target, str) else target, column)
+    ]
+    if isinstance(target, str) and column is None and (table := target.rpartition(".")[0]):
+        readings.append((table_seed(table), target[len(table) + 1 :]))
+    for seed, column in readings:  # noqa: B007 - the reading that fits, or else the last, is used below
         lineage, search = fetch(workspace, backend, Question(seed, direction, depth=sys.maxsize))
-        found = find_seed(lineage, seed, search)
-        if found.key.kind != "dataset":
-            raise SeedNotFoundError(f"The {seed}", search.where, hint="Its job writes no dataset.")
-        warnings = found.warnings + (
-            () if direction is Direction.UPSTREAM else _unread_groups(workspace, backend)
-        )
-        return _Start(environment_of(lineage, found), found.key, column, search.where, warnings)
-
-    if isinstance(target, DatasetSeed):
-        return located(target, column)
-    try:
-        return located(table_seed(target), column)
-    except SeedNotFoundError:
-        table, _, last = target.rpartition(".")
-        if column or not table:
-            raise
-    return located(table_seed(table), last)
+        if has_seed(lineage, seed):
+            break
+    found = find_seed(lineage, seed, search)
+    if found.key.kind != "dataset":
+        raise SeedNotFoundError(f"The {seed}", search.where, hint="Its job writes no dataset.")
+    warnings = found.warnings + (
+        () if direction is Direction.UPSTREAM else _unread_groups(workspace, backend)
+    )
+    return _Start(environment_of(lineage, found), found.key, column, search.where, warnings)
 
 
 def _unread_groups(workspace: Workspace, backend: Backend) -> tuple[LineageWarning, ...]:

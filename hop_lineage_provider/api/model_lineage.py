@@ -1,20 +1,20 @@
 """The lineage of a project's models, derived once for each group and set of namespaces."""
 
-import gc
 import threading
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from hop_lineage_provider.core.collecting import seldom_collecting, set_aside
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.hop.metadata import GROUP
 from hop_lineage_provider.hop.model_files import ModelFiles, Selection
 
 if TYPE_CHECKING:
     from hop_lineage_provider.lineage.derive import Derivation
 
 _Key = tuple[Namespaces, str | None]
-_YOUNG_OBJECTS = 200_000
+_MANY_JOBS = 2_000
 
 
 class ModelLineage:
@@ -37,7 +37,7 @@ class ModelLineage:
         return later
 
     def selection(self, group: str | None) -> Selection:
-        with self._lock, _seldom_collecting():
+        with self._lock, seldom_collecting():
             if group not in self._selections:
                 self._selections[group] = self.models.select(group, self._chosen)
             return self._selections[group]
@@ -46,8 +46,10 @@ class ModelLineage:
         from hop_lineage_provider.lineage.derive import derive
         from hop_lineage_provider.lineage.rederive import rederive
 
-        key = (namespaces, group)
-        with self._lock, _seldom_collecting():
+        # With one group, naming it or not is the same question.
+        only = self.models.project.metadata.names(GROUP)
+        key = (namespaces, None if only == [group] and not self._chosen else group)
+        with self._lock, seldom_collecting():
             if key not in self._lineages:
                 selection = self.selection(group)
                 if key in self._derivations:
@@ -55,6 +57,8 @@ class ModelLineage:
                     derivation = rederive(earlier, edited, self.models, selection, namespaces)
                 else:
                     derivation = derive(self.models, selection, namespaces)
+                    if self.models.project.around.watch and len(derivation.lineage.jobs) > _MANY_JOBS:
+                        set_aside()
                 self._derivations[key] = (derivation, frozenset())
                 self._lineages[key] = self._named(derivation.lineage, namespaces)
             return self._lineages[key]
@@ -75,16 +79,3 @@ class ModelLineage:
 
         databases = Databases(self.models.project)
         return with_conventional_names(lineage, lambda name: databases[name].default_schema)
-
-
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Deriving makes millions of objects that all stay; looking through them again and again is wasted."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], _YOUNG_OBJECTS) if usual[0] else 0, *usual[1:])
-    try:
-        yield
-    finally:
-        # Another thread may have raised it first; that one puts it back.
-        if usual[0] < _YOUNG_OBJECTS:
-            gc.set_threshold(*usual)

@@ -12,7 +12,20 @@ from hop_lineage_provider.cli.output import printable
 from hop_lineage_provider.cli.progress_bar import progress_bar
 from hop_lineage_provider.core.errors import HopLineageError, ServiceError
 
-_COMMANDS = ("export", "view", "check", "trace", "impact", "diff", "search", "backends", "ops", "serve")
+_COMMANDS = (
+    "export",
+    "view",
+    "check",
+    "trace",
+    "impact",
+    "diff",
+    "search",
+    "backends",
+    "ops",
+    "serve",
+    "doctor",
+    "demo",
+)
 
 
 class _Commands(click.Group):

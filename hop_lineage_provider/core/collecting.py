@@ -17,3 +17,11 @@ def seldom_collecting() -> Iterator[None]:
         # Another thread may have raised it first; that one puts it back.
         if usual[0] < _YOUNG_OBJECTS:
             gc.set_threshold(*usual)
+
+
+def set_aside() -> None:
+    """For a server that has just built something large: every full collection would pause it for a second."""
+    # What was set aside last time may be garbage by now.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()

@@ -77,6 +77,11 @@ def find_seed(lineage: Lineage, seed: Seed, search: SeedSearch) -> FoundSeed:
     return FoundSeed(chosen.key, next(namespaces, None), warnings)
 
 
+def has_seed(lineage: Lineage, seed: Seed) -> bool:
+    """In any namespace. It spares the search for near matches, which goes through every name."""
+    return bool(_matches(lineage, seed))
+
+
 def near_matches(lineage: Lineage, seed: Seed) -> list[NodeKey]:
     index = index_of(lineage)
     name = (seed.table if isinstance(seed, TableSeed) else seed.name).rpartition("/")[2].lower()

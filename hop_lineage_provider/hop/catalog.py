@@ -101,6 +101,7 @@ class Catalog:
         self._before_reading = before_reading
         self._folders: dict[str, AnyPath] = {}
         self._present: dict[str, bool] = {}
+        self._by_table: dict[str, dict[str, list[str]]] = {}
         self.name = name
         self.folder = folder
         self._records: dict[tuple[str, str], Record | None] = {}
@@ -133,3 +134,14 @@ class Catalog:
         folder = self.folder_of(namespace)
         names = sorted(file.stem for file in folder.glob("*.json") if not file.name.startswith("."))
         return [record for name in names if (record := self.record(namespace, name))]
+
+    def names_by_table(self, namespace: str, expand: Callable[[str], str]) -> dict[str, list[str]]:
+        """The records that are database tables, by the table's lower-case name."""
+        if namespace not in self._by_table:
+            found: dict[str, list[str]] = {}
+            for record in self.records(namespace):
+                if stored := record.physical_table:
+                    table = expand(stored.table_name or record.name).strip()
+                    found.setdefault(table.lower(), []).append(record.name)
+            self._by_table[namespace] = found
+        return self._by_table[namespace]

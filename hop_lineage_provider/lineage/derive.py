@@ -50,7 +50,8 @@ def model_names(models: ModelFiles, selection: Selection) -> dict[str, tuple[Lay
 def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:
     """Only the jobs and their outputs' names, for which no SQL, catalog or other model is read."""
     warehouse = Warehouse(models, selection, namespaces)
-    return Lineage(jobs_of(warehouse, warehouse.chosen), warehouse.warnings)
+    tables = [table for file in selection.files for table in warehouse.tables_in(file)]
+    return Lineage(jobs_of(warehouse, tables), warehouse.warnings)
 
 
 def derive_part(warehouse: Warehouse, files: Sequence[AnyModelFile]) -> Part:

@@ -36,7 +36,6 @@ class Feeds:
         self._databases = databases
         self._dataset_namespace = dataset_namespace
         self._feeds: dict[tuple[str, str, str], Feed] = {}
-        self._by_address: dict[str, dict[Address, list[Feed]]] = {}
 
     def __iter__(self) -> Iterator[Feed]:
         return iter(self._feeds.values())
@@ -48,17 +47,11 @@ class Feeds:
             self._feeds[key] = self._describe(catalog, namespace, name)
         return self._feeds[key]
 
-    def all_in(self, catalog: Catalog) -> list[Feed]:
-        return [self.get(catalog, record.name) for record in catalog.records(self._project.feed_namespace)]
-
     def at(self, catalog: Catalog, address: Address) -> list[Feed]:
         """The feeds that are this physical table."""
-        if catalog.name not in self._by_address:
-            index: dict[Address, list[Feed]] = self._by_address.setdefault(catalog.name, {})
-            for feed in self.all_in(catalog):
-                if feed.address:
-                    index.setdefault(feed.address, []).append(feed)
-        return self._by_address[catalog.name].get(address, [])
+        names = catalog.names_by_table(self._project.feed_namespace, self._project.public_variables.expand)
+        feeds = (self.get(catalog, name) for name in names.get(address.table, ()))
+        return [feed for feed in feeds if feed.address == address]
 
     def _describe(self, catalog: Catalog, namespace: str, name: str) -> Feed:
         record = catalog.record(namespace, name)

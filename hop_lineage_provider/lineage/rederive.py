@@ -111,8 +111,9 @@ class _Earlier:
 
     def _involves(self, job: Job, keys: set[NodeKey], names: set[str]) -> bool:
         datasets = (*job.inputs, *job.outputs)
-        if any(dataset.key in keys for dataset in datasets):
-            return True
+        uses_a_key = not keys.isdisjoint(dataset.key for dataset in datasets)
+        if uses_a_key or not names:
+            return uses_a_key
         writers = (writer for dataset in datasets for writer in self._lineage.producers.get(dataset.key, ()))
         sought = (
             *(name for writer in writers for name in _entry(writer)[0]),

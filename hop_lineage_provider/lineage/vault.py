@@ -15,8 +15,9 @@ from hop_lineage_provider.hop.vault_model import (
 from hop_lineage_provider.lineage.feeds import Feed
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
 from hop_lineage_provider.lineage.table import Table
+from hop_lineage_provider.lineage.table_index import STATUS_TABLE
 from hop_lineage_provider.lineage.vault_lookup import Found, VaultLookup
-from hop_lineage_provider.lineage.warehouse import STATUS_TABLE, Warehouse
+from hop_lineage_provider.lineage.warehouse import Warehouse
 
 #: For each feed, the fields that it supplies.
 Supply = dict[Feed, Sequence[str]]

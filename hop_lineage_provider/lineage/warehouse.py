@@ -9,24 +9,19 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, dataset_key
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.business_model import SqlTable
 from hop_lineage_provider.hop.catalog import Catalog
-from hop_lineage_provider.hop.dimensional_model import DimensionAlias, RangeDimension
 from hop_lineage_provider.hop.model import ModelTable
 from hop_lineage_provider.hop.model_files import LOADED_SUFFIXES, AnyModelFile, ModelFiles, Selection
-from hop_lineage_provider.hop.vault_model import LinkedTable, Satellite
 from hop_lineage_provider.lineage.databases import Address, Database, Databases
 from hop_lineage_provider.lineage.feeds import Feed, Feeds
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, rows_of
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.table import Progress, Table
-
-STATUS_TABLE = "STATUS_TRACKING"
+from hop_lineage_provider.lineage.table_index import TableIndex, loaded_tables
 
 _NAMESPACE_BY_LAYER = {Layer.DV: "data-vault", Layer.BV: "business-vault", Layer.DM: "dimensional"}
-_LOADS_NOTHING = (LinkedTable, DimensionAlias, RangeDimension)
-
-TableIndex = dict[str, list[Table]]
 
 
 class Rules(Protocol):
@@ -61,23 +56,13 @@ class Warehouse:
         self._by_definition: dict[int, Table] = {}
         self._outside: dict[Address, Relation] = {}
         self._rows: dict[tuple[Relation, ...], Rows] = {}
-        self.chosen = [table for file in selection.files for table in self.tables_in(file)]
-        self._chosen_index = _index(self.chosen)
+        self._chosen_index = TableIndex(selection.files, self.tables_in)
 
     def tables_in(self, file: AnyModelFile) -> list[Table]:
         if file not in self._tables:
-            tables = self._tables[file] = []
-            for definition in file.model.tables:
-                if not definition.name or isinstance(definition, _LOADS_NOTHING):
-                    continue
-                physical = TableName(definition.table_name, getattr(definition, "schema_name", None) or "")
-                tables.append(
-                    self._new_table(file, definition, definition.name, physical, definition.table_type)
-                )
-                self._by_definition[id(definition)] = tables[-1]
-                if isinstance(definition, Satellite) and definition.status_tracking_enabled:
-                    name = definition.status_table_name or f"sts_{definition.parent_name}"
-                    tables.append(self._new_table(file, definition, name, TableName(name), STATUS_TABLE))
+            tables = self._tables[file] = [self._new_table(file, *loaded) for loaded in loaded_tables(file)]
+            # A satellite comes before its status table, which shares its definition.
+            self._by_definition.update({id(table.definition): table for table in reversed(tables)})
         return self._tables[file]
 
     def table_of(self, file: AnyModelFile, definition: ModelTable) -> Table:
@@ -141,11 +126,11 @@ class Warehouse:
 
     def model_table_at(self, address: Address, near: AnyModelFile | None = None) -> Table | None:
         """Sought in the chosen models, then in the project's other groups."""
-        found = _at(self._chosen_index, address) or _at(self._other_groups_index, address)
+        found = self._chosen_index.at(address) or self._other_groups_index.at(address)
         return next((table for table in found if table.file is near), found[0]) if found else None
 
     def chosen_table_at(self, address: Address) -> Table | None:
-        return next((t for t in self._chosen_index.get(address.table, ()) if t.address == address), None)
+        return next((t for t in self._chosen_index.named(address.table) if t.address == address), None)
 
     def physical_rows(
         self, reader: Table, database: Database, name: TableName, *, declared: bool = False
@@ -157,7 +142,7 @@ class Warehouse:
         if feeds := self.feeds.at(reader.catalog, address):
             return self.rows(*(feed.relation for feed in feeds))
         if not declared:
-            namesakes = self._chosen_index.get(address.table, ())
+            namesakes = self._chosen_index.named(address.table)
             other = (
                 f" (the one in {namesakes[0].file_name} is in another database or schema)"
                 if namesakes
@@ -202,7 +187,7 @@ class Warehouse:
         groups = self.project.metadata.groups()
         listed = [path for group in groups for path in group.model_paths]
         files = self.readable(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
-        return _index(table for file in files if file not in self._chosen for table in self.tables_in(file))
+        return TableIndex((file for file in files if file not in self._chosen), self.tables_in)
 
     def _settled_job(self, table: Table) -> Job | None:
         """Another model may load a table of the same name."""
@@ -211,8 +196,11 @@ class Warehouse:
         return job if path and path == self.project.portable(table.file.path) else None
 
     def _new_table(
-        self, file: AnyModelFile, definition: ModelTable, name: str, physical: TableName, table_type: str
+        self, file: AnyModelFile, definition: ModelTable, name: str, stored_as: str, table_type: str
     ) -> Table:
+        physical = TableName(
+            stored_as, (definition.schema_name or "") if isinstance(definition, SqlTable) else ""
+        )
         database = self.databases[file.config.target_database]
         catalog = self.catalog_for(file)
         namespace = self.namespaces.dataset or database.connection or _NAMESPACE_BY_LAYER[file.layer]
@@ -246,20 +234,3 @@ class Warehouse:
             "as the project key."
         )
         reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))
-
-
-def _index(tables: Iterable[Table]) -> TableIndex:
-    index: TableIndex = {}
-    for table in tables:
-        if table.address:
-            index.setdefault(table.address.table, []).append(table)
-    return index
-
-
-def _at(index: TableIndex, address: Address) -> list[Table]:
-    """A model that names no database can only be matched by the table's name."""
-    return [
-        table
-        for table in index.get(address.table, ())
-        if table.address and (table.address == address or not (table.address.server and address.server))
-    ]

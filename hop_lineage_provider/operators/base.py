@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from hop_lineage_provider.core.errors import GateError, InputError
+from hop_lineage_provider.core.errors import GateError, HopLineageError, InputError
 from hop_lineage_provider.core.progress import listening
 from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.operators.links import LineageLink
@@ -75,7 +75,7 @@ def brief(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def settle(
-    context: Context, summary: dict[str, Any], refusal: GateError | None, action: str
+    context: Context, summary: dict[str, Any], refusal: HopLineageError | None, action: str
 ) -> dict[str, Any]:
     """Ends a gate's task by `fail`, `skip` or `warn`. The summary is its XCom whichever way it ends."""
     if refusal and action == "warn":

@@ -1,0 +1,1 @@
+"""What was found in a project, where it came from, and what is wrong with it."""

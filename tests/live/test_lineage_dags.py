@@ -1,0 +1,90 @@
+"""The gate, and mapped tasks, under a real scheduler."""
+
+import json
+
+import pytest
+
+from hop_lineage_provider.api import export_lineage
+from hop_lineage_provider.hop.metadata import GROUP
+from tests.support.airflow import live_airflow, project_connection
+from tests.support.projects import edit, workspace_of, write
+from tests.support.samples import CITY_BIKES, ROOT, writable_copy
+
+pytestmark = pytest.mark.live
+
+GATES = """
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG
+from hop_lineage_provider.operators import LineageSeedCheckOperator
+
+with DAG("gates", default_args={"retries": 2}):
+    for action in ("fail", "skip", "warn"):
+        gate = LineageSeedCheckOperator(task_id=action, views="{{ 'misspelt' }}", on_missing=action)
+        gate >> EmptyOperator(task_id=f"after_{action}")
+"""
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("airflow")
+
+
+@pytest.fixture(scope="module")
+def project(home):
+    """The sample in two groups, deployed inside the Dags' bundle under another name."""
+    project = writable_copy(CITY_BIKES, home / "dags").rename(home / "dags" / "current")
+    view = write(project / "views/misspelt.hlv", (project / "views/f_trips-upstream.hlv").read_text())
+    edit(view, "<logicalTable>f_trips", "<logicalTable>f_tirps")
+    groups = project / "metadata" / GROUP
+    vault = json.loads((groups / "bikes.json").read_text())
+    write(groups / "marts.json", {"dimensional_model": vault.pop("dimensional_model")})
+    write(groups / "bikes.json", vault)
+    return project
+
+
+@pytest.fixture(scope="module")
+def airflow(home, project):
+    dags = {"gates.py": GATES, "export_by_group.py": (ROOT / "dags" / "export_by_group.py").read_text()}
+    env = {"AIRFLOW_CONN_HOP_DEFAULT": project_connection(home="current", source="models")}
+    with live_airflow(home, dags, env, triggerer=False) as started:
+        yield started
+
+
+def test_a_misspelt_seed_stops_skips_or_warns_and_is_never_retried(airflow):
+    run = airflow.run("gates")
+    assert run.states() == {
+        "fail": "failed",
+        "after_fail": "upstream_failed",
+        "skip": "skipped",
+        "after_skip": "skipped",
+        "warn": "success",
+        "after_warn": "success",
+    }
+    assert run.tries("fail") == 1
+    assert "SEED_NOT_FOUND" in run.log("fail")
+    assert "dataset:Warehouse:f_trips" in run.xcom("fail")["views"][0]["nearMatches"]
+
+
+def test_tasks_mapped_over_groups_give_the_same_lineage_as_one_task(airflow, tmp_path):
+    conf = {
+        "groups": ["bikes", "marts"],
+        "views": ["f_trips-upstream", "dock-telemetry"],
+        "to": str(tmp_path / "mapped"),
+    }
+    run = airflow.run("export_by_group", conf)
+    assert set(run.states().values()) == {"success"}, run.states()
+    export_lineage(workspace_of(CITY_BIKES), [str(tmp_path / "whole")])
+
+    def content(name):
+        lineage = workspace_of(CITY_BIKES).backend(str(tmp_path / name)).fetch()
+        jobs = {
+            key: (job.outputs, [one.key for one in job.inputs], job.column_edges, job.aliases)
+            for key, job in lineage.jobs.items()
+        }
+        return jobs, {key: lineage.layer_of(key) for key in lineage.datasets}, lineage.all_warnings()
+
+    assert content("mapped") == content("whole")
+    assert [[load["table"] for load in run.xcom("slow", map_index=at)["slow"]] for at in (0, 1)] == [
+        ["sat_trip_route"],
+        [],
+    ]
