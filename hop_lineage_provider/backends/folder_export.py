@@ -3,13 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import NamedTuple
 
 from hop_lineage_provider.backends.event_files import parse_events
 from hop_lineage_provider.backends.protocol import Delivery, Ownership
-from hop_lineage_provider.backends.stores import Store
+from hop_lineage_provider.backends.stores import File, Store
 from hop_lineage_provider.core.text_files import MAX_FILE_BYTES
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.reading import part, text
@@ -39,6 +38,7 @@ class _FileNames:
     def __init__(self, store: Store) -> None:
         listing = store.listing() or {}
         self._taken = {name.lower() for name in listing} | {SUMMARY}
+        self._ruined: set[str] = set()
         self.holders: dict[str, _Holder] = {}
         self._of_job: dict[tuple[str | None, str | None], list[str]] = {}
         readable = (
@@ -52,22 +52,26 @@ class _FileNames:
             elif isinstance(content, bytes) and not events and problem:
                 # What a crash left of a job's file must not push the job into another one for good.
                 self._taken.discard(name.lower())
+                self._ruined.add(name)
 
-    def choose(self, holder: _Holder) -> str:
+    def file_for(self, event: Json) -> File:
+        holder = _Holder.of(event)
         groups = {self.holders[name].group: name for name in reversed(self._of_job.get(holder.job, ()))}
         # An export of single models has no group, and shares the file with the export that has one.
         any_group = next(iter(groups.values()), None) if holder.group is None else groups.get(None)
-        name = groups.get(holder.group) or any_group or self._free(holder)
-        self._taken.add(name.lower())
-        return name
-
-    def _free(self, holder: _Holder) -> str:
-        """The usual name, or with a suffix that is the same each time if another job has that one."""
+        if own := groups.get(holder.group) or any_group:
+            return File(own, _encoded(event))
+        # The usual name, or with a suffix that is the same each time if another job has that one.
         stem = _safe(holder.job[1] or "")
-        if len(stem.encode()) <= _MAX_STEM_BYTES and f"{stem}.json".lower() not in self._taken:
-            return f"{stem}.json"
         suffix = hashlib.sha256(repr((*holder.job, holder.group)).encode()).hexdigest()[:10]
-        return f"{stem.encode()[:_MAX_STEM_BYTES].decode(errors='ignore')}-{suffix}.json"
+        usual, unique = (
+            f"{stem}.json",
+            f"{stem.encode()[:_MAX_STEM_BYTES].decode(errors='ignore')}-{suffix}.json",
+        )
+        if len(stem.encode()) > _MAX_STEM_BYTES or usual.lower() in self._taken:
+            return File(unique, _encoded(event))
+        self._taken.add(usual.lower())
+        return File(usual, _encoded(event), None if usual in self._ruined else unique)
 
 
 def is_event_file(name: str) -> bool:
@@ -77,19 +81,10 @@ def is_event_file(name: str) -> bool:
 
 def export_to(store: Store, folder: str, delivery: Delivery) -> tuple[int, tuple[str, ...]]:
     """How many events were written, and the jobs whose files were removed."""
-    written: list[str] = []
     with nullcontext() if delivery.dry_run else store.exclusively():
         names = _FileNames(store)
-
-        def files() -> Iterator[tuple[str, bytes]]:
-            for event in delivery.events:
-                written.append(names.choose(_Holder.of(event)))
-                yield written[-1], _encoded(event)
-
-        if delivery.dry_run:
-            written += (names.choose(_Holder.of(event)) for event in delivery.events)
-        else:
-            store.write(files())
+        files = map(names.file_for, delivery.events)
+        written = [file.name for file in files] if delivery.dry_run else store.write(files)
         kept = set(written)
         stale = {
             name: holder.job[1] or ""
@@ -98,7 +93,7 @@ def export_to(store: Store, folder: str, delivery: Delivery) -> tuple[int, tuple
         }
         if not delivery.dry_run:
             store.remove(stale)
-            store.write([(SUMMARY, _summary(folder, delivery, written))])
+            store.write([File(SUMMARY, _summary(folder, delivery, written))])
     return len(written), tuple(sorted(stale.values()))
 
 
@@ -110,7 +105,7 @@ def keep_runs(store: Store, delivery: Delivery) -> int:
     }
     if not delivery.dry_run:
         with store.exclusively():
-            store.write(files.items())
+            store.write(File(*one) for one in files.items())
     return len(files)
 
 

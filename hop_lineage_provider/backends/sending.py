@@ -66,8 +66,10 @@ def pruned(
                 remove(job)
             removed.append(job.name)
     except ServiceError as error:
-        errors = (f"{error.code}: Old jobs could not be looked for or removed: {error.message}",)
-        return replace(receipt, removed=tuple(removed), errors=errors)
+        message = f"Old jobs could not be {'removed' if delivery.prune else 'looked for'}: {error.message}"
+        if delivery.prune:
+            return replace(receipt, removed=tuple(removed), errors=(f"{error.code}: {message}",))
+        return replace(receipt, warnings=(*receipt.warnings, LineageWarning("NOT_COMPARED", message)))
     if jobs and not delivery.prune:
         message = (
             f"{receipt.target} still holds {some_of(job.name for job in jobs)}, which the models no longer "

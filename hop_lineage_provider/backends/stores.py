@@ -4,7 +4,8 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
@@ -16,11 +17,12 @@ if TYPE_CHECKING:
     from upath import UPath
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _DRAFTS = ".hop-lineage-draft-"
 _LOCK_SECONDS = 600
 _ABANDONED_SECONDS = 3600
-_AT_ONCE = 64
+_AT_ONCE = 16
 _VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "updated", "mtime", "created")
 
 
@@ -28,6 +30,13 @@ class Stat(NamedTuple):
     size: int
     #: Differs whenever the content does. None when that cannot be promised.
     version: tuple[object, ...] | None
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+    #: For a new file: the name to take if somebody else has just taken the first.
+    otherwise: str | None = None
 
 
 class Store(Protocol):
@@ -38,8 +47,8 @@ class Store(Protocol):
 
     def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes | OSError]]: ...
 
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
-        """No file is ever seen half written."""
+    def write(self, files: Iterable[File]) -> list[str]:
+        """Gives the names that they got. No file is ever seen half written."""
 
     def remove(self, names: Collection[str]) -> None: ...
 
@@ -78,16 +87,28 @@ class DiskStore:
                 content = error
             yield name, content
 
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def write(self, files: Iterable[File]) -> list[str]:
         """All are written before any is put in place, so a full disk leaves the folder as it was."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._folder) as drafts:
-            names = []
-            for name, content in files:
+            names = {}
+            for name, content, otherwise in files:
                 Path(drafts, name).write_bytes(content)
-                names.append(name)
-            for name in dict.fromkeys(names):
-                os.replace(os.path.join(drafts, name), os.path.join(self._folder, name))
+                names[name] = otherwise
+            return [self._place(os.path.join(drafts, name), name, other) for name, other in names.items()]
+
+    def _place(self, draft: str, name: str, otherwise: str | None) -> str:
+        if otherwise:
+            try:
+                os.link(draft, os.path.join(self._folder, name))
+            except FileExistsError:
+                name = otherwise
+            except OSError:
+                pass  # This file system has no links.
+            else:
+                return name
+        os.replace(draft, os.path.join(self._folder, name))
+        return name
 
     def remove(self, names: Collection[str]) -> None:
         for name in names:
@@ -126,24 +147,34 @@ class ObjectStore:
         }
 
     def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes | OSError]]:
-        from concurrent.futures import ThreadPoolExecutor
+        return _in_parallel(self._read_one, names)
 
-        def content_of(name: str) -> bytes | OSError:
+    def write(self, files: Iterable[File]) -> list[str]:
+        return list(_in_parallel(self._write_one, files))
+
+    def _read_one(self, name: str) -> tuple[str, bytes | OSError]:
+        try:
+            with _as_os_error():
+                return name, bytes(self._fs.cat_file(f"{self._prefix}/{name}"))
+        except FileNotFoundError as error:
+            return name, error
+
+    def _write_one(self, file: File) -> str:
+        name = file.name
+        if file.otherwise:
             try:
                 with _as_os_error():
-                    return bytes(self._fs.cat_file(f"{self._prefix}/{name}"))
-            except FileNotFoundError as error:
-                return error
-
-        # Not fsspec's own batches, which take `[` and `*` in a name for a pattern.
-        with ThreadPoolExecutor(16) as pool:
-            for some in _batched(names):
-                yield from zip(some, pool.map(content_of, some), strict=True)
-
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
-        for some in _batched(files):
-            with _as_os_error():
-                self._fs.pipe({f"{self._prefix}/{name}": content for name, content in some})
+                    self._fs.pipe_file(f"{self._prefix}/{name}", file.content, mode="create")
+            except OSError:
+                # Stores word the refusal differently, and some have no conditional writes at all.
+                self._fs.invalidate_cache()
+                with _as_os_error():
+                    name = file.otherwise if self._fs.exists(f"{self._prefix}/{name}") else name
+            else:
+                return name
+        with _as_os_error():
+            self._fs.pipe_file(f"{self._prefix}/{name}", file.content)
+        return name
 
     def remove(self, names: Collection[str]) -> None:
         for name in names:
@@ -201,7 +232,9 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(f"{type(error).__name__}: {error}") from error
 
 
-def _batched(values: Iterable[T]) -> Iterator[list[T]]:
+def _in_parallel(work: Callable[[T], R], values: Iterable[T]) -> Iterator[R]:
+    """Not fsspec's own batches, which take `[` and `*` in a name for a pattern."""
     pending = iter(values)
-    while some := list(islice(pending, _AT_ONCE)):
-        yield some
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        while some := list(islice(pending, 4 * _AT_ONCE)):
+            yield from pool.map(work, some)

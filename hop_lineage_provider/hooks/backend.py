@@ -135,8 +135,13 @@ class AirflowOutside(Outside):
     def transport(self, name: str) -> Transport | None:
         if name != AIRFLOW_OPENLINEAGE:
             return None
-        from hop_lineage_provider.hooks.openlineage_transport import configured_transport
-
+        try:
+            from hop_lineage_provider.hooks.openlineage_transport import configured_transport
+        except ImportError as error:
+            raise InputError(
+                "MISSING_EXTRA",
+                "Airflow's OpenLineage provider is missing. Install this package's [openlineage] extra.",
+            ) from error
         return configured_transport()
 
     def changed(self) -> bool:

@@ -70,15 +70,15 @@ def _sender(transport: Any, leaves: list[Any]) -> Callable[[Json], None]:
         return lambda event: _to_several(parts, event, all_of_them=transport.config.continue_on_success)
     if transport.kind == "async_http":
         transport = _one_at_a_time(transport.config)
-    if transport.kind == "http":
-        # A redirect would take the key's header to another host, or turn the POST into a GET.
-        transport.session.max_redirects = 0
     if transport.kind not in _GOES_NOWHERE:
         leaves.append(transport)
     may_be_marquez = transport.kind == "http" and transport.endpoint.strip("/") == "api/v1/lineage"
 
     def emit(event: Json) -> None:
         run_event = _run_event(storable(event)[0] if may_be_marquez else event)
+        if transport.kind == "http":
+            # A redirect would take the key's header to another host, or turn the POST into a GET.
+            transport.session.max_redirects = 0
         with _as_service_error():
             transport.emit(run_event)
 

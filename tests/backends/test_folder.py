@@ -18,6 +18,7 @@ from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import TableSeed
+from hop_lineage_provider.events.batches import batch_events
 from tests.support.exports import arrows, event, export, exported, folder_of, summary_of, unique, view
 from tests.support.http_server import serving
 from tests.support.projects import codes_of, hub, satellite, write
@@ -152,7 +153,7 @@ for fatal in range(1000):
     if os.fork() == 0:
         steps = iter(range(1000))
         def die_in_time(what, arguments):
-            if what in ("open", "os.rename", "os.remove", "os.rmdir") and next(steps) == fatal:
+            if what in ("open", "os.link", "os.rename", "os.remove", "os.rmdir") and next(steps) == fatal:
                 os._exit(9)
         sys.addaudithook(die_in_time)
         export_lineage(workspace, [f"{out}-{fatal}"], load_times=False)
@@ -207,6 +208,36 @@ def test_exports_at_once_leave_one_whole_export_of_each_environment(small, out):
         list(pool.map(lambda workspace: exported(workspace, out), workspaces))
     lineage = read(out)
     assert (len(lineage.jobs), len(names_in(out)), lineage.warnings) == (24, 25, ())
+
+
+@pytest.mark.parametrize("store", ["disk", pytest.param("s3", marks=pytest.mark.live)])
+def test_without_a_lock_two_environments_first_exports_do_not_take_each_others_files(
+    small, out, request, mocker, store
+):
+    mocker.patch("fcntl.flock", side_effect=OSError(errno.ENOLCK, "No locks available"))
+    folder = (
+        request.getfixturevalue("s3_server").outside().path(f"s3://{BUCKET}/{unique('race')}")
+        if store == "s3"
+        else out
+    )
+
+    def deliver(environment, meanwhile=lambda: None):
+        def events():
+            meanwhile()
+            yield from batch_events(
+                small.workspace(job_namespace=environment).lineage().jobs.values(), environment, whole=True
+            )
+
+        FolderBackend(folder, Namespaces()).deliver(Delivery(events(), environment))
+
+    deliver("dev", meanwhile=lambda: deliver("prod"))
+    assert (len(read(folder).jobs), read(folder).warnings) == (4, ())
+
+
+def test_a_ruined_file_is_written_again_under_its_name(small, out):
+    write(out / "dv_vault_hub_person.json", "")
+    exported(small.workspace(), out)
+    assert (len(names_in(out)), read(out).warnings) == (3, ())
 
 
 def test_a_file_that_went_missing_is_noticed(small, out):

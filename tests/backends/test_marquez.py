@@ -80,6 +80,15 @@ def test_a_job_that_was_half_written_is_sent_again(small, server, retries):
     assert len(view("M", "sat_person", workspace=small.workspace()).nodes) == 5
 
 
+@pytest.mark.parametrize("resend", [False, True])
+def test_a_key_that_may_only_write_still_exports(small, resend):
+    with serving(lambda request: (201, "") if request.body else (403, "")) as server:
+        receipt = exported(
+            small.workspace(), add_backend(small.home, "M", "MARQUEZ", baseUrl=server.url), resend=resend
+        )
+    assert (receipt.delivered, codes_of(receipt)) == (2, ["NOT_COMPARED"])
+
+
 def test_old_jobs_are_named_and_only_ours_are_pruned(small, url, opened, space):
     exported(opened(), url)
     post(url, event("dv/vault/theirs", ["x"], ["y"], namespace=f"{space}/small"))

@@ -9,6 +9,7 @@ from hop_lineage_provider.backends.marquez.rest import MarquezRest
 from hop_lineage_provider.backends.marquez.walk import stored
 from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
 from hop_lineage_provider.backends.sending import pruned, send_each
+from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey, job_key
 from hop_lineage_provider.core.warning import LineageWarning
@@ -44,6 +45,9 @@ def export_to(rest: MarquezRest, delivery: Delivery) -> Receipt:
         for new, name in mended.items()
     )
     receipt = replace(receipt, warnings=tuple(renamings))
+    if server.unreadable and not (receipt.failed or delivery.prune):
+        message = f"Every event was sent, since what is there cannot be read: {server.unreadable.message}"
+        return replace(receipt, warnings=(*receipt.warnings, LineageWarning("NOT_COMPARED", message)))
     owner = delivery.replaces
     return pruned(receipt, delivery, lambda: server.stale(owner, exported) if owner else [], rest.delete)
 
@@ -52,12 +56,21 @@ class _Server:
     """What it held before this export."""
 
     def __init__(self, rest: MarquezRest) -> None:
+        self.unreadable: ServiceError | None = None
         self._rest = rest
         self._holdings: dict[str, Holdings] = {}
         self._held: dict[str, dict[NodeKey, Held]] = {}
         self._datasets: dict[str, set[NodeKey]] = {}
 
     def holds(self, event: Json) -> bool:
+        """A key may be good for writing only, and then everything is sent."""
+        try:
+            return self.unreadable is None and self._holds(event)
+        except ServiceError as error:
+            self.unreadable = error
+            return False
+
+    def _holds(self, event: Json) -> bool:
         job = read_job(event)
         held = job and self._intact(stored_namespace(job.key.namespace)).get(stored(job.key))
         if not (job and held and held.owner and _content(held.job) == _content(job)):

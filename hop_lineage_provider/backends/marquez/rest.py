@@ -148,7 +148,9 @@ class MarquezRest:
         events: list[Json] = []
         while True:
             query = {"after": after, "before": before, "limit": 5 * _PAGE, "offset": len(events)}
-            page = items(self._http.get(self._url("events", "lineage"), query, holding="events"), "events")
+            reply = self._http.request("GET", self._url("events", "lineage"), query)
+            # Behind a gateway that hides this path, the jobs are pieced together from their facets.
+            page = [] if reply.status == 404 else items(self._http.content(reply, "events"), "events")
             events += page
             if len(page) < 5 * _PAGE:
                 return events
