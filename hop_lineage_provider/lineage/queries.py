@@ -8,7 +8,13 @@ from sqlglot import exp
 from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.lineage.relation import Relation
 from hop_lineage_provider.lineage.rows import Rows, opaque_rows
-from hop_lineage_provider.lineage.sql.parsing import TableName, UnreadableSqlError, parse_query, table_names
+from hop_lineage_provider.lineage.sql.parsing import (
+    TableName,
+    UnreadableSqlError,
+    parse_around_variables,
+    parse_query,
+    table_names,
+)
 from hop_lineage_provider.lineage.sql.reader import read_query
 from hop_lineage_provider.lineage.table import Table
 
@@ -23,6 +29,10 @@ class ParsedSql(NamedTuple):
             return cls(parse_query(sql, dialect), dialect)
         except UnreadableSqlError as error:
             variable = first_unresolved(sql)
+            if variable and (tree := parse_around_variables(sql, dialect)):
+                cause = f"{variable} in its SQL has no value, and is taken for a constant or a name"
+                table.warn("SQL_NOT_UNDERSTOOD", cause)
+                return cls(tree, dialect)
             warn_unread(table, f"{error}, and {variable} in it has no value" if variable else error)
             return cls(None, dialect)
 

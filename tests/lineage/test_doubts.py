@@ -165,3 +165,14 @@ def test_no_secret_reaches_an_event(project, tmp_path):
     everything = json.dumps([file.read_text() for file in (tmp_path / "out").iterdir()])
     assert "hunter2" not in everything
     assert "jdbc:postgresql://db:5432/dw" in everything
+
+
+def test_an_unset_variable_in_sql_costs_a_warning_and_not_the_query(project):
+    project.model(
+        "rules.hbv", business_table("some", "SELECT name, '${A}' AS a FROM sat_person LIMIT ${ROWS}")
+    )
+    job = project.job("some")
+    assert (codes_of(job), sources_of(job)) == (
+        ["SQL_NOT_UNDERSTOOD"],
+        {"name": ["sat_person.name"], "a": []},
+    )

@@ -3,16 +3,20 @@
 from collections.abc import Callable
 
 from sqlglot import Dialect, exp
+from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import ErrorLevel
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, chain
 from hop_lineage_provider.lineage.rows import Field, Rows
 from hop_lineage_provider.lineage.sql.flows import HASHES, aggregated_order, parts_of
-from hop_lineage_provider.lineage.sql.scope import Aliases, Scope
+from hop_lineage_provider.lineage.sql.scope import Aliases, Doubt, Scope
 from hop_lineage_provider.lineage.sql.types import type_of
 
 _MAX_DESCRIPTION = 1_000
+_FOLDING = (NormalizationStrategy.LOWERCASE, NormalizationStrategy.UPPERCASE)
+_METHODS = frozenset({"value", "query", "exist", "nodes", "tostring", "getstringval", "extract"})
+_SEQUENCE_VALUES = ("nextval", "currval")
 _SYSTEM_COLUMNS = frozenset(
     {"current_role", "current_schema", "session_user", "user", "ctid", "rownum", "rowid"}
 )
@@ -30,6 +34,13 @@ class ExpressionReader:
             return identifier.name
         bare = exp.Identifier(this=identifier.this, quoted=identifier.quoted)
         return self._dialect.normalize_identifier(bare).name
+
+    def cte_key(self, name: exp.Expr) -> str:
+        """Quotes keep a CTE's name apart from a table's only where the database folds the others."""
+        return self.folded(name) if self._dialect.normalization_strategy in _FOLDING else name.name.lower()
+
+    def text(self, node: exp.Expr) -> str:
+        return self._writer.generate(node)
 
     def field(self, node: exp.Expr, scope: Scope, position: int) -> Field:
         """An entry of a select list."""
@@ -64,7 +75,14 @@ class ExpressionReader:
         pending = [(root, flow, False)]
         while pending:
             node, flow, masking = pending.pop()
-            if isinstance(node, exp.Column):
+            node = _method_receiver(node) or node
+            if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
+                found.update(dict.fromkeys(scope.whole_row(scope.joined, "*").origins_as(flow, masking)))
+            elif _is_positional(node):
+                scope.report(
+                    Doubt("SQL_NOT_UNDERSTOOD", f"its SQL names a column by position, {self.text(node)}")
+                )
+            elif isinstance(node, exp.Column):
                 found.update(dict.fromkeys(self._column(node, scope, flow, masking, aliases, used)))
             elif isinstance(node, exp.Query):
                 found.update(dict.fromkeys(self._subquery(node, scope, flow, masking)))
@@ -88,9 +106,11 @@ class ExpressionReader:
         used: dict[int, Field] | None,
     ) -> tuple[Origin, ...]:
         if column.is_star:
-            fields = (field for rows in scope.source(column.table) for field in rows.fields)
-            return tuple(origin for field in fields for origin in field.origins_as(flow, masking))
+            whole = (scope.whole_row(rows, column.table) for rows in scope.source(column.table))
+            return tuple(origin for field in whole for origin in field.origins_as(flow, masking))
         parts = [part.name for part in column.parts]
+        if len(parts) > 1 and parts[-1].lower() in _SEQUENCE_VALUES and not scope.source(parts[-2]):
+            return ()
         if len(parts) == 1 and self._is_system_column(parts[0]) and not scope.joined.listed(parts[0]):
             return ()
         if scope.joined.differ_by_case(parts[-1]):
@@ -120,9 +140,26 @@ class ExpressionReader:
     def _describe(self, value: exp.Expr, used: dict[int, Field]) -> str:
         """The expression, and what the names that an inner query computed stand for."""
         inner = {field.name: field.expression for field in used.values() if field.expression}
-        text = self._writer.generate(value)
+        text = self.text(value)
         text += "".join(f"; {name} = {expression}" for name, expression in inner.items())
         return text if len(text) <= _MAX_DESCRIPTION else text[: _MAX_DESCRIPTION - 1] + "…"
+
+
+def _method_receiver(node: exp.Expr) -> exp.Column | None:
+    """In SQL Server's `t.doc.value(...)`, the parser leaves `t.doc` as bare names."""
+    parent = node.parent
+    if not (
+        isinstance(parent, exp.Dot) and node.arg_key == "this" and parent.expression.name.lower() in _METHODS
+    ):
+        return None
+    names = list(node.flatten()) if isinstance(node, exp.Dot) else [node]
+    if isinstance(parent.expression, exp.Func) and all(isinstance(name, exp.Identifier) for name in names):
+        return exp.column(names[-1].name, names[-2].name if len(names) > 1 else None)
+    return None
+
+
+def _is_positional(node: exp.Expr) -> bool:
+    return isinstance(node, exp.PositionalColumn) or (isinstance(node, exp.Parameter) and node.name.isdigit())
 
 
 def _within(outer: Flow, inner: Flow) -> Flow:

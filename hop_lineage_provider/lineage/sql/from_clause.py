@@ -6,10 +6,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from hop_lineage_provider.core.job import Flow
-from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, merged, opaque_rows
+from hop_lineage_provider.lineage.rows import Field, Rows, merged, opaque_rows
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
-from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.sql.parsing import TableName, named_table
 from hop_lineage_provider.lineage.sql.scope import Doubt, Scope
+from hop_lineage_provider.lineage.sql.table_functions import function_rows
 
 QueryReading = Callable[[exp.Expr, Scope | None, dict[str, Rows]], Rows]
 
@@ -51,55 +52,44 @@ class FromReader:
         name = (alias and alias.name) or (node.name if isinstance(node, exp.Table) else "")
         scope.absorb(rows)
         for pivot in node.args.get("pivots") or ():
-            rows, name = self._pivoted(rows, pivot, scope), pivot.alias or name
+            rows, name = self._reshaped(rows, pivot, scope), pivot.alias or name
         scope.sources.append((name.lower(), rows))
+        if isinstance(node, exp.Table) and node.db and not alias:
+            scope.sources.append((f"{node.db}.{name}".lower(), rows))
         return rows
 
     def _unnamed(self, node: exp.Expr, alias: exp.Expr | None, scope: Scope) -> Rows:
         names = [column.name for column in alias.columns] if isinstance(alias, exp.TableAlias) else []
-        inner = node.this if isinstance(node, exp.Table | exp.Lateral | exp.Subquery) else node
-        if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot):
-            local = None if node.db else scope.ctes.get(node.name.lower())
-            no_table = node.name.lower() == "dual" and node.db.lower() in ("", "sys")
-            rows = local or (Rows() if no_table else self._find_table(TableName.of(node)))
+        inner = (
+            node.this
+            if isinstance(node, exp.Table | exp.Lateral | exp.Subquery | exp.TableFromRows)
+            else node
+        )
+        if table := named_table(node):
+            rows = self._table(table, scope)
+        elif isinstance(node, exp.MatchRecognize):
+            rows = self._reshaped(self._bracketed(node.this, scope), node, scope)
         elif isinstance(node, exp.Subquery) and isinstance(inner, exp.Table | exp.Subquery):
             rows = self._bracketed(inner, scope)
         elif isinstance(inner, exp.Query | exp.Values):
             sees_siblings = isinstance(node, exp.Lateral)
             rows = self._read_query(inner, scope if sees_siblings else scope.outer, scope.ctes)
         else:
-            return self._function(inner or node, names, alias.name if alias else "", scope)
+            return function_rows(inner or node, names, alias.name if alias else "", scope, self._expressions)
         return renamed(rows, names, scope)
 
-    def _function(self, call: exp.Expr, names: Sequence[str], alias: str, scope: Scope) -> Rows:
-        """Rows that a function makes, such as `unnest`. Each column depends on the arguments."""
-        if isinstance(call, exp.Unnest):
-            values = [self._expressions.field(argument, scope, 0) for argument in call.expressions]
-            counter = call.args.get("offset")
-            names = [*names, counter.name] if isinstance(counter, exp.Identifier) else names
-        else:
-            values = [self._expressions.field(call, scope, 0)]
-        if isinstance(call, exp.Anonymous) and not values[0].origins:
-            cause = f"its SQL reads from the function {call.name}, which may read tables of its own"
-            scope.report(Doubt("OPAQUE_FUNCTION", cause))
+    def _table(self, table: exp.Table, scope: Scope) -> Rows:
+        name = TableName.of(table)
+        if name.name.lower() == "dual" and name.schema.lower() in ("", "sys"):
+            return Rows()
+        local = scope.ctes.get(self._expressions.cte_key(table.this)) if str(name) == table.name else None
+        return local or self._find_table(name)
 
-        def column(name: str, sources: Sequence[Field] = values) -> Field:
-            value = merged(name, sources)
-            return Field(name, value.origins_as(Flow.TRANSFORMATION), None, value.describe())
-
-        if len(names) >= len(values) > 1:
-            return Rows(tuple(column(name, values[at : at + 1] or values) for at, name in enumerate(names)))
-        if names:
-            return Rows(tuple(map(column, names)))
-        if alias and isinstance(call, exp.GenerateSeries):
-            return Rows((column(alias),))
-        return Rows(unlisted=(Unlisted(alias or "a function", column),))
-
-    def _pivoted(self, rows: Rows, pivot: exp.Expr, scope: Scope) -> Rows:
-        scope.report(
-            Doubt("SQL_NOT_UNDERSTOOD", "its SQL pivots a table, and the new columns are not followed")
-        )
-        consumed = {name.name.lower() for name in pivot.find_all(exp.Identifier)}
+    def _reshaped(self, rows: Rows, clause: exp.Expr, scope: Scope) -> Rows:
+        """A pivot or a pattern match. What it does not mention passes through."""
+        cause = f"its SQL has a {'PIVOT' if isinstance(clause, exp.Pivot) else 'MATCH_RECOGNIZE'}"
+        scope.report(Doubt("SQL_NOT_UNDERSTOOD", f"{cause}, and the new columns are not followed"))
+        consumed = {name.name.lower() for name in clause.find_all(exp.Identifier)}
         kept = tuple(field for field in rows.fields if field.name.lower() not in consumed)
         return replace(opaque_rows(), fields=kept)
 

@@ -1,6 +1,7 @@
 """SQL text to a tree, in the dialect of a Hop connection."""
 
 import logging
+import re
 from typing import NamedTuple
 
 import sqlglot
@@ -9,6 +10,9 @@ from sqlglot.errors import ParseError, SqlglotError
 
 MAX_SQL_LENGTH = 2_000_000
 
+_VARIABLE = re.compile(r"\$\{[^}]*\}|%%[\w.]+%%")
+_STAND_IN = re.compile(r"hopvariable(\d+)x")
+_DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*){0,2}")
 _DIALECTS = {
     "POSTGRESQL": "postgres",
     "GREENPLUM": "postgres",
@@ -45,7 +49,12 @@ class TableName(NamedTuple):
 
     @classmethod
     def of(cls, table: exp.Table) -> "TableName":
-        return cls(table.name, table.db, table.catalog)
+        *above, name = (part.name for part in table.parts)
+        marks = table.this.args
+        prefix = "##" if marks.get("global_") else "#" if marks.get("temporary") else ""
+        # `db..table` leaves the schema out, and a linked server comes before the database.
+        above += [""] if table.catalog and not table.db else []
+        return cls(prefix + name, above[-1] if above else "", ".".join(above[:-1]))
 
     def __str__(self) -> str:
         parts = filter(None, (self.database, self.schema, self.name))
@@ -79,6 +88,34 @@ def parse_query(sql: str, dialect: str | None) -> exp.Expr:
     return statements[0]
 
 
+def parse_around_variables(sql: str, dialect: str | None) -> exp.Expr | None:
+    """For SQL with Hop variables that have no value. Alone, one is a constant; in a name, it stays there."""
+    variables = list(dict.fromkeys(_VARIABLE.findall(sql)))
+    try:
+        tree = parse_query(
+            _VARIABLE.sub(lambda match: f"hopvariable{variables.index(match[0])}x", sql), dialect
+        )
+    except UnreadableSqlError:
+        return None
+    for node in list(tree.find_all(exp.Identifier, exp.Literal)):
+        restored = _STAND_IN.sub(lambda match: variables[int(match[1]) % len(variables)], node.name)
+        if isinstance(column := node.parent, exp.Column) and not column.table and restored in variables:
+            column.replace(exp.var(restored))
+        elif restored != node.name:
+            node.set("this", restored)
+    return tree
+
+
+def named_table(node: exp.Expr) -> exp.Table | None:
+    """The table that a FROM entry names, also by a string as in Snowflake's `IDENTIFIER('t')`."""
+    inner = node.this if isinstance(node, exp.Table | exp.TableFromRows) else None
+    inner = inner.this if isinstance(inner, exp.DynamicIdentifier) else inner
+    if isinstance(inner, exp.Literal) and _DOTTED_NAME.fullmatch(inner.name):
+        return exp.to_table(inner.name)
+    is_name = isinstance(inner.expression if isinstance(inner, exp.Dot) else inner, exp.Identifier)
+    return node if isinstance(node, exp.Table) and is_name else None
+
+
 def table_names(query: exp.Expr) -> list[TableName]:
     """Roughly the tables that a query reads: one that shares its name with a CTE is missed."""
     found = list(query.find_all(exp.Table, exp.CTE))
@@ -86,7 +123,9 @@ def table_names(query: exp.Expr) -> list[TableName]:
     return [
         TableName.of(node)
         for node in found
-        if isinstance(node, exp.Table) and node.name and (node.db or node.name.lower() not in local)
+        if isinstance(node, exp.Table)
+        and named_table(node) is node
+        and (node.db or node.name.lower() not in local)
     ]
 
 

@@ -4,14 +4,14 @@ Names are resolved in one walk over the tree. sqlglot's own qualifier is not use
 bare names as soon as one table's columns are unknown, and here a partial answer must survive and say why.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from sqlglot import Dialect, exp
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin
-from hop_lineage_provider.lineage.rows import Rows, Unlisted, merged
+from hop_lineage_provider.lineage.rows import Rows, Unlisted, merged, opaque_rows
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
 from hop_lineage_provider.lineage.sql.from_clause import FromReader, renamed
 from hop_lineage_provider.lineage.sql.parsing import TableName, UnreadableSqlError
@@ -27,6 +27,8 @@ _ROW_CLAUSES = (
     ("qualify", Flow.FILTER, Aliases.BEFORE_UNLISTED),
     ("distinct", Flow.GROUP_BY, Aliases.FIRST),
     ("order", Flow.SORT, Aliases.FIRST),
+    ("limit", Flow.FILTER, Aliases.BEFORE_UNLISTED),
+    ("offset", Flow.FILTER, Aliases.LAST),
 )
 
 
@@ -96,7 +98,9 @@ class _QueryReader:
             if may_recurse and isinstance(cte.this, exp.Union):
                 self._settle(cte, outer, ctes)
             else:
-                ctes[cte.alias.lower()] = self._cte(cte, cte.this, outer, ctes)
+                ctes[self._expressions.cte_key(cte.args["alias"].this)] = self._cte(
+                    cte, cte.this, outer, ctes
+                )
         return ctes
 
     def _cte(self, cte: exp.Expr, query: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> Rows:
@@ -109,7 +113,7 @@ class _QueryReader:
         anchor = cte.this
         while isinstance(anchor, exp.SetOperation):
             anchor = anchor.this
-        name = cte.alias.lower()
+        name = self._expressions.cte_key(cte.args["alias"].this)
         ctes[name] = start = self._cte(cte, anchor, outer, ctes)
         known: list[set[Origin]] = []
         while True:
@@ -126,13 +130,21 @@ class _QueryReader:
         scope.windows = {window.name.lower(): window for window in select.args.get("windows") or ()}
         unlisted: list[Unlisted] = []
         for position, entry in enumerate(select.expressions, 1):
-            if isinstance(entry, exp.Star) or (isinstance(entry, exp.Column) and entry.is_star):
+            star = entry.this if isinstance(entry, exp.Column) else entry
+            if isinstance(star, exp.Star) and not star.args.get("ilike"):
                 rows = self._star(entry, scope)
                 scope.outputs += rows.fields
                 unlisted += rows.unlisted
+            elif (
+                (entry.is_star and not isinstance(entry, exp.Query))
+                or isinstance(entry, exp.Apply)
+                or entry.find(exp.Columns)
+            ):
+                self._report(
+                    Doubt("SQL_NOT_UNDERSTOOD", "its SQL picks columns by a pattern, or spreads a value")
+                )
+                unlisted += opaque_rows().unlisted
             else:
-                if entry.is_star or isinstance(entry, exp.Columns):
-                    self._report(Doubt("SQL_NOT_UNDERSTOOD", "its SQL spreads a value over unknown columns"))
                 scope.outputs.append(self._expressions.field(entry, scope, position))
         return Rows(tuple(scope.outputs), unlisted=tuple(unlisted))
 
@@ -159,8 +171,7 @@ class _QueryReader:
             return [origin for field in plain for origin in field.origins_as(flow)]
         holder = clause.args.get("on") if isinstance(clause, exp.Distinct) else clause
         origins: list[Origin] = []
-        for entry in holder.iter_expressions() if holder else ():
-            value = entry.this if isinstance(entry, exp.Ordered) else entry
+        for value in _entries(holder) if holder else ():
             if flow is not Flow.FILTER and value.is_int and 0 < int(value.to_py()) <= len(scope.outputs):
                 origins += scope.outputs[int(value.to_py()) - 1].origins_as(flow)
             else:
@@ -202,3 +213,12 @@ class _QueryReader:
             self._report(Doubt("SQL_NOT_UNDERSTOOD", cause))
         columns = zip(first.fields, *(rows.fields for rows in aligned), strict=True)
         return Rows(tuple(merged(column[0].name, column) for column in columns), unlisted=first.unlisted)
+
+
+def _entries(clause: exp.Expr) -> Iterator[exp.Expr]:
+    """What a clause lists, without the sort orders and grouping sets around it."""
+    for entry in clause.iter_expressions():
+        if isinstance(entry, exp.Ordered | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
+            yield from _entries(entry)
+        else:
+            yield entry

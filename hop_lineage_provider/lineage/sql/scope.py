@@ -53,7 +53,7 @@ class Scope:
     def resolve(self, parts: Sequence[str], aliases: Aliases) -> tuple[Field | None, bool]:
         """The field that a dotted name means, and whether the name goes on into a part of its value."""
         for at in range(len(parts) - 2, -1, -1):
-            if sources := self.source(parts[at]):
+            if sources := (at and self.source(".".join(parts[at - 1 : at + 1]))) or self.source(parts[at]):
                 name = parts[at + 1]
                 found = [match for rows in sources for match in rows.listed(name)]
                 found = found or [match for rows in sources for match in rows.candidates(name)]
@@ -62,6 +62,15 @@ class Scope:
             structures = next(filter(None, (scope.joined.listed(parts[0]) for scope in self._outwards())), [])
             return self.only(structures, ".".join(parts), parts[-1]), True
         return self.only(self._bare(parts[0], aliases), parts[0], parts[0]), False
+
+    def whole_row(self, rows: Rows, name: str) -> Field:
+        if not rows.whole:
+            self.report(
+                Doubt("UNKNOWN_COLUMNS", f"its SQL uses the whole row {name}, whose columns are not known")
+            )
+        return Field(
+            name, tuple(origin for column in rows.fields for origin in column.origins), expression=name
+        )
 
     def _bare(self, name: str, aliases: Aliases) -> list[Field]:
         output = [output for output in self.outputs if output.name.lower() == name.lower()][:1]
@@ -76,9 +85,11 @@ class Scope:
                 return output
             if not any(source.expected for source in unlisted):
                 unlisted += scope.joined.unlisted
-        if not any(source.expected for source in unlisted) and (whole_row := self.source(name)):
-            origins = (origin for column in whole_row[0].fields for origin in column.origins)
-            return [Field(name, tuple(origins), expression=name)]
+        # A function's alias names its one column, and a table of unknown columns may have one named like it.
+        namesakes = [source for source in unlisted if source.label.rpartition(".")[2].lower() == name.lower()]
+        if not namesakes and (aliased := self.source(name)):
+            return [self.whole_row(aliased[0], name)]
+        unlisted = namesakes if self.source(name) else unlisted
         return [source.field(name) for source in likeliest(unlisted)]
 
     def only(self, found: Sequence[Field], written: str, name: str) -> Field | None:

@@ -1,6 +1,11 @@
 import pytest
 
-from hop_lineage_provider.lineage.sql.parsing import UnreadableSqlError, canonical_sql
+from hop_lineage_provider.lineage.sql.parsing import (
+    UnreadableSqlError,
+    canonical_sql,
+    parse_query,
+    table_names,
+)
 from tests.support.sql import read
 
 JOINED = {"trip.rider JOIN", "rider.rider JOIN"}
@@ -213,3 +218,72 @@ def test_canonical_sql_ignores_layout_but_not_meaning():
     plain = canonical_sql("SELECT km AS x FROM trip WHERE id = 'A'", "postgres")
     assert canonical_sql("select KM x -- why\n from Trip\n where id='A';", "postgres") == plain
     assert canonical_sql("SELECT km AS x FROM trip WHERE id = 'a'", "postgres") != plain
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "sources", "tables"),
+    [
+        ("snowflake", "SELECT km AS x FROM IDENTIFIER('trip')", {"trip.km"}, {"trip"}),
+        ("snowflake", "SELECT hash(*) AS x FROM fare", {"fare.id", "fare.price", "fare.Code"}, {"fare"}),
+        ("snowflake", "SELECT value AS x FROM trip, TABLE(FLATTEN(trip.extra))", {"trip.extra"}, {"trip"}),
+        ("tsql", "SELECT t.extra.value('/a', 'int') AS x FROM trip t", {"trip.extra"}, {"trip"}),
+        ("tsql", "SELECT o.value AS x FROM trip CROSS APPLY OPENJSON(extra) o", {"trip.extra"}, {"trip"}),
+        ("tsql", "SELECT km AS x FROM #trip", {"#trip.km"}, {"#trip"}),
+        ("oracle", "SELECT numbers.NEXTVAL AS x FROM trip", set(), {"trip"}),
+        (
+            "postgres",
+            'WITH "Trip" AS (SELECT id AS km FROM fare) SELECT km AS x FROM trip',
+            {"trip.km"},
+            {"trip"},
+        ),
+        (
+            "postgres",
+            "SELECT 1 AS x FROM trip LIMIT (SELECT max(id) FROM fare)",
+            {"fare.id"},
+            {"trip", "fare"},
+        ),
+        ("postgres", "SELECT v AS x FROM trip, unnest(tags) v, unnest(extra) w", {"trip.tags"}, {"trip"}),
+        ("postgres", "SELECT a.trip.km AS x FROM a.trip, b.trip", {"trip.km"}, {"trip"}),
+        ("postgres", "SELECT status AS x FROM status", {"status.status"}, {"status"}),
+        (
+            "postgres",
+            "SELECT md5(f::text) AS x FROM fare f",
+            {"fare.id", "fare.price", "fare.Code"},
+            {"fare"},
+        ),
+    ],
+)
+def test_rarer_forms_are_followed(dialect, sql, sources, tables):
+    reading = read(sql, dialect)
+    assert (reading.columns, reading.tables, reading.doubts) == (sources, tables, [])
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "code"),
+    [
+        ("tsql", "SELECT x FROM @rows", "OPAQUE_FUNCTION"),
+        ("tsql", "SELECT f.x FROM trip CROSS APPLY dbo.stops(trip.id) f", "OPAQUE_FUNCTION"),
+        ("duckdb", "SELECT x FROM read_parquet('trips.parquet')", "OPAQUE_FUNCTION"),
+        ("snowflake", "SELECT $1 AS x FROM trip", "SQL_NOT_UNDERSTOOD"),
+        ("snowflake", "SELECT * ILIKE '%i%' FROM trip", "SQL_NOT_UNDERSTOOD"),
+        ("clickhouse", "SELECT * APPLY(sum) FROM trip", "SQL_NOT_UNDERSTOOD"),
+        (
+            "snowflake",
+            "SELECT x FROM trip MATCH_RECOGNIZE(ORDER BY day PATTERN(a) DEFINE a AS km > 1)",
+            "SQL_NOT_UNDERSTOOD",
+        ),
+        ("postgres", "SELECT md5(o::text) AS x FROM outside o", "UNKNOWN_COLUMNS"),
+        ("postgres", "SELECT to_jsonb(o.*) AS x FROM outside o", "UNKNOWN_COLUMNS"),
+    ],
+)
+def test_what_is_not_followed_is_said_and_never_guessed(dialect, sql, code):
+    reading = read(sql, dialect)
+    assert (reading.sources.get("x", set()), reading.doubts) == (set(), [code])
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [("far.dw.dbo.t", ("t", "dbo", "far.dw")), ("dw..t", ("t", "", "dw")), ("[a.b].t", ("t", "a.b", ""))],
+)
+def test_a_tables_name_keeps_all_its_parts(written, name):
+    assert table_names(parse_query(f"SELECT 1 FROM {written}", "tsql")) == [name]
