@@ -56,7 +56,7 @@ def test_a_server_without_the_project_shows_what_was_published_under_a_sub_path(
 
         page.tab.locator('a[href$="/plugin/hop-lineage"]').click()
         page.tab.wait_for_url("**/plugin/hop-lineage/**")
-        page.find_frame().link("dock-telemetry").click()
+        page.find_frame().link("dock-telemetry").first.click()
         assert "sat_station_docks" in page.tables()
         assert "sat_station_docks" in page.reload().tables()
         assert all(url.startswith(remote.url) for url in requested if "hop-lineage" in url)
