@@ -40,11 +40,15 @@ def read_event(event: object) -> Sighting | Dataset | None:
 
 
 def lineage_of(
-    events: Collection[Sighting | Dataset], where: str, warnings: Iterable[LineageWarning] = ()
+    events: Collection[Sighting | Dataset],
+    where: str,
+    warnings: Iterable[LineageWarning] = (),
+    *,
+    one_per_job: bool = False,
 ) -> Lineage:
     """From all the events that a place holds, with what there is to doubt about them."""
     sightings = [one for one in events if isinstance(one, Sighting)]
-    exports = Exports((one.job, one.batch) for one in sightings if one.batch)
+    exports = Exports(((one.job, one.batch) for one in sightings if one.batch), one_per_job=one_per_job)
     left_behind = exports.left_behind()
     outdated = set(left_behind)
     jobs = [_as_outdated(job) if job.key in outdated else job for job in current_jobs(sightings)]

@@ -1,6 +1,7 @@
 """The file in which a project accepts a change that would otherwise block."""
 
 import tomllib
+from typing import Literal
 
 from pydantic import ConfigDict
 
@@ -25,6 +26,7 @@ class Acceptance(JsonObject):
 class _AcceptedFile(JsonObject):
     model_config = ConfigDict(extra="forbid")
 
+    version: Literal[1] = 1
     accept: tuple[Acceptance, ...] = ()
 
 

@@ -64,7 +64,9 @@ class Connection(JsonObject):
         return url if url and not first_unresolved(url) else None
 
     def _built_url(self, expand: Callable[[str], str]) -> str | None:
-        host, port, database = (expand(part) for part in (self.hostname, self.port, self.database_name))
+        host, port, database = (
+            expand(part).strip() for part in (self.hostname, self.port, self.database_name)
+        )
         address = host + _if_set(":", port)
         plugin = self.plugin_id.upper()
         if plugin in _SUBPROTOCOLS:

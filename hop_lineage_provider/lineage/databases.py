@@ -67,9 +67,8 @@ class Databases:
         if connection is None:
             return Database(name, name, uri=unknown)
         dialect = dialect_of(connection.plugin_id)
-        host, port, database = map(
-            variables.expand, (connection.hostname, connection.port, connection.database_name)
-        )
+        parts = (connection.hostname, connection.port, connection.database_name)
+        host, port, database = (variables.expand(part).strip() for part in parts)
         url = connection.public_url(variables)
         server = (
             (url or name) if connection.manual_url.strip() else f"{host.lower()}:{port}" if host else name
