@@ -49,7 +49,7 @@ class HopLineagePlugin(AirflowPlugin):
             "url_route": PAGE_ROUTE,
             "href": "hop-lineage/ui/",
             "icon": "hop-lineage/ui/icon.svg",
-            "icon_dark_mode": "hop-lineage/ui/icon.svg",
+            "icon_dark_mode": "hop-lineage/ui/icon-dark.svg",
             "nav_top_level": True,
         },
         {

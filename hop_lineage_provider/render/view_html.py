@@ -24,8 +24,8 @@ SHELL = (
 
 @cache
 def page_file(name: str) -> str:
-    """`page.js` or `page.css`, which are built from ui/, or `icon.svg`."""
-    folder = "assets" if name == "icon.svg" else "page"
+    """`page.js` or `page.css`, which are built from ui/, or an icon."""
+    folder = "assets" if name.endswith(".svg") else "page"
     return files("hop_lineage_provider.render").joinpath(folder, name).read_text(encoding="utf-8")
 
 

@@ -33,7 +33,12 @@ API_ROUTES: dict[str, Callable[[Visit], Json]] = {
     "node/steps": graph_routes.steps,
     "node/rows": graph_routes.rows,
 }
-PAGE_FILES = {"page.js": "text/javascript", "page.css": "text/css", "icon.svg": "image/svg+xml"}
+PAGE_FILES = {
+    "page.js": "text/javascript",
+    "page.css": "text/css",
+    "icon.svg": "image/svg+xml",
+    "icon-dark.svg": "image/svg+xml",
+}
 
 _HEADERS = {
     "Cache-Control": "no-store",
