@@ -1,15 +1,18 @@
 """Holds our events, which are plain dictionaries, to the classes generated from OpenLineage's schemas."""
 
 import json
+import re
 import types
 import typing
 from dataclasses import replace
+from importlib.metadata import version
 
 import attr
 import pytest
 from jsonschema import FormatChecker
 from openlineage.client import event_v2, facet_v2
 from openlineage.client.serde import Serde
+from packaging.version import Version
 
 from hop_lineage_provider.events.reading import read_job
 from hop_lineage_provider.events.writing import export_events
@@ -54,6 +57,11 @@ def build(kind, value):
     )
 
 
+def schema_of(url):
+    """The client of the oldest Airflow knows earlier revisions of the same schemas."""
+    return re.sub(r"-\d+/", "/", url) if Version(version("openlineage-python")) < Version("1.56") else url
+
+
 def test_the_envelope_is_what_the_client_writes(exported):
     for event in exported[1]:
         job, run = event["job"], event["run"]
@@ -82,7 +90,7 @@ def test_every_facet_fits_its_schema(exported):
                     if name in facet
                 )
                 if not key.startswith("hop_"):
-                    assert build(FACETS[key], facet)._schemaURL == facet["_schemaURL"]
+                    assert schema_of(build(FACETS[key], facet)._schemaURL) == schema_of(facet["_schemaURL"])
 
 
 def test_every_column_edge_points_to_a_listed_input_and_field(exported):
