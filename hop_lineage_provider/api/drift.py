@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hop_lineage_provider.api.backends import MODELS
+from hop_lineage_provider.api.baseline import own_part
 from hop_lineage_provider.api.git_checkout import check_out
 from hop_lineage_provider.api.published import read_published
 from hop_lineage_provider.api.search import readable_views
@@ -19,6 +20,7 @@ from hop_lineage_provider.graph.changes import Change, Drift, Severity
 from hop_lineage_provider.graph.drift import compare
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
 from hop_lineage_provider.hop.installation import CONFIG_FILE
+from hop_lineage_provider.hop.metadata import GROUP
 
 PUBLISHED = "published"
 
@@ -38,7 +40,7 @@ def find_drift(
     warnings = []
     try:
         earlier = _project_at(today or workspace, old)
-        baseline = earlier.lineage() if earlier else _exported(workspace, old)
+        baseline = _all_groups(earlier) if earlier else _exported(workspace, old)
     except InputError as error:
         if not (first_run_ok and error.code in _NO_BASELINE):
             raise
@@ -46,7 +48,7 @@ def find_drift(
         warnings.append(
             LineageWarning("BASELINE_MISSING", f"There is nothing to compare with. {error.message}")
         )
-    return _drift(today or workspace, _own_part(baseline, current, today or workspace), current, warnings)
+    return _drift(today or workspace, baseline, current, warnings, of_models=today is not None)
 
 
 def find_drift_since(workspace: Workspace, revision: str) -> Drift:
@@ -54,20 +56,29 @@ def find_drift_since(workspace: Workspace, revision: str) -> Drift:
     project = workspace.project
     if not isinstance(project.home, Path):
         raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
-    current = workspace.lineage()
+    current, baseline, warnings = workspace.lineage(), Lineage(()), []
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
-        catalogs = [catalog.folder for catalog in project.catalogs()]
-        home = check_out(
-            project.home, revision, Path(scratch), [one for one in catalogs if isinstance(one, Path)]
-        )
+        catalogs = [catalog.folder for catalog in project.catalogs() if isinstance(catalog.folder, Path)]
+        home = check_out(project.home, revision, Path(scratch), catalogs)
         try:
-            return _drift(workspace, _moved(workspace, str(home), project.key).lineage(), current, [])
+            baseline = _all_groups(_moved(workspace, str(home), project.key))
         except InputError as error:
             message = error.message.replace(f"{home}/", f"{revision}:").replace(str(home), revision)
-            if error.code not in ("NO_MODELS", "UNKNOWN_GROUP", "PROJECT_NOT_FOUND"):
+            if error.code not in ("NO_MODELS", "PROJECT_NOT_FOUND"):
                 raise InputError(error.code, message) from error
-    missing = LineageWarning("BASELINE_MISSING", f"There is nothing to compare with at {revision}. {message}")
-    return _drift(workspace, Lineage(()), current, [missing])
+            warnings.append(
+                LineageWarning("BASELINE_MISSING", f"There is nothing to compare with. {message}")
+            )
+    return _drift(workspace, baseline, current, warnings, of_models=True)
+
+
+def _all_groups(workspace: Workspace) -> Lineage:
+    """Whatever group is chosen. Chosen model files stay, as they may be in no group, less those not there."""
+    settings = workspace.settings
+    if not (settings.group or settings.models):
+        return workspace.lineage()
+    present = tuple(model for model in settings.models if workspace.project.path(model).is_file())
+    return workspace.with_settings(replace(settings, group=None, models=present)).lineage()
 
 
 def _project_at(workspace: Workspace, place: str) -> Workspace | None:
@@ -101,26 +112,23 @@ def _exported(workspace: Workspace, source: str) -> Lineage:
     return read_published(workspace).lineage
 
 
-def _own_part(baseline: Lineage, current: Lineage, workspace: Workspace) -> Lineage:
-    """A shared target also holds other projects, environments and groups, which did not go away."""
-    jobs = list(baseline.jobs.values())
-    namespaces = {key.namespace for key in current.jobs}
-    if any(job.key.namespace in namespaces for job in jobs):
-        jobs = [job for job in jobs if job.key.namespace in namespaces]
-    if group := workspace.settings.group:
-        jobs = [job for job in jobs if job.identity is None or job.identity.resource_group in (group, None)]
-    if workspace.settings.models:
-        files = {job.identity.model_filename for job in current.jobs.values() if job.identity}
-        jobs = [job for job in jobs if job.identity and job.identity.model_filename in files]
-    return baseline if len(jobs) == len(baseline.jobs) else Lineage(jobs, baseline.warnings)
-
-
-def _drift(workspace: Workspace, old: Lineage, new: Lineage, warnings: list[LineageWarning]) -> Drift:
+def _drift(
+    workspace: Workspace, old: Lineage, new: Lineage, warnings: list[LineageWarning], *, of_models: bool
+) -> Drift:
+    old, everything = own_part(old, new, workspace.settings), new
+    if of_models and workspace.settings.group and len(workspace.project.metadata.names(GROUP)) > 1:
+        try:
+            everything = _all_groups(workspace)
+        except InputError as error:
+            warnings.append(
+                LineageWarning("OTHER_MODELS_NOT_READ", f"Other groups may break too. {error.message}")
+            )
     views, unread = readable_views(workspace)
     file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
     accepted = read_accepted(file) if file and file.is_file() else ()
-    changes = _with_acceptances(compare(joined(old), joined(new), views), accepted)
-    doubts = (*warnings, *unread, *old.warnings, *new.all_warnings())
+    changes = _with_acceptances(compare(joined(old), joined(new), views, joined(everything)), accepted)
+    no_catalog = (warning for warning in old.all_warnings() if warning.code == "NO_CATALOG")
+    doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings())
     return Drift(tuple(changes), tuple(dict.fromkeys(doubts)))
 
 

@@ -76,6 +76,8 @@ class Alias(NamedTuple):
 class Query(NamedTuple):
     text: str
     dialect: str | None = None
+    #: For a business table: VIEW or TABLE.
+    materialization: str | None = None
 
 
 class ExportedLoad(NamedTuple):

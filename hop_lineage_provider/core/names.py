@@ -41,6 +41,11 @@ def job_name(layer: Layer, model: str, table: str) -> str:
     return f"{layer.lower()}/{_SEPARATORS.sub('-', model or 'model')}/{_SEPARATORS.sub('-', table)}"
 
 
+def bare_name(table: str) -> str:
+    """In lower case and without its schema, to tell which tables a name might mean."""
+    return table.lower().rpartition(".")[2].strip('"')
+
+
 class Namespaces(NamedTuple):
     """The namespaces as configured; None is unset."""
 

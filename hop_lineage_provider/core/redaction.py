@@ -10,7 +10,14 @@ _FIRST_PARAMETER = re.compile(r"[?;:,#/][\w.-]+=")
 _PARAMETERS = re.compile(r"[?;#]|[:,/](?=(?i:user|uid|password|pwd|\w*token|\w*secret)=)|[:,](?=\w+=)")
 _BRACED_OR_PLAIN = re.compile(r"(\w+)=(\{(?:[^}]|\}\})*\}|[^;&,]*)")
 _SAFE_PARAMETERS = frozenset({"databasename", "database", "db", "instance", "warehouse", "projectid"})
-_SECRET_NAME = re.compile(r"PASSW|PWD|SECRET|TOKEN|CREDENTIAL|PASSPHRASE|(API|ACCESS|PRIVATE)_?KEY", re.I)
+_SECRET_NAME = re.compile(
+    r"PASSW|PWD|SECRET|TOKEN|CREDENTIAL|PASSPHRASE|(API|ACCESS|PRIVATE|ENC|ENCRYPTION|HMAC)_?KEY"
+    r"|(?<![A-Z])(PASS|SALT|PEPPER)(?![A-Z])",
+    re.IGNORECASE,
+)
+_NAMES_A_PLACE = re.compile(r"_(SCHEMA|TABLE|COL|COLUMN|FIELD|PREFIX|SUFFIX|DATABASE|FOLDER)$", re.IGNORECASE)
+_SQL_STRING = re.compile(r"'[^']*'")
+_PASSWORD_SETTING = re.compile(r"(\b(?:password|pwd)=)[^\s;&']+", re.IGNORECASE)
 
 
 def safe_url(url: str) -> str:
@@ -35,7 +42,14 @@ def redact(text: str, secrets: Iterable[str | None]) -> str:
 
 
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+    return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)
+
+
+def without_passwords(sql: str) -> str:
+    """For the connection strings that `dblink` and `OPENROWSET` take."""
+    if not _PASSWORD_SETTING.search(sql):
+        return sql
+    return _SQL_STRING.sub(lambda literal: _PASSWORD_SETTING.sub(rf"\1{_MASK}", literal[0]), sql)
 
 
 def _without_login(url: str) -> str:

@@ -53,7 +53,7 @@ def read_job(event: object) -> Job | None:
         tuple(edges) if ours else _pointing_at(inputs, edges),
         identity,
         tuple(filter(None, map(_alias, items(ours, "aliases")))),
-        Query(sql, text(job_facets, "sql", "dialect")) if sql else None,
+        Query(sql, text(job_facets, "sql", "dialect"), text(ours, "materialization")) if sql else None,
         text(job_facets, "documentation", "description"),
         tuple(map(_warning, items(ours, "warnings")))
         if ours

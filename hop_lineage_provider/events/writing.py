@@ -63,7 +63,13 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
     warnings = [warning.to_json() for warning in job.warnings]
     return facets | facet(
         "hop_lineage",
-        {"version": FORMAT_VERSION, "aliases": aliases, "columns": columns, "warnings": warnings},
+        {
+            "version": FORMAT_VERSION,
+            "aliases": aliases,
+            "columns": columns,
+            "warnings": warnings,
+            "materialization": job.query and job.query.materialization,
+        },
     )
 
 

@@ -1,34 +1,40 @@
 """Who still reads what a change took away."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
-from hop_lineage_provider.core.job import ColumnRef, Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.graph.pairing import Pairs, table_name
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 
+_UNREAD_SQL = frozenset({"SQL_NOT_PARSED", "SQL_NOT_UNDERSTOOD"})
+
 
 class Breakage:
-    """A reader that was not updated shows in today's lineage as a warning that names what it misses."""
+    """A reader that was not updated mostly shows in today's lineage as a warning that names what it misses.
 
-    def __init__(self, old: Lineage, new: Lineage, pairs: Pairs, views: Mapping[str, Question]) -> None:
+    `today` may hold more than was compared: the readers in the project's other groups.
+    """
+
+    def __init__(self, old: Lineage, today: Lineage, pairs: Pairs, views: Mapping[str, Question]) -> None:
         self._old = old
-        self._today = {before.key: after for before, after in pairs.both}
+        self._lineage = today
+        self._today = {before.key: today.jobs.get(after.key, after) for before, after in pairs.both}
         self._before = {after.key: before for before, after in pairs.both}
-        self._new_consumers = index_of(new).consumers
         self._missing_tables: dict[str, list[Job]] = {}
-        for job in new.jobs.values():
+        for job in today.jobs.values():
             for name in _missing(job, "UNKNOWN_TABLE"):
                 self._missing_tables.setdefault(name, []).append(job)
         #: The saved views that resolved before and no longer do, by the node they started from.
         self.broken_views: dict[NodeKey, list[str]] = {}
         for name, view in views.items():
-            if (seed := _seed(old, view)) and not _seed(new, view):
+            if (seed := _seed(old, view)) and not _seed(today, view):
                 self.broken_views.setdefault(seed, []).append(f"view {name}")
 
     def of_table(self, before: Job) -> tuple[str, ...]:
@@ -36,46 +42,33 @@ class Breakage:
         names = {table_name(before), *(alias.logical_name for alias in before.aliases)}
         names |= {output.key.name for output in before.outputs}
         readers = [job for name in sorted(names) for job in self._missing_tables.get(name.lower(), ())]
-        # SQL may put the default schema before the name.
         for output in before.outputs:
-            for reader in index_of(self._old).consumers.get(output.key, ()):
-                today = self._today.get(reader.key)
-                missed = (
-                    {name.rpartition(".")[2] for name in _missing(today, "UNKNOWN_TABLE")} if today else ()
-                )
-                if today and output.key.name.lower().rpartition(".")[2] in missed:
-                    readers.append(today)
+            readers += (
+                today for _, today in self._readers(output.key) if self._reads_unloaded(today, output.key)
+            )
         keys = (before.key, *(output.key for output in before.outputs))
         views = [view for key in keys for view in self.broken_views.pop(key, ())]
         return tuple(dict.fromkeys((*map(table_name, readers), *views)))
 
     def missed_columns(self, dataset_today: NodeKey) -> set[str]:
         """The names that the dataset's readers miss today and did not miss before."""
-        missed: set[str] = set()
-        for job in self._new_consumers.get(dataset_today, ()):
-            before = self._before.get(job.key)
-            missed |= _missing(job, "UNKNOWN_COLUMN") - (
-                _missing(before, "UNKNOWN_COLUMN") if before else set()
-            )
-        return missed
+        return {
+            name
+            for job in index_of(self._lineage).consumers.get(dataset_today, ())
+            for name in _missing(job, "UNKNOWN_COLUMN")
+            - _missing(self._before.get(job.key), "UNKNOWN_COLUMN")
+        }
 
     def of_column(self, column: ColumnRef, dataset_today: NodeKey) -> tuple[str, ...]:
         """Follows the column through readers that lost it too, as one with `SELECT *` does."""
-        name = column.column.lower()
-        readers = [
-            job
-            for job in self._new_consumers.get(dataset_today, ())
-            if name in _missing(job, "UNKNOWN_COLUMN")
-        ]
+        everyone = index_of(self._lineage).consumers.get(dataset_today, ())
+        readers = [job for job in everyone if column.column.lower() in _missing(job, "UNKNOWN_COLUMN")]
         pending, seen = [column], {column}
         while pending:
             lost = pending.pop()
-            for before in index_of(self._old).consumers.get(lost.dataset, ()):
+            for before, today in self._readers(lost.dataset):
                 edges = [edge for edge in before.column_edges if edge.source == lost]
-                today = self._today.get(before.key)
-                if not edges or today is None:
-                    continue
-                if lost.column.lower() in _missing(today, "UNKNOWN_COLUMN"):
+                if self._still_uses(before, today, lost, edges):
                     readers.append(today)
                 kept = {one.name.lower() for output in today.outputs for one in output.columns}
                 targets = (
@@ -86,9 +79,39 @@ class Breakage:
                 seen |= gone
         return tuple(dict.fromkeys(map(table_name, readers)))
 
+    def _readers(self, dataset: NodeKey) -> Iterator[tuple[Job, Job]]:
+        """Those of before that are still there, as they were and as they are."""
+        earlier = index_of(self._old).consumers.get(dataset, ())
+        return ((job, self._today[job.key]) for job in earlier if job.key in self._today)
 
-def _missing(job: Job, code: str) -> set[str]:
-    return {warning.missing.lower() for warning in job.warnings if warning.code == code and warning.missing}
+    def _reads_unloaded(self, job: Job, table: NodeKey) -> bool:
+        """A table of that name that nothing loads any more. SQL may put the default schema before it."""
+        unloaded = (one for one in job.inputs if one.key not in self._lineage.producers)
+        names = (one.key.name for one in unloaded if not (one.location and one.location.catalog_key))
+        return bare_name(table.name) in map(bare_name, names)
+
+    def _still_uses(self, before: Job, today: Job, lost: ColumnRef, edges: list[ColumnEdge]) -> bool:
+        name = lost.column.lower()
+        codes = {warning.code for warning in today.warnings} & _UNREAD_SQL
+        if codes and today.query and name in re.findall(r"\w+", today.query.text.lower()):
+            return True
+        if not edges:
+            return False
+        # A bare name that no model has any more is put down to a table whose columns are unknown.
+        sources = {(edge.source.dataset.name, edge.source.column.lower()) for edge in before.column_edges}
+        moved_outside = any(
+            edge.source.column.lower() == name
+            and (edge.source.dataset.name, name) not in sources
+            and edge.source.dataset not in self._lineage.producers
+            for edge in (today.column_edges if today.query == before.query else ())
+        )
+        newly_unread = codes - {warning.code for warning in before.warnings} and today.query == before.query
+        return name in _missing(today, "UNKNOWN_COLUMN") or moved_outside or bool(newly_unread)
+
+
+def _missing(job: Job | None, code: str) -> set[str]:
+    warnings = job.warnings if job else ()
+    return {warning.missing.lower() for warning in warnings if warning.code == code and warning.missing}
 
 
 def _seed(lineage: Lineage, view: Question) -> NodeKey | None:

@@ -1,5 +1,6 @@
 """What a comparison of two lineages reports."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -80,3 +81,15 @@ class Drift:
             "changes": [change.to_json() for change in self.changes],
             "warnings": [warning.to_json() for warning in self.warnings],
         }
+
+
+def breaking(kind: ChangeType, message: str, consumers: tuple[str, ...]) -> Change:
+    return Change(
+        kind, Severity.BLOCKING if consumers else Severity.WARNING, "", message, consumers=consumers
+    )
+
+
+def changed(kind: ChangeType, verb: str, old: str, new: str, column: str | None = None) -> Iterator[Change]:
+    """One change, or none if the two are the same."""
+    if old != new:
+        yield Change(kind, Severity.WARNING, "", f"{verb} {new} instead of {old}", column, old, new)

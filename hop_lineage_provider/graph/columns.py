@@ -75,7 +75,9 @@ def column_path(
         columns = walk.reach(start, side) | columns
     warnings = (*walk.warnings, *lineage.warnings)
     if direction is not Direction.UPSTREAM:
-        warnings += index_of(lineage).downstream_doubts
+        warnings += index_of(lineage).doubts_downstream_of(
+            dict.fromkeys(column.dataset for column in columns)
+        )
     return ColumnPath(
         start, direction, columns, tuple(walk.steps), walk.untraced, tuple(dict.fromkeys(warnings))
     )

@@ -43,7 +43,9 @@ def table_impact(lineage: Lineage, table: NodeKey) -> Impact:
     downstream = _downstream(lineage, table, 0)
     affected = (one._replace(direct=one.dataset in fed) for one in downstream)
     own = (w for one in downstream for job in lineage.producers[one.dataset] for w in job.warnings)
-    warnings = dict.fromkeys((*own, *lineage.warnings, *index.downstream_doubts))
+    warnings = dict.fromkeys(
+        (*own, *lineage.warnings, *index.doubts_downstream_of([table, *(one.dataset for one in downstream)]))
+    )
     return Impact(lineage, table, None, tuple(sorted(affected, key=_nearest_first)), tuple(warnings))
 
 

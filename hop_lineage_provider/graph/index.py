@@ -1,12 +1,13 @@
 """The look-ups that questions about one lineage share, each built once and on first use."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, proxy
 
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.naming import other_names
 
@@ -75,6 +76,19 @@ class Index:
     @cached_property
     def job_namespaces(self) -> set[str]:
         return {key.namespace for key in self._lineage.jobs}
+
+    def doubts_downstream_of(self, tables: Iterable[NodeKey]) -> tuple[LineageWarning, ...]:
+        """Also of tables that read a namesake of these: it may be the same one, by another connection."""
+        namesakes = (one for table in tables for one in self._unknown_tables.get(bare_name(table.name), ()))
+        return (*self.downstream_doubts, *namesakes)
+
+    @cached_property
+    def _unknown_tables(self) -> dict[str, list[LineageWarning]]:
+        found: dict[str, list[LineageWarning]] = {}
+        for warning in (warning for job in self._lineage.jobs.values() for warning in job.warnings):
+            if warning.code == "UNKNOWN_TABLE" and warning.missing:
+                found.setdefault(bare_name(warning.missing), []).append(warning)
+        return found
 
     @cached_property
     def downstream_doubts(self) -> tuple[LineageWarning, ...]:

@@ -1,4 +1,4 @@
-"""Which job of today's lineage is which job of an earlier one. Namespaces play no part."""
+"""Which job of today's lineage is which job of an earlier one. Namespaces may differ."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
@@ -18,6 +18,7 @@ class Pairs(NamedTuple):
 def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
     """By job name, then logical name, then physical table, then by what the table is made of."""
     keys: list[Callable[[Job], Hashable]] = [
+        lambda job: job.key,
         lambda job: job.key.name,
         lambda job: job.key.name.lower(),
         lambda job: (stated_layer(job), table_name(job).lower()),

@@ -203,5 +203,10 @@ def _likeliest(lineage: Lineage, matches: Sequence[_Match], seed: Seed, search: 
     tied = [match for match in matches if rank(match) == best]
     # Two jobs that write one table are one answer, unless they are two environments.
     if len({(match.key, match.through.kind == "job" and match.through.namespace) for match in tied}) > 1:
-        raise AmbiguousNameError(f"The {seed}", sorted({match.through.id for match in tied}))
+        raise AmbiguousNameError(
+            f"The {seed}",
+            sorted(
+                {f"{one.through.name}  (a {one.through.kind} in {one.through.namespace})" for one in tied}
+            ),
+        )
     return tied[0]

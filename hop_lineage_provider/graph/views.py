@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import networkx
 
+from hop_lineage_provider.core.counting import counted
 from hop_lineage_provider.core.lineage import Lineage, stated_layer
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction, Question
@@ -33,7 +34,7 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
     warnings = [*found.warnings, *_shape_warnings(part, question), *lineage.warnings]
     warnings += (warning for node in part.nodes.values() for warning in node.warnings)
     if question.direction is not Direction.UPSTREAM:
-        warnings += index_of(lineage).downstream_doubts
+        warnings += index_of(lineage).doubts_downstream_of(part.nodes)
     if not question.include_jobs:
         part = _without_jobs(part)
     if question.layers:
@@ -114,7 +115,7 @@ def _shape_warnings(part: _Part, question: Question) -> Iterator[LineageWarning]
     cut = sum(bool(node.cut_upstream or node.cut_downstream) for node in part.nodes.values())
     if cut:
         message = (
-            f"The lineage of {part.seed.name} goes on past depth {question.depth} at {_count(cut, 'node')}."
+            f"The lineage of {part.seed.name} goes on past depth {question.depth} at {counted(cut, 'node')}."
         )
         yield LineageWarning("DEPTH_CLIPPED", f"{message} Depth counts jobs too, so one table step is 2.")
     if not cut and sum(key.kind == "dataset" for key in part.nodes) <= (part.seed.kind == "dataset"):
@@ -176,7 +177,7 @@ def _within_layers(part: _Part, question: Question) -> _Part:
 
 def _layer_warnings(before: _Part, after: _Part) -> Iterator[LineageWarning]:
     if dropped := len(before.nodes) - len(after.nodes):
-        yield LineageWarning("LAYER_DROPPED", f"The layer filter hides {_count(dropped, 'node')}.")
+        yield LineageWarning("LAYER_DROPPED", f"The layer filter hides {counted(dropped, 'node')}.")
     if any(node.job and stated_layer(node.job) is None for node in before.nodes.values()):
         yield LineageWarning(
             "LAYER_INFERRED", "Jobs that are not Hop's, and what they write, count as SOURCE."
@@ -191,7 +192,3 @@ def _ends(edges: Iterable[ViewEdge]) -> tuple[dict[NodeKey, list[NodeKey]], dict
         sources.setdefault(edge.target, []).append(edge.source)
         targets.setdefault(edge.source, []).append(edge.target)
     return sources, targets
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

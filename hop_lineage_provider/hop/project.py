@@ -78,6 +78,10 @@ class Project:
                 secret |= self.variables.names_behind(connection.password if connection else "")
         return self.variables.without_secrets(frozenset(secret - {"PROJECT_HOME"}))
 
+    def shown_variable(self, name: str) -> str | None:
+        """Its value, or `${NAME}` for a secret. None if it is unset."""
+        return self.variables.get(name) and self.public_variables.expand(f"${{{name}}}")
+
     def path(self, text: str, base: AnyPath | None = None, setting: str | None = None) -> AnyPath:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}")

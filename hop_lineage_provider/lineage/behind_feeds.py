@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.job import Flow, Query
+from hop_lineage_provider.core.redaction import without_passwords
 from hop_lineage_provider.hop.catalog import Catalog, type_name
 from hop_lineage_provider.hop.model_files import SourceFile
 from hop_lineage_provider.hop.source_model import Join, JsonSource, PipelineSource, SourceQuery, SourceTable
@@ -174,7 +175,7 @@ class _SourceModelReader:
         return Rows(tuple(fields), parent.rows.row_origins, parent.rows.relations)
 
     def _sql(self, sql: str, query: SourceQuery) -> Rows:
-        dialect = self._database(None).dialect
+        dialect, sql = self._database(None).dialect, without_passwords(sql)
         if query is self._table.definition and query.generation_mode == "FREE_SQL":
             self._table.query = Query(sql, dialect)
         return ParsedSql.of(self._table, sql, dialect).read(self._table, lambda name: self._named(name.name))

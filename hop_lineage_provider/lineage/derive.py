@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.job import Alias, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, job_name
@@ -14,6 +15,7 @@ from hop_lineage_provider.lineage.behind_feeds import tables_behind_feeds
 from hop_lineage_provider.lineage.business_vault import BusinessVaultRules
 from hop_lineage_provider.lineage.dimensional import DimensionalRules
 from hop_lineage_provider.lineage.jobs import jobs_of
+from hop_lineage_provider.lineage.relation import Relation
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.vault import VaultRules
 from hop_lineage_provider.lineage.vault_lookup import VaultLookup
@@ -69,7 +71,7 @@ def derive_part(warehouse: Warehouse, files: Sequence[AnyModelFile]) -> Part:
         tables_behind_feeds(warehouse, tables),
         key=lambda table: job_name(table.file.layer, table.file.name, table.name),
     )
-    _link_feeds_to_model_tables(warehouse)
+    _link_feeds_to_model_tables(warehouse, tables)
     own = set(files)
     return Part(
         jobs_of(warehouse, tables), {one.relation.key: one.aliases for one in aliased if one.file not in own}
@@ -90,9 +92,21 @@ def _record_aliases(file: AnyModelFile, vault: VaultLookup, dimensional: Dimensi
             yield target
 
 
-def _link_feeds_to_model_tables(warehouse: Warehouse) -> None:
-    """A feed over one of the warehouse's own tables is another name for it."""
-    for feed in warehouse.feeds:
+def _link_feeds_to_model_tables(warehouse: Warehouse, readers: Sequence[Table]) -> None:
+    """A feed over one of the warehouse's own tables is another name for it, and so are its fields."""
+    same: dict[Relation, Table] = {}
+    for feed in list(warehouse.feeds):
         table = warehouse.chosen_table_at(feed.address) if feed.address else None
-        if table and table.relation.key != feed.relation.key:
-            feed.relation.symlinks = (table.relation.key,)
+        if table is None or table.relation.key == feed.relation.key:
+            continue
+        relation, same[feed.relation] = feed.relation, warehouse.derived(table)
+        stored = {
+            name: table.relation.column(relation.stored_names.get(name, name)) for name in relation.columns
+        }
+        relation.columns = {
+            name: Column(column.name, column.type) for name, column in stored.items() if column
+        }
+        relation.symlinks, relation.knowledge = (table.relation.key,), table.relation.knowledge
+    for reader in readers if same else ():
+        for relation in same.keys() & reader.inputs.keys():
+            warehouse.note_use(reader.file, same[relation].file)

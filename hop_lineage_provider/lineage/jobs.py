@@ -14,11 +14,32 @@ from hop_lineage_provider.lineage.warehouse import Warehouse
 
 
 def jobs_of(warehouse: Warehouse, tables: Sequence[Table]) -> list[Job]:
+    _pass_mentions_on(tables)
     edges = [_edges(table) for table in tables]
     warn_of_clashes(tables)
     datasets = _datasets(relation for table in tables for relation in (table.relation, *table.inputs))
     keys = _job_keys(tables, warehouse.namespaces.job_namespace(warehouse.project.key))
     return [_job(warehouse, *parts, datasets) for parts in zip(tables, keys, edges, strict=True)]
+
+
+def _pass_mentions_on(tables: Sequence[Table]) -> None:
+    """A column that is read from `SELECT * FROM outside` is that outside table's."""
+    open_ended = {table.relation: table for table in tables if table.passes_on}
+    pending = [
+        origin for table in tables if open_ended for origins in table.origins.values() for origin in origins
+    ]
+    while pending:
+        relation, name, *_ = pending.pop()
+        owner = open_ended.get(relation)
+        if (
+            owner
+            and owner.passes_on
+            and not relation.column(name)
+            and len(found := owner.passes_on.candidates(name)) == 1
+        ):
+            owner.copy(name, found[0])
+            relation.unlisted.add(name)
+            pending += found[0].origins
 
 
 def _edges(table: Table) -> tuple[ColumnEdge, ...]:
@@ -41,9 +62,10 @@ def _edges(table: Table) -> tuple[ColumnEdge, ...]:
 def _source_column(table: Table, origin: Origin) -> Column | None:
     relation = origin.relation
     column = relation.column(origin.column)
+    stored = relation.stored_names.get(origin.column.lower(), origin.column)
     missing = f"it reads {relation.key.name}.{origin.column}, which"
     if column is None and relation.knowledge is Knowledge.WHOLE:
-        table.warn("UNKNOWN_COLUMN", f"{missing} that table does not have", origin.column)
+        table.warn("UNKNOWN_COLUMN", f"{missing} that table does not have", stored)
         return None
     if column is None:
         column = relation.columns[origin.column.lower()] = Column(origin.column)
@@ -99,7 +121,9 @@ def _job(
         *(c.name for c in output.columns),
     ):
         if ("$" in text or "%" in text) and (variable := first_unresolved(text)):
-            table.warn("UNRESOLVED_VARIABLE", f"the name {text} needs {variable}, which has no value")
+            table.warn(
+                "UNRESOLVED_VARIABLE", f"the name {text} needs {variable}, which is unset or is a secret"
+            )
     mode = getattr(table.definition, "integration_mode", "HOP_MANAGED")
     group = warehouse.selection.groups.get(table.file) or warehouse.only_group
     identity = HopIdentity(

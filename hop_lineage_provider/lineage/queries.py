@@ -30,7 +30,7 @@ class ParsedSql(NamedTuple):
         except UnreadableSqlError as error:
             variable = first_unresolved(sql)
             if variable and (tree := parse_around_variables(sql, dialect)):
-                cause = f"{variable} in its SQL has no value, and is taken for a constant or a name"
+                cause = f"{variable} in its SQL is unset or a secret, and is taken for a constant or a name"
                 table.warn("SQL_NOT_UNDERSTOOD", cause)
                 return cls(tree, dialect)
             warn_unread(table, f"{error}, and {variable} in it has no value" if variable else error)

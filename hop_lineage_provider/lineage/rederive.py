@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, job_name
+from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, bare_name, job_name
 from hop_lineage_provider.hop.model_files import ModelFiles, Selection
 from hop_lineage_provider.lineage.derive import Derivation, Part, derive, derive_part, model_names
 from hop_lineage_provider.lineage.warehouse import Warehouse
@@ -120,7 +120,7 @@ class _Earlier:
             *(text for one in datasets for text in (one.key.name, one.location and one.location.table_name)),
             *(warning.missing for warning in job.warnings),
         )
-        return any(_bare(name) in names for name in sought if name)
+        return any(bare_name(name) in names for name in sought if name)
 
 
 def _still_read(feeds: dict[NodeKey, Job], readers: list[Job]) -> Iterator[Job]:
@@ -150,12 +150,8 @@ def _entry(job: Job) -> tuple[tuple[str, ...], object]:
     """The names by which others may find the job's table, and where it is."""
     output = job.outputs[0]
     logical = job.identity.logical_name if job.identity and job.identity.layer is not Layer.SOURCE else ""
-    return (_bare(logical), _bare(output.key.name)), (job.key, output.key, output.location)
+    return (bare_name(logical), bare_name(output.key.name)), (job.key, output.key, output.location)
 
 
 def _result(job: Job | None) -> object:
     return job and (job.outputs, job.warnings)
-
-
-def _bare(name: str) -> str:
-    return name.lower().strip('"').rpartition(".")[2]

@@ -45,7 +45,10 @@ class Relation:
 
     def dataset(self) -> Dataset:
         # Mentioned columns have no order of their own, and that of their readers must not show.
-        columns = sorted(self.columns.values(), key=lambda one: one.name if one.name in self.unlisted else "")
+        columns = sorted(
+            dict.fromkeys(self.columns.values()),
+            key=lambda one: one.name if one.name in self.unlisted else "",
+        )
         return Dataset(self.key, tuple(columns), self.location, self.symlinks, self.elsewhere)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.job import Query
+from hop_lineage_provider.core.redaction import without_passwords
 from hop_lineage_provider.hop.catalog import type_name
 from hop_lineage_provider.hop.dimensional_model import DimensionalTable, Fact, JunkDimension
 from hop_lineage_provider.lineage.databases import Database
@@ -46,8 +47,9 @@ class StagingReader:
         if definition is None or definition.source_type != "SQL" or not definition.source_sql:
             return []
         database = self._database(table, definition)
-        table.query = Query(definition.source_sql, database.dialect)
-        parsed = self._parsed[table] = ParsedSql.of(table, definition.source_sql, database.dialect)
+        sql = without_passwords(definition.source_sql)
+        table.query = Query(sql, database.dialect)
+        parsed = self._parsed[table] = ParsedSql.of(table, sql, database.dialect)
         found = (
             self._warehouse.model_table_at(database.address(name), table.file) for name in parsed.tables()
         )

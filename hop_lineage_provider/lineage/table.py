@@ -38,6 +38,8 @@ class Table:
     origins: dict[str | None, dict[Origin, None]] = field(default_factory=dict)
     aliases: list[Alias] = field(default_factory=list)
     query: Query | None = None
+    #: For `SELECT *` over unknown columns: where a column that only its readers mention comes from.
+    passes_on: Rows | None = None
     warnings: list[LineageWarning] = field(default_factory=list)
 
     def add(

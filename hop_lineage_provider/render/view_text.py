@@ -1,5 +1,6 @@
 """A view as text."""
 
+from hop_lineage_provider.core.counting import counted
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
@@ -9,9 +10,8 @@ from hop_lineage_provider.render.text_tree import one_line, tree_lines
 def view_text(view: View) -> str:
     question = view.question
     tables = sum(node.key.kind == "dataset" for node in view.nodes)
-    summary = (
-        f"{tables} tables and {len(view.nodes) - tables} jobs from {view.source}, to depth {question.depth}"
-    )
+    counts = f"{counted(tables, 'table')} and {counted(len(view.nodes) - tables, 'job')}"
+    summary = f"{counts} from {view.source}, to depth {question.depth}"
     lines = [one_line(f"{question.name}: {summary}" if question.name else summary)]
     for side in (Direction.UPSTREAM, Direction.DOWNSTREAM):
         if question.direction in (side, Direction.BOTH):

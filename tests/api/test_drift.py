@@ -5,7 +5,16 @@ import pytest
 
 from hop_lineage_provider.api import export_lineage, find_drift
 from tests.support.command import hop_lineage, hop_lineage_json
-from tests.support.projects import SmallProject, business_table, dimension, edit, hub, satellite, write
+from tests.support.projects import (
+    SmallProject,
+    business_table,
+    dimension,
+    edit,
+    hub,
+    satellite,
+    workspace_of,
+    write,
+)
 
 ALL = "SELECT * FROM {{ ref('sat_person') }}"
 
@@ -176,3 +185,84 @@ def test_since_a_git_revision_with_the_catalog_kept_out_of_git(project, monkeypa
     assert hop_lineage_json("diff", "--base", "HEAD", status=1)["blocking"] == 2
     assert git("status", "--porcelain") == " M small/models/vault.hdv\n"
     assert "UNKNOWN_REVISION" in hop_lineage("diff", "--base=--help", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT city, o.shop FROM sat_person JOIN outside o ON o.who = name",
+        "SELECT * FROM sat_person UNION ALL SELECT 1, 2, 3, 4, 5",
+        "SELECT * EXCEPT (city) FROM sat_person",
+        "SELECT city FROM {{ ref('sat_person') }} WHERE (",
+    ],
+)
+def test_a_reader_blocks_even_where_its_sql_is_in_doubt(project, tmp_path, sql):
+    project.model("more.hbv", business_table("reader", sql))
+    old = shutil.copytree(project.home, tmp_path / "old")
+    vault(project, "name")
+    assert [(one.subject, one.consumers) for one in find_drift(project.workspace(), str(old)).blocking] == [
+        ("sat_person.city", ("reader",))
+    ]
+
+
+def test_a_table_that_is_still_read_as_a_declared_source_blocks(project, tmp_path):
+    source = {"sql_source": {"sourceName": "dw", "tableName": "people"}}
+    project.model(
+        "more.hbv",
+        business_table("reader", "SELECT name FROM {{ source('dw', 'people') }}", sql_sources=source),
+    )
+    old = shutil.copytree(project.home, tmp_path / "old")
+    project.model("rules.hbv")
+    assert [set(one.consumers) for one in find_drift(project.workspace(), str(old)).blocking] == [
+        {"d_person", "reader"}
+    ]
+
+
+def test_a_model_that_leaves_its_group_blocks_while_its_tables_are_used(bikes, tmp_path):
+    old = shutil.copytree(bikes, tmp_path / "old")
+    edit(bikes / "metadata/resource-definition-group/bikes.json", "shared-dimensions.hdm", "trips.hdm")
+    assert {one.table for one in find_drift(workspace_of(bikes), str(old)).blocking} == {
+        "d_date",
+        "d_member",
+        "d_station",
+        "d_bike",
+    }
+
+
+def test_a_reader_in_another_group_blocks_and_a_renamed_group_is_still_compared(project, tmp_path):
+    project.group("vault", "vault.hdv", "rules.hbv")
+    project.group("marts", "mart.hdm")
+    old = shutil.copytree(project.home, tmp_path / "old")
+    project.model("rules.hbv", business_table("people", "SELECT city FROM sat_person"))
+    assert [one.consumers for one in find_drift(project.workspace(group="vault"), str(old)).blocking] == [
+        ("d_person",)
+    ]
+    groups = project.home / "metadata/resource-definition-group"
+    (groups / "vault.json").rename(groups / "core.json")
+    assert [one.subject for one in find_drift(project.workspace(group="core"), str(old)).blocking] == [
+        "people.name"
+    ]
+
+
+def test_two_environments_in_the_baseline_must_be_told_apart(project, tmp_path):
+    for environment in ("dev", "prod"):
+        export_lineage(project.workspace(job_namespace=environment), [str(tmp_path / "shared")])
+    assert "prod/small" in hop_lineage("diff", tmp_path / "shared", project.home, status=2).stderr
+
+
+def test_a_feeds_table_a_hash_and_a_materialization_are_compared_but_the_default_schema_is_no_change(
+    project, changes
+):
+    project.feed("crm", "id", "name", "city", table="old_person")
+    edit(
+        project.home / "models/vault.hdv",
+        "<targetDatabase>",
+        "<hashAlgorithm>SHA1</hashAlgorithm><targetDatabase>",
+    )
+    project.model("rules.hbv", business_table("people", ALL, materialization="TABLE", schemaName="public"))
+    assert sorted(changes()) == [
+        "WARNING MAPPING_CHANGED crm",
+        "WARNING MAPPING_CHANGED hub_person.id_hk",
+        "WARNING MAPPING_CHANGED sat_person.id_hk",
+        "WARNING TABLE_TYPE_CHANGED people",
+    ]

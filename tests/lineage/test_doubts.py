@@ -176,3 +176,46 @@ def test_an_unset_variable_in_sql_costs_a_warning_and_not_the_query(project):
         ["SQL_NOT_UNDERSTOOD"],
         {"name": ["sat_person.name"], "a": []},
     )
+
+
+def test_a_column_read_through_a_star_over_an_unknown_table_reaches_that_table(project):
+    project.model(
+        "rules.hbv", business_table("s", "SELECT * FROM outside"), business_table("t", "SELECT k FROM s")
+    )
+    assert [
+        (one.dataset.name, one.direct) for one in find_impact(project.workspace(), "outside.k").affected
+    ] == [("s", True), ("t", True)]
+
+
+def test_a_feed_over_a_warehouse_table_may_rename_and_respell_its_columns(project):
+    fields = [{"name": "LABEL", "sourceStreamName": "NAME"}]
+    project.feed(
+        "again", table="sat_person", connection="DW", dvSource={"sourceType": "DATABASE", "fields": fields}
+    )
+    project.model("second.hdv", hub("hub_name", "LABEL", feed="again"))
+    assert "LABEL" in {one.column for one in find_impact(project.workspace(), "sat_person.name").affected}
+
+
+def test_impact_mentions_a_reader_of_a_namesake_on_another_connection(project):
+    project.model("mart.hdm", dimension("d_x", "SELECT name FROM sat_person", "name", sourceConnection="CRM"))
+    assert codes_of(find_impact(project.workspace(), "crm.name")) == ["UNKNOWN_TABLE"]
+
+
+def test_two_tables_that_render_as_one_name_are_a_doubt(project):
+    source = {"sql_source": {"sourceName": "crm", "databaseName": "CRM", "tableName": "sat_person"}}
+    sql = (
+        "SELECT a.name FROM {{ ref('sat_person') }} a, {{ source('crm', 'sat_person') }} b -- {{ this.name }}"
+    )
+    project.model("rules.hbv", business_table("both", sql, sql_sources=source))
+    assert codes_of(project.job("both")) == ["SQL_NOT_UNDERSTOOD"]
+
+
+def test_a_password_in_a_sql_string_and_a_salt_stay_out_but_a_schemas_name_does_not(project):
+    sql = (
+        "SELECT md5(x || '{{ var('HASH_SALT') }}') AS h "
+        "FROM ${TOKEN_SCHEMA}.t, dblink('password=hunter2', '') d(x int)"
+    )
+    project.model("rules.hbv", business_table("leaky", sql))
+    job = project.job("leaky", variables={"HASH_SALT": "hunter2", "TOKEN_SCHEMA": "vault"})
+    assert (inputs_of(job), list(sources_of(job))) == (["vault.t"], ["h"])
+    assert "hunter2" not in repr(job)

@@ -14,6 +14,8 @@ from hop_lineage_provider.backends.folder import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import BrokenFilesError, HopLineageError
 from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.model_files import LOADED_SUFFIXES
 from hop_lineage_provider.ops.connect import SHORT_WAIT
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 
@@ -48,8 +50,21 @@ def _models(workspace: Workspace) -> Iterator[Finding]:
     for file in selection.files:
         group = f", in group {selection.groups[file].name}" if file in selection.groups else ""
         yield Finding("Models", f"{file.layer} {file.name}: {project.relative(file.path)}{group}")
-    warnings = workspace.lineage().all_warnings()
-    yield from (Finding.of("Models", warning) for warning in warnings if warning not in project.warnings)
+    if project.metadata.names(GROUP) and not workspace.settings.models:
+        listed = {path for group in project.metadata.groups() for path in workspace.models.paths_of(group)}
+        for path in (path for path in project.files(*LOADED_SUFFIXES) if path not in listed):
+            yield Finding("Models", f"Left out, as no group lists it: {project.relative(path)}")
+    lineage = workspace.lineage()
+    used = {one.location.connection_name for one in lineage.datasets.values() if one.location}
+    for name in sorted(name for name in used if name and project.metadata.connection(name) is None):
+        message = f"The models use the connection {name}, which the project does not define."
+        fix = "Add it, or the parent project that has it. Without it the SQL dialect and schema are unknown."
+        yield Finding("Models", message, "warning", "UNKNOWN_CONNECTION", fix)
+    for warning in (warning for warning in lineage.all_warnings() if warning not in project.warnings):
+        # This one stops an export.
+        yield Finding.of("Models", warning)._replace(
+            status="problem" if warning.code == "UNRESOLVED_VARIABLE" else "warning"
+        )
 
 
 def _backends(workspace: Workspace, unusable: set[str]) -> Iterator[Finding]:

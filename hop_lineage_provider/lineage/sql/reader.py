@@ -155,6 +155,10 @@ class _QueryReader:
             if not scope.source(entry.table):
                 self._report(Doubt("UNKNOWN_COLUMN", f"its SQL reads {entry.table}.*, but has no such table"))
         dropped = {column.name.lower() for column in star.args.get("except_") or ()}
+        for name in sorted(name for name in dropped if not rows.candidates(name)):
+            self._report(
+                Doubt("UNKNOWN_COLUMN", f"its SQL leaves out {name}, which none of its tables has", name)
+            )
         changed = {
             (change.alias if kind == "replace" else change.this.name).lower(): self._expressions.field(
                 change, scope, 0

@@ -32,7 +32,8 @@ def function_rows(
         else ""
     )
     if not _UNFOLDS_ITS_ARGUMENTS.fullmatch(name.lower()):
-        cause = f"its SQL reads from {reader.text(call)}, which may read tables of its own"
+        # Not its arguments: they may hold a password.
+        cause = f"its SQL reads from {reader.text(call).partition('(')[0]}, which may read tables of its own"
         scope.report(Doubt("OPAQUE_FUNCTION", cause))
         arguments = call.expression if isinstance(call, exp.Dot) else call
         if isinstance(arguments, exp.Func):

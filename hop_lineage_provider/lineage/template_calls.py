@@ -1,0 +1,77 @@
+"""A business table's `ref()`, `source()` and `this`, and what each name that they gave stands for."""
+
+import re
+
+from hop_lineage_provider.hop.business_model import SqlSource, SqlTable
+from hop_lineage_provider.lineage.business_lookup import BusinessLookup
+from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.table import Table
+
+_PLAIN_NAME = re.compile(r"[^\W\d]\w*")
+_LITERAL_CALL = re.compile(r"""\b(ref|source)\(\s*(["'])([^"']+)\2\s*(?:,\s*(["'])([^"']+)\4\s*)?\)""")
+_QUOTED_WITH_BACKTICKS = ("mysql", "singlestore", "doris", "bigquery")
+
+#: None is a name that neither a model nor a declared source has.
+Target = Table | SqlSource | None
+
+
+class _Spelled(str):
+    """A table's name as SQL, with the parts that dbt's templates ask for."""
+
+    identifier: str
+    name: str
+    schema: str
+
+
+class TemplateCalls:
+    def __init__(self, table: Table, lookup: BusinessLookup, dialect: str | None) -> None:
+        self._table = table
+        self._definition: SqlTable = table.definition
+        self._lookup = lookup
+        self._quote = "`" if dialect in _QUOTED_WITH_BACKTICKS else '"'
+        #: By the lower-case name that was put into the SQL.
+        self.targets: dict[str, tuple[TableName, Target]] = {}
+
+    def names(self) -> dict[str, object]:
+        own = TableName(self._definition.table_name, self._definition.schema_name or "")
+        return {"ref": self._ref, "source": self._source, "this": self._spelled(own)}
+
+    def target_of(self, name: TableName) -> Target:
+        return self.targets.get(str(name).lower(), (name, None))[1]
+
+    def make_literal_ones(self) -> None:
+        """For a template that cannot be rendered: those calls still say what it reads."""
+        for call, _, first, _, second in _LITERAL_CALL.findall(self._definition.sql_query):
+            (self._source if call == "source" and second else self._ref)(*filter(None, (first, second)))
+
+    def _ref(self, first: str, second: str | None = None, **_version: object) -> str:
+        target = self._lookup.ref(self._table, str(second or first), str(first) if second else None)
+        # Hop writes the physical name without its schema.
+        stored = target.relation.location.table_name if target and target.relation.location else None
+        return self._noted(TableName(stored or str(second or first)), target)
+
+    def _source(self, source_name: str, table_name: str) -> str:
+        wanted = (source_name.lower(), table_name.lower())
+        for one in self._definition.sql_sources:
+            if (one.source_name.lower(), one.table_name.lower()) == wanted:
+                return self._noted(TableName(one.table_name, one.schema_name or ""), one)
+        return self._noted(TableName(table_name), None)
+
+    def _noted(self, name: TableName, target: Target) -> str:
+        earlier = self.target_of(name)
+        if earlier and target and earlier != target:
+            cause = f"two different tables are both written as {name} in its SQL, and are taken for one"
+            self._table.warn("SQL_NOT_UNDERSTOOD", cause)
+        self.targets[str(name).lower()] = (name, earlier or target)
+        return self._spelled(name) if target else name.name
+
+    def _spelled(self, name: TableName) -> _Spelled:
+        parts = filter(None, (name.schema, name.name))
+        text = _Spelled(
+            ".".join(
+                part if _PLAIN_NAME.fullmatch(part) else f"{self._quote}{part}{self._quote}" for part in parts
+            )
+        )
+        text.identifier = text.name = name.name
+        text.schema = name.schema
+        return text
