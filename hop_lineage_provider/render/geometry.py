@@ -40,7 +40,7 @@ def geometry_of(picture: Picture) -> Geometry:
     lefts = [0]
     for rank in range(1, len(widths)):
         # Edges fan in on their way to a job, and go straight from it to its table.
-        gap = SIZES["columnGap"] if widths[rank - 1] == circle else SIZES["wideColumnGap"]
+        gap = SIZES["columnGap"] if widths[rank - 1] == circle != widths[rank] else SIZES["wideColumnGap"]
         lefts.append(lefts[-1] + widths[rank - 1] + gap)
     boxes = [
         Box(lefts[rank] + (widths[rank] - circle) / 2, y, circle)

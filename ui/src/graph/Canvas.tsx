@@ -52,7 +52,7 @@ export function Canvas({
       camera.current?.moveTo(wanted);
     } else if (centre && (camera.current?.scaleToFit(arrangement.bounds) ?? 1) < READABLE_SCALE) {
       if (onlyResized) camera.current?.reveal(centre);
-      else camera.current?.moveTo([0.7, centre.x, centre.y]);
+      else camera.current?.closeIn(centre, arrangement.bounds);
     } else {
       camera.current?.fit(arrangement.bounds);
     }

@@ -64,9 +64,10 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     heads[card.index] = { column, slot, offset: 0, place };
   }
   let left = 0;
-  for (const column of columns) {
+  for (const [place, column] of columns.entries()) {
+    const leadsToCards = column.width === sizes.circle && columns[place + 1]?.width !== sizes.circle;
     column.left = left;
-    left += column.width + (column.width === sizes.circle ? sizes.columnGap : sizes.wideColumnGap);
+    left += column.width + (leadsToCards ? sizes.columnGap : sizes.wideColumnGap);
   }
 
   const lanes = new Map<string, Stop>();
@@ -89,6 +90,9 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     }
     return [...stops, { ...end, offset: to.offset }];
   });
+  if (scene.cards.every((card) => card.collapsed)) {
+    for (const slot of columns.flatMap((column) => column.slots)) slot.y /= 2;
+  }
   for (const column of columns) stack(column.slots.sort((a, b) => a.y - b.y));
   if (scene.compact)
     closeUp(

@@ -5,6 +5,7 @@ import type { Box } from "./arrange";
 
 /** Room for the toolbar. */
 const MARGIN = { side: 4, top: 12, bottom: 52 };
+const CLOSE_SCALE = 0.65;
 const LARGEST_FIT = 1.1;
 
 export interface Camera {
@@ -12,6 +13,8 @@ export interface Camera {
   scaleToFit: (box: Box) => number;
   /** `position` is the scale and the point in the middle, as `onRest` gives it. */
   moveTo: (position: number[]) => void;
+  /** At a readable size, with `box` as near the middle as leaves no room empty outside `bounds`. */
+  closeIn: (box: Box, bounds: Box) => void;
   zoomBy: (factor: number) => void;
   reveal: (box: Box) => void;
 }
@@ -40,10 +43,13 @@ export function createCamera(
     .on("zoom", ({ transform, sourceEvent }: D3ZoomEvent<SVGSVGElement, unknown>) => {
       movedByHand ||= Boolean(sourceEvent);
       world.classList.toggle("led", !sourceEvent && world.style.transform !== "");
+      // A drag only shifts the picture, so the browser need not paint it again.
+      world.style.willChange = sourceEvent?.type === "mousemove" ? "transform" : "";
       world.style.transform = `translate(${transform.x}px, ${transform.y}px) scale(${transform.k})`;
       onMove(visible(transform), transform.k);
     })
     .on("end", () => {
+      world.style.willChange = "";
       if (movedByHand) rest();
       movedByHand = false;
     });
@@ -70,6 +76,16 @@ export function createCamera(
       const scale = scaleToFit(box);
       const lift = (MARGIN.bottom - MARGIN.top) / 2 / scale;
       moveTo([scale, (box.left + box.right) / 2, (box.top + box.bottom) / 2 + lift]);
+    },
+    closeIn(box, bounds) {
+      const [across, down] = middle().map((half) => (half - MARGIN.bottom) / CLOSE_SCALE) as [number, number];
+      const within = (wish: number, low: number, high: number) =>
+        low > high ? (low + high) / 2 : Math.min(Math.max(wish, low), high);
+      moveTo([
+        CLOSE_SCALE,
+        within(box.left, bounds.left + across, bounds.right - across),
+        within(box.top, bounds.top + down, bounds.bottom - down),
+      ]);
     },
     zoomBy(factor) {
       behaviour.scaleBy(canvas, factor);
