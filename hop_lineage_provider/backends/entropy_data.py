@@ -35,8 +35,8 @@ class EntropyDataBackend:
     def __init__(self, config: BackendConfig, namespaces: Namespaces, project_key: str | None = None) -> None:
         self._config = config
         usual = {"url": config.url or CLOUD, "api_key_header": config.api_key_header or "x-api-key"}
-        self._http = HttpClient(config.model_copy(update=usual), "Entropy Data")
-        self._url = self._http.base(r"/api(/v1(/lineage)?)?") + "/api/v1/lineage"
+        self._http = HttpClient(config.model_copy(update=usual), "Entropy Data", r"/api(/v1(/lineage)?)?")
+        self._url = self._http.at("api", "v1", "lineage")
         self.where = self._http.where
         self.namespaces = namespaces
         self._memory = GateMemory(SeedSearch(self.where, namespaces, project_key, exact=True))
@@ -102,14 +102,15 @@ class EntropyDataBackend:
         return f"The key is accepted. It holds {'more than ' if more else ''}{len(events)} events."
 
     def _read(self) -> Lineage:
-        exported: dict[NodeKey, Sighting] = {}
+        exported: dict[tuple[NodeKey, str | None], Sighting] = {}
         others: list[Sighting | Dataset] = []
         for one in filter(None, map(read_event, self._events({}))):
-            if not (isinstance(one, Sighting) and one.batch):
-                others.append(one)
-            elif (one.job.exported_at or NEVER) >= (exported.get(one.job.key, one).job.exported_at or NEVER):
+            if isinstance(one, Sighting) and one.batch:
                 # Every export of the last 90 days is there, too many to keep.
-                exported[one.job.key] = one
+                key = one.job.key, one.batch.group
+                exported[key] = max(one, exported.get(key, one), key=lambda it: it.job.exported_at or NEVER)
+            else:
+                others.append(one)
         return lineage_of([*exported.values(), *others], self.where)
 
     def _jobs_of(self, owner: Ownership | None) -> set[NodeKey]:

@@ -33,7 +33,7 @@ class _Holder(NamedTuple):
 
 
 class _FileNames:
-    """A job keeps the file that it has. A file with anything else in it is never written over."""
+    """A job keeps the file that it has. Another job's or producer's is never written over."""
 
     def __init__(self, store: Store) -> None:
         listing = store.listing() or {}
@@ -64,11 +64,9 @@ class _FileNames:
         # The usual name, or with a suffix that is the same each time if another job has that one.
         stem = _safe(holder.job[1] or "")
         suffix = hashlib.sha256(repr((*holder.job, holder.group)).encode()).hexdigest()[:10]
-        usual, unique = (
-            f"{stem}.json",
-            f"{stem.encode()[:_MAX_STEM_BYTES].decode(errors='ignore')}-{suffix}.json",
-        )
-        if len(stem.encode()) > _MAX_STEM_BYTES or usual.lower() in self._taken:
+        short = stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
+        usual, unique = f"{stem}.json", f"{short}-{suffix}.json"
+        if short != stem or usual.lower() in self._taken:
             return File(unique, _encoded(event))
         self._taken.add(usual.lower())
         return File(usual, _encoded(event), None if usual in self._ruined else unique)

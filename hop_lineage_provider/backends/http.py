@@ -66,21 +66,28 @@ class HttpError(ServiceError):
 
 
 class HttpClient:
-    """Safe to share between threads. It connects on first use."""
+    """Safe to share between threads. It connects on first use.
 
-    def __init__(self, config: BackendConfig, service: str) -> None:
+    :param ending: For a service whose paths we know, a pattern of those that the URL may already end in.
+    """
+
+    def __init__(self, config: BackendConfig, service: str, ending: str | None = None) -> None:
         self._config = config
         address = _address(config)
         #: Without the login.
         self.url = address.copy_with(userinfo=b"", fragment=None)
+        if ending:
+            base, mark, query = str(self.url).partition("?")
+            self.url = httpx.URL(re.sub(rf"/*({ending})?/*$", "", base, count=1) + mark + query)
         self.where = f"{service} at {safe_url(str(self.url))}"
         login = (config.login or address.username, config.password or address.password)
         self._headers = _headers(config, login)
         self._secrets = _secrets(config, address, login, self._headers)
 
-    def base(self, ending: str) -> str:
-        """The URL without that pattern at its end, for a service whose paths we know."""
-        return re.sub(rf"/*({ending})?/*$", "", str(self.url.copy_with(query=None)), count=1)
+    def at(self, *path: str) -> str:
+        """Below the URL. Each part may be any name."""
+        address, mark, query = str(self.url).partition("?")
+        return f"{address.rstrip('/')}/{'/'.join(map(_segment, path))}{mark}{query}"
 
     def request(
         self,
@@ -200,7 +207,7 @@ class HttpClient:
         return bytes(body)
 
 
-def segment(name: str) -> str:
+def _segment(name: str) -> str:
     """A name as one part of a URL's path. Dots are encoded too, or `..` would leave the path."""
     return quote(name, safe="") if name.strip(".") else name.replace(".", "%2E")
 

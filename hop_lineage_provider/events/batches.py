@@ -49,24 +49,27 @@ def batch_events(
 
 
 class Exports:
-    """The exports that some events come from."""
+    """The exports that some events come from.
 
-    def __init__(self, events: Iterable[tuple[Job, Batch]]) -> None:
+    :param one_per_job: The place keeps one event of a job, even if several groups have that job.
+    """
+
+    def __init__(self, events: Iterable[tuple[Job, Batch]], *, one_per_job: bool = False) -> None:
+        self._one_per_job = one_per_job
         self._present: Counter[Batch] = Counter()
         self._time: dict[Batch, datetime] = {}
-        self._latest_of_job: dict[NodeKey, Batch] = {}
+        self._of_job: dict[NodeKey, list[Batch]] = {}
         # A copy of an event is not another event.
         for (key, batch), job in {(job.key, batch): job for job, batch in events}.items():
             self._present[batch] += 1
             self._time[batch] = max(self._time.get(batch, NEVER), job.exported_at or NEVER)
-            if self._time[batch] >= self._time[self._latest_of_job.setdefault(key, batch)]:
-                self._latest_of_job[key] = batch
+            self._of_job.setdefault(key, []).append(batch)
         wholes = sorted((batch for batch in self._time if batch.whole), key=self._time.__getitem__)
         self._latest_whole = {(batch.job_namespace, batch.group): batch for batch in wholes}
 
     def left_behind(self) -> list[NodeKey]:
         """The jobs that a later export of their whole group does not have."""
-        return sorted(key for key, batch in self._latest_of_job.items() if self._is_outdated(batch))
+        return sorted(key for key, batches in self._of_job.items() if all(map(self._is_outdated, batches)))
 
     def unfinished(self, where: str) -> Iterator[LineageWarning]:
         for batch, present in self._present.items():
@@ -91,5 +94,5 @@ class Exports:
             for later, present in self._present.items()
             if later.job_namespace == batch.job_namespace
             and self._time[later] > self._time[batch]
-            and (later.group == batch.group or None in (later.group, batch.group))
+            and (self._one_per_job or later.group == batch.group or None in (later.group, batch.group))
         )

@@ -206,6 +206,17 @@ def test_an_export_of_one_model_removes_nothing(place, small):
     assert view(NAME, TableSeed("sat_person"), workspace=place.open(small.home, environment)).warnings == ()
 
 
+def test_two_groups_may_have_a_model_in_common(place, small):
+    environment = unique("common")
+    small.model("other.hdv", hub("hub_shop"))
+    small.group("all", "vault.hdv", "other.hdv")
+    small.group("people", "vault.hdv")
+    for group in ("all", "people"):
+        workspace = place.open(small.home, environment, group=group)
+        assert exported(workspace, NAME, prune=True).removed == ()
+    assert view(NAME, TableSeed("sat_person"), workspace=workspace).warnings == ()
+
+
 def test_a_misspelt_seed_gets_near_matches(place, small):
     workspace = place.open(small.home, unique("near"))
     exported(workspace, NAME)

@@ -97,7 +97,8 @@ class AtlasBackend:
         return f"The login is accepted. Our types {'exist' if made else 'will be made by the first export'}."
 
     def _ours(self) -> Lineage:
-        return lineage_of([one for _, event in self._events() if (one := read_event(event))], self.where)
+        events = [one for _, event in self._events() if (one := read_event(event))]
+        return lineage_of(events, self.where, one_per_job=True)
 
     def _events(self, equal: tuple[str, str] | None = None) -> Iterator[tuple[str, object]]:
         for entity in self._rest.search(JOB, equal, (EVENT,)):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from hop_lineage_provider.backends.config import BackendConfig
-from hop_lineage_provider.backends.http import HttpClient, HttpError, Reply, segment
+from hop_lineage_provider.backends.http import HttpClient, HttpError, Reply
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.reading import items, part, text
 
@@ -17,14 +17,13 @@ _PAGE = 500
 
 class AtlasRest:
     def __init__(self, config: BackendConfig) -> None:
-        self._http = HttpClient(config, "Atlas")
-        self._base = self._http.base(r"/api/atlas(/v2)?") + "/api/atlas/v2"
+        self._http = HttpClient(config, "Atlas", r"/api/atlas(/v2)?")
         self.where = self._http.where
         self._types: dict[str, Json | None] = {}
 
     def type_named(self, name: str) -> Json | None:
         if not self._types.get(name):
-            reply = self._http.request("GET", f"{self._base}/types/typedef/name/{segment(name)}")
+            reply = self._http.request("GET", self._url("types", "typedef", "name", name))
             self._types[name] = self._content(reply, "name", _UNKNOWN_TYPE)
         return self._types[name]
 
@@ -40,7 +39,7 @@ class AtlasRest:
         for definition in definitions:
             if self.type_named(definition["name"]) is None:
                 reply = self._http.request(
-                    "POST", f"{self._base}/types/typedefs", body={"entityDefs": [definition]}
+                    "POST", self._url("types", "typedefs"), body={"entityDefs": [definition]}
                 )
                 # 409: another export has just made it.
                 if not reply.ok and reply.status != 409:
@@ -51,7 +50,7 @@ class AtlasRest:
     def save(self, entities: Sequence[Json], retry: bool) -> None:
         numbered = [{**entity, "guid": f"-{number}"} for number, entity in enumerate(entities, 1)]
         reply = self._http.request(
-            "POST", f"{self._base}/entity/bulk", body={"entities": numbered}, retry=retry
+            "POST", self._url("entity", "bulk"), body={"entities": numbered}, retry=retry
         )
         if not reply.ok:
             raise self._refusal(reply)
@@ -59,7 +58,7 @@ class AtlasRest:
             raise self._http.unexpected("it sent no JSON")
 
     def delete(self, guid: str) -> None:
-        reply = self._http.request("DELETE", f"{self._base}/entity/guid/{segment(guid)}")
+        reply = self._http.request("DELETE", self._url("entity", "guid", guid))
         if not reply.ok:
             raise self._refusal(reply)
 
@@ -73,7 +72,7 @@ class AtlasRest:
             body["entityFilters"] = {"attributeName": equal[0], "operator": "eq", "attributeValue": equal[1]}
         seen: set[str | None] = set()
         while True:
-            reply = self._http.request("POST", f"{self._base}/search/basic", body=body)
+            reply = self._http.request("POST", self._url("search", "basic"), body=body)
             page = items(self._content(reply, None, _UNKNOWN_TYPE), "entities")
             fresh = [one for one in page if text(one, "guid") not in seen]
             seen.update(text(one, "guid") for one in fresh)
@@ -83,7 +82,7 @@ class AtlasRest:
             body["offset"] += _PAGE
 
     def entity(self, type_name: str, qualified_name: str) -> Json | None:
-        url = f"{self._base}/entity/uniqueAttribute/type/{segment(type_name)}"
+        url = self._url("entity", "uniqueAttribute", "type", type_name)
         reply = self._http.request(
             "GET", url, {"attr:qualifiedName": qualified_name, "ignoreRelationships": "true"}
         )
@@ -91,10 +90,11 @@ class AtlasRest:
 
     def lineage(self, guid: str, way: Way, depth: int) -> Json:
         """Depth 0 is unlimited."""
-        reply = self._http.request(
-            "GET", f"{self._base}/lineage/{segment(guid)}", {"direction": way, "depth": depth}
-        )
+        reply = self._http.request("GET", self._url("lineage", guid), {"direction": way, "depth": depth})
         return self._content(reply, "baseEntityGuid", _UNKNOWN_ENTITY) or {}
+
+    def _url(self, *path: str) -> str:
+        return self._http.at("api", "atlas", "v2", *path)
 
     def _content(self, reply: Reply, holding: str | None, absent: frozenset[str]) -> Json | None:
         found = reply.json()

@@ -1,6 +1,7 @@
 """Marquez as a source and as a target."""
 
 import threading
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -17,11 +18,14 @@ from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundErr
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces, NodeKey
-from hop_lineage_provider.core.question import Direction, JobSeed, Question, Seed, TableSeed
+from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
 from hop_lineage_provider.events.merging import near_duplicates
 from hop_lineage_provider.events.reading import NEVER
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
+
+# The list of jobs does not show that a dataset was deleted, or that a new job's first post has now ended.
+_KEPT_SECONDS = 300
 
 
 class MarquezBackend:
@@ -35,13 +39,16 @@ class MarquezBackend:
         self._lock = threading.Lock()
         self._holdings = Holdings(self.rest, {})
         self._walker = Walker(self.rest, self._holdings)
+        self._expiry = 0.0
         self._last: tuple[object, Lineage] | None = None
 
     def fetch(self, question: Question | None = None) -> Lineage:
         with self._lock:
             listing = self.rest.search("job")
-            if listing != self._holdings.listing:
-                self._holdings = Holdings(self.rest, listing, self._holdings)
+            expired = time.monotonic() > self._expiry
+            if expired or listing != self._holdings.listing:
+                self._holdings = Holdings(self.rest, listing, None if expired else self._holdings)
+                self._expiry = time.monotonic() + _KEPT_SECONDS if expired else self._expiry
                 self._walker, self._last = Walker(self.rest, self._holdings), None
             if question is None:
                 self._walker.survey()
@@ -61,20 +68,28 @@ class MarquezBackend:
         """The jobs among which the seed is to be chosen, in any namespace, and the choice."""
         listing = self._holdings.listing
         jobs = {key for key in listing if could_be(seed, key)}
-        if not (isinstance(seed, JobSeed) or (isinstance(seed, TableSeed) and (seed.layer or seed.model))):
-            named = {key for key in self.rest.search("dataset", seed_name(seed)) if could_be(seed, key)}
-            known = self._holdings.from_events(jobs).values()
-            written = {stored(one.key) for held in known for one in held.job.outputs}
-            jobs |= self._walker.around(named - written)
-        # An alias is known only to the event of its real table, so a miss means reading on.
-        hop_jobs = [key for key in listing if is_hop_job(key)]
-        own = stored_namespace(self._exact.job_namespace or DEFAULT_JOB_NAMESPACE)
-        for more in ((), (key for key in hop_jobs if key.namespace.startswith(own)), hop_jobs):
-            jobs.update(more)
-            found = self._chosen(jobs, seed, exact=more is not hop_jobs)
-            if found:
-                return self._touching(found, jobs), found
-        return jobs, None
+        wanted = (seed.namespace if isinstance(seed, DatasetSeed) else None) or self.namespaces.dataset
+        jobs |= self._by_dataset_name(seed, jobs, wanted)
+        found = self._chosen(jobs, seed, exact=True)
+        if found is None:
+            # An alias is known only to the event of its real table.
+            own = stored_namespace(self._exact.job_namespace or DEFAULT_JOB_NAMESPACE)
+            jobs.update(key for key in listing if key.namespace.startswith(own) and is_hop_job(key))
+            found = self._chosen(jobs, seed, exact=True)
+        if found is None:
+            jobs.update(filter(is_hop_job, listing))
+            jobs |= self._by_dataset_name(seed, jobs, None)
+            found = self._chosen(jobs, seed)
+        return self._touching(found, jobs) if found else jobs, found
+
+    def _by_dataset_name(self, seed: Seed, known: set[NodeKey], namespace: str | None) -> set[NodeKey]:
+        """The jobs of the datasets that the seed may mean, unless a known job writes them."""
+        if isinstance(seed, JobSeed) or (isinstance(seed, TableSeed) and (seed.layer or seed.model)):
+            return set()
+        found = self._walker.datasets(seed_name(seed), namespace and stored_namespace(namespace))
+        held = self._holdings.from_events(known).values()
+        written = {stored(one.key) for job, _ in held for one in job.outputs}
+        return self._walker.around({key for key in found if could_be(seed, key)} - written)
 
     def _touching(self, node: NodeKey, jobs: Collection[NodeKey]) -> set[NodeKey]:
         def names(job: Job) -> set[NodeKey]:
@@ -118,7 +133,7 @@ class MarquezBackend:
             datasets = self._lineage(jobs).datasets.values()
             links = [{stored(one.key), stored(link)} for one in datasets for link in one.symlinks]
             others = {key for link in links if link & reached for key in link - reached}
-            starts = set(filter(self._walker.exists, others))
+            starts = {key for key in others if key in self._walker.datasets(namespace=key.namespace)}
 
     def _lineage(self, keys: Collection[NodeKey]) -> Lineage:
         asked = frozenset(keys), len(self._holdings.nodes)

@@ -1,20 +1,18 @@
 """The requests that we make of Marquez. Keys are as it stores them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from hop_lineage_provider.backends.config import BackendConfig
-from hop_lineage_provider.backends.http import PASSING_STATUSES, HttpClient, HttpError, segment
+from hop_lineage_provider.backends.http import PASSING_STATUSES, HttpClient, HttpError
 from hop_lineage_provider.backends.marquez.names import node_id
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.reading import items, part, read_dataset, read_time, text
 
-_ENDINGS = re.compile(r"/*(/api/v1(-beta)?(/lineage)?)?/*$")
 _TICK = timedelta(microseconds=1)
 # A request costs about as much as this many events that were not asked for.
 _GAP = 8 * _TICK
@@ -39,13 +37,8 @@ class JobNode(NamedTuple):
 
 class MarquezRest:
     def __init__(self, config: BackendConfig) -> None:
-        address, mark, query = config.url.strip().partition("?")
-        self._http = HttpClient(
-            config.model_copy(update={"url": _ENDINGS.sub("", address, count=1) + mark + query}), "Marquez"
-        )
+        self._http = HttpClient(config, "Marquez", r"/api/v1(-beta)?(/lineage)?")
         self.where = self._http.where
-        self._base = str(self._http.url.copy_with(query=None)).rstrip("/")
-        self._query = mark + query
 
     def answers(self) -> bool | None:
         """Whether this is a Marquez. None when that cannot be told just now."""
@@ -156,7 +149,7 @@ class MarquezRest:
                 return events
 
     def _url(self, *path: str) -> str:
-        return f"{self._base}/api/v1/{'/'.join(map(segment, path))}{self._query}"
+        return self._http.at("api", "v1", *path)
 
 
 def _key(kind: Literal["job", "dataset"], entry: object) -> NodeKey | None:

@@ -1,7 +1,7 @@
 """Finds the jobs upstream or downstream of a node, in few requests.
 
 Marquez has no direction, and the cost of its graph grows with the depth times the square of the number of
-jobs. So we ask for one or two steps at a time, and only where the walk leads.
+jobs. So we ask for a few steps at a time, and only where the walk leads.
 """
 
 from collections.abc import Collection, Iterable
@@ -14,8 +14,9 @@ from hop_lineage_provider.core.names import NodeKey
 # Past these, reading all of Hop's events is quicker than asking on.
 _WIDE = 40
 _MANY_REQUESTS = 30
-# With more neighbours than this, a second step is slow.
+# Jobs in one reply, and on the server.
 _BUSY = 100
+_LARGE_SERVER = 3000
 
 
 class Walker:
@@ -29,7 +30,7 @@ class Walker:
         self._after: dict[NodeKey, set[NodeKey]] = {}
         #: The datasets all of whose writers and readers are known.
         self._settled: set[NodeKey] = set()
-        self._datasets: dict[str, set[NodeKey]] = {}
+        self._searches: dict[tuple[str, str | None], Collection[NodeKey]] = {}
         self._requests = 0
 
     def reach(self, start: NodeKey, *, upstream: bool) -> set[NodeKey]:
@@ -49,10 +50,10 @@ class Walker:
             if job in self._unseen:
                 self._ask_about(job)
 
-    def exists(self, dataset: NodeKey) -> bool:
-        if dataset.namespace not in self._datasets:
-            self._datasets[dataset.namespace] = set(self._rest.search("dataset", namespace=dataset.namespace))
-        return dataset in self._datasets[dataset.namespace]
+    def datasets(self, name: str = "%", namespace: str | None = None) -> Collection[NodeKey]:
+        if (name, namespace) not in self._searches:
+            self._searches[name, namespace] = self._rest.search("dataset", name, namespace).keys()
+        return self._searches[name, namespace]
 
     def around(self, datasets: Collection[NodeKey]) -> set[NodeKey]:
         """For each dataset its writers or, if it has none, its readers."""
@@ -67,14 +68,15 @@ class Walker:
             if job in self._unseen and node_id(job):
                 self._ask(job, depth)
         # What is left cannot be asked for by name, so it can only be met through a dataset.
-        for dataset in self._rest.search("dataset") if self._unseen else ():
+        for dataset in self.datasets() if self._unseen else ():
             if self._unseen and dataset not in self._settled and node_id(dataset):
                 self._ask(dataset, 1)
         self._unseen.clear()
 
     def _settle(self, datasets: Collection[NodeKey]) -> None:
         pending = sorted(key for key in datasets if key not in self._settled)
-        if pending and (len(pending) > _WIDE or self._requests > _MANY_REQUESTS):
+        few_left = self._requests and len(self._unseen) < _BUSY
+        if pending and (few_left or len(pending) > _WIDE or self._requests > _MANY_REQUESTS):
             self._read_hop_events()
         if pending and len(self._unseen) <= len(pending) + self._requests:
             self.survey()
@@ -84,13 +86,23 @@ class Walker:
             known = sorted(job for job in self._neighbours(dataset) if node_id(job))
             if known:
                 job = min(known, key=self._crowd)
-                explored = not self._settled.isdisjoint(self._neighbours(job))
-                self._ask(job, 2 if explored and self._crowd(job) < _BUSY else 1)
+                self._ask(job, self._safe_depth(job))
             elif node_id(dataset):
                 self._ask(dataset, 1)
             if dataset not in self._settled:
                 # Marquez starts from one job of a dataset, and gives up if that no longer touches it.
                 self.survey()
+
+    def _safe_depth(self, job: NodeKey) -> int:
+        """As far as no busy table is known to lie. An unknown one costs too much on a large server."""
+        deepest = 4 if len(self._holdings.listing) < _LARGE_SERVER else 2
+        jobs = {job}
+        for depth in range(1, deepest + 1):
+            datasets = {one for each in jobs for one in self._neighbours(each)}
+            jobs = {each for one in datasets for each in self._neighbours(one)}
+            if len(jobs) > _BUSY or self._settled.isdisjoint(datasets):
+                return max(1, depth - 1)
+        return deepest
 
     def _ask_about(self, job: NodeKey) -> None:
         if node_id(job):
