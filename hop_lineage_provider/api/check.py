@@ -1,5 +1,6 @@
 """The gate: does every view's seed resolve?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -100,7 +101,11 @@ def _questions(workspace: Workspace, names: Sequence[str]) -> list[Question]:
             errors.append(error)
     if errors:
         raise errors[0] if len(errors) == 1 else BrokenFilesError(errors)
-    return questions
+    titles = Counter(question.name for question in questions)
+    return [
+        question if titles[question.name] == 1 else replace(question, name=name)
+        for name, question in zip(names, questions, strict=True)
+    ]
 
 
 def _check(workspace: Workspace, question: Question, source: str | None) -> SeedCheck:

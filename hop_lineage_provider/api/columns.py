@@ -15,8 +15,9 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, Direction, Question, Seed
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.columns import ColumnPath, column_path, find_column
+from hop_lineage_provider.graph.identities import with_twins_joined
 from hop_lineage_provider.graph.impact import Impact, column_impact, table_impact
-from hop_lineage_provider.graph.seeds import find_seed, has_seed, table_seed
+from hop_lineage_provider.graph.seeds import find_seed, seed_candidates, table_seed
 from hop_lineage_provider.graph.views import environment_of
 from hop_lineage_provider.hop.metadata import GROUP
 
@@ -89,8 +90,10 @@ def _start(
         readings.append((table_seed(table), target[len(table) + 1 :]))
     for seed, column in readings:  # noqa: B007 - the reading that fits, or else the last, is used below
         lineage, search = fetch(workspace, backend, Question(seed, direction, depth=sys.maxsize))
-        if has_seed(lineage, seed):
+        if candidates := seed_candidates(lineage, seed):
             break
+    if direction is not Direction.UPSTREAM:
+        lineage = with_twins_joined(lineage, candidates)
     found = find_seed(lineage, seed, search)
     if found.key.kind != "dataset":
         raise SeedNotFoundError(f"The {seed}", search.where, hint="Its job writes no dataset.")

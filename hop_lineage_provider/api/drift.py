@@ -127,6 +127,9 @@ def _drift(
     file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
     accepted = read_accepted(file) if file and file.is_file() else ()
     changes = _with_acceptances(compare(joined(old), joined(new), views, joined(everything)), accepted)
+    if any(warning.code == "SQL_NOT_EXPORTED" for warning in old.all_warnings()):
+        message = "The baseline is Hop's own export, which says less, so many of these changes are none."
+        warnings.append(LineageWarning("SQL_NOT_EXPORTED", message))
     no_catalog = (warning for warning in old.all_warnings() if warning.code == "NO_CATALOG")
     doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings())
     return Drift(tuple(changes), tuple(dict.fromkeys(doubts)))

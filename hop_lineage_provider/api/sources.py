@@ -5,12 +5,15 @@ from weakref import WeakKeyDictionary
 
 from hop_lineage_provider.api.backends import MODELS, require_defined
 from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch
+from hop_lineage_provider.hop.metadata import GROUP
 
 # None stands for "itself", since a value that refers to its key would keep it alive.
 _JOINED: WeakKeyDictionary[Lineage, Lineage | None] = WeakKeyDictionary()
@@ -52,9 +55,25 @@ def fetch(
     workspace: Workspace, backend: Backend, question: Question | None, *, exact: bool = False
 ) -> Source:
     project_key = workspace.project.key if workspace.has_project else workspace.settings.project_key
-    return Source(
-        joined(backend.fetch(question)), SeedSearch(backend.where, backend.namespaces, project_key, exact)
+    lineage = joined(backend.fetch(question))
+    if workspace.has_project and not isinstance(backend, ModelsBackend):
+        lineage = _with_lost_groups_flagged(lineage, workspace, backend.where)
+    return Source(lineage, SeedSearch(backend.where, backend.namespaces, project_key, exact))
+
+
+def _with_lost_groups_flagged(lineage: Lineage, workspace: Workspace, where: str) -> Lineage:
+    """An export replaces only its own group's jobs, so a renamed or deleted group leaves some for ever."""
+    own = (job.identity for job in lineage.jobs.values() if job.identity)
+    exported = {one.resource_group for one in own if one.project_key == workspace.project.key}
+    lost = sorted(filter(None, exported - set(workspace.project.metadata.names(GROUP))))
+    if not lost:
+        return lineage
+    message = (
+        f"Some jobs in {where} are of groups that the project does not have: {', '.join(lost)}. "
+        "Their tables may no longer exist."
     )
+    warnings = (*lineage.warnings, LineageWarning("OLDER_EXPORT", message))
+    return Lineage(lineage.jobs.values(), warnings, lineage.datasets.values())
 
 
 def joined(lineage: Lineage) -> Lineage:

@@ -28,9 +28,13 @@ class Breakage:
         self._today = {before.key: today.jobs.get(after.key, after) for before, after in pairs.both}
         self._before = {after.key: before for before, after in pairs.both}
         self._missing_tables: dict[str, list[Job]] = {}
+        #: Readers of `${SCHEMA}.name`. With the variable unset, that may be any table of the name.
+        self._may_read: dict[str, list[Job]] = {}
         for job in today.jobs.values():
             for name in _missing(job, "UNKNOWN_TABLE"):
                 self._missing_tables.setdefault(name, []).append(job)
+            for read in (one for one in job.inputs if _has_open_schema(one.key.name)):
+                self._may_read.setdefault(bare_name(read.key.name), []).append(job)
         #: The saved views that resolved before and no longer do, by the node they started from.
         self.broken_views: dict[NodeKey, list[str]] = {}
         for name, view in views.items():
@@ -43,6 +47,7 @@ class Breakage:
         names |= {output.key.name for output in before.outputs}
         readers = [job for name in sorted(names) for job in self._missing_tables.get(name.lower(), ())]
         for output in before.outputs:
+            readers += self._may_read.get(bare_name(output.key.name), ())
             readers += (
                 today for _, today in self._readers(output.key) if self._reads_unloaded(today, output.key)
             )
@@ -63,6 +68,8 @@ class Breakage:
         """Follows the column through readers that lost it too, as one with `SELECT *` does."""
         everyone = index_of(self._lineage).consumers.get(dataset_today, ())
         readers = [job for job in everyone if column.column.lower() in _missing(job, "UNKNOWN_COLUMN")]
+        lost_name = (bare_name(column.dataset.name), column.column.lower())
+        readers += (job for job in self._may_read.get(lost_name[0], ()) if lost_name in _columns_read(job))
         pending, seen = [column], {column}
         while pending:
             lost = pending.pop()
@@ -107,6 +114,14 @@ class Breakage:
         )
         newly_unread = codes - {warning.code for warning in before.warnings} and today.query == before.query
         return name in _missing(today, "UNKNOWN_COLUMN") or moved_outside or bool(newly_unread)
+
+
+def _has_open_schema(table: str) -> bool:
+    return bool(re.search(r"\$\{|%%", table.rpartition(".")[0]))
+
+
+def _columns_read(job: Job) -> set[tuple[str, str]]:
+    return {(bare_name(edge.source.dataset.name), edge.source.column.lower()) for edge in job.column_edges}
 
 
 def _missing(job: Job | None, code: str) -> set[str]:

@@ -1,12 +1,13 @@
 """Makes one node of a table that goes by several names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import Alias, ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.graph.index import index_of
 
 _POINTERS = frozenset({"DIMENSION_ALIAS", "LINKED_TABLE", "TABLE_REFERENCE"})
 
@@ -21,6 +22,19 @@ def with_names_joined(lineage: Lineage) -> Lineage:
     named = {dataset.key for job in lineage.jobs.values() for dataset in (*job.inputs, *job.outputs)}
     loose = (_renamed_dataset(one, primary) for key, one in lineage.datasets.items() if key not in named)
     return Lineage(renamed, lineage.warnings, loose)
+
+
+def with_twins_joined(lineage: Lineage, names: Iterable[NodeKey]) -> Lineage:
+    """Several feeds may be one physical table. A change to it reaches the readers of them all."""
+    by_name = index_of(lineage).datasets_by_name
+    primary: dict[NodeKey, NodeKey] = {}
+    for key in (key for key in names if key in lineage.datasets and key not in lineage.producers):
+        for link in () if key in primary else lineage.datasets[key].symlinks:
+            twins = (twin for known_as, twin in by_name[link.name] if known_as == link and twin != key)
+            primary.update((twin, key) for twin in twins if twin not in lineage.producers)
+    if not primary:
+        return lineage
+    return Lineage((_renamed(job, primary) for job in lineage.jobs.values()), lineage.warnings)
 
 
 def in_one_environment(lineage: Lineage, job_namespace: str) -> Lineage:

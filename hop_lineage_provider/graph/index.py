@@ -25,6 +25,7 @@ _UNKNOWN_INPUTS = frozenset(
         "SOURCE_NOT_FOUND",
         "SQL_NOT_EXPORTED",
         "SQL_NOT_PARSED",
+        "UNRESOLVED_VARIABLE",
     }
 )
 
@@ -93,7 +94,12 @@ class Index:
     @cached_property
     def downstream_doubts(self) -> tuple[LineageWarning, ...]:
         warnings = (warning for job in self._lineage.jobs.values() for warning in job.warnings)
-        return tuple(dict.fromkeys(warning for warning in warnings if warning.code in _UNKNOWN_INPUTS))
+        return tuple(dict.fromkeys(warning for warning in warnings if _hides_inputs(warning)))
+
+
+def _hides_inputs(warning: LineageWarning) -> bool:
+    # What such SQL misses is a variable, which may stand for a table or a whole subquery.
+    return warning.code in _UNKNOWN_INPUTS or (warning.code == "SQL_NOT_UNDERSTOOD" and bool(warning.missing))
 
 
 _INDEXES: WeakKeyDictionary[Lineage, Index] = WeakKeyDictionary()

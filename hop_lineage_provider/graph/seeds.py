@@ -77,9 +77,9 @@ def find_seed(lineage: Lineage, seed: Seed, search: SeedSearch) -> FoundSeed:
     return FoundSeed(chosen.key, next(namespaces, None), warnings)
 
 
-def has_seed(lineage: Lineage, seed: Seed) -> bool:
+def seed_candidates(lineage: Lineage, seed: Seed) -> list[NodeKey]:
     """In any namespace. It spares the search for near matches, which goes through every name."""
-    return bool(_matches(lineage, seed))
+    return [match.key for match in _matches(lineage, seed)]
 
 
 def near_matches(lineage: Lineage, seed: Seed) -> list[NodeKey]:
@@ -203,10 +203,10 @@ def _likeliest(lineage: Lineage, matches: Sequence[_Match], seed: Seed, search: 
     tied = [match for match in matches if rank(match) == best]
     # Two jobs that write one table are one answer, unless they are two environments.
     if len({(match.key, match.through.kind == "job" and match.through.namespace) for match in tied}) > 1:
+        # Feeds over one table match through the same name, and only their own tell them apart.
+        names = {one.through for one in tied}
+        choices = names if len(names) > 1 else {one.key for one in tied}
         raise AmbiguousNameError(
-            f"The {seed}",
-            sorted(
-                {f"{one.through.name}  (a {one.through.kind} in {one.through.namespace})" for one in tied}
-            ),
+            f"The {seed}", sorted(f"{one.name}  (a {one.kind} in {one.namespace})" for one in choices)
         )
     return tied[0]

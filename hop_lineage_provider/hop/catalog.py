@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from hop_lineage_provider.core.errors import BrokenFilesError, FileError
 from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.json_object import Flag, JsonObject
@@ -122,18 +123,35 @@ class Catalog:
 
     def record(self, namespace: str, name: str) -> Record | None:
         if (namespace, name) not in self._records:
-            file = as_on_disk(self.file_of(namespace, name)) if self.has(namespace) else None
-            self._records[namespace, name] = (
-                Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
-                if file and file.is_file()
-                else None
-            )
+            try:
+                self._records[namespace, name] = self._read(namespace, name)
+            except FileError as error:
+                if len(errors := self._errors_in(namespace)) > 1:
+                    raise BrokenFilesError(errors) from error
+                raise
         return self._records[namespace, name]
 
     def records(self, namespace: str) -> list[Record]:
-        folder = self.folder_of(namespace)
-        names = sorted(file.stem for file in folder.glob("*.json") if not file.name.startswith("."))
-        return [record for name in names if (record := self.record(namespace, name))]
+        return [record for name in self._names(namespace) if (record := self.record(namespace, name))]
+
+    def _names(self, namespace: str) -> list[str]:
+        files = self.folder_of(namespace).glob("*.json")
+        return sorted(file.stem for file in files if not file.name.startswith("."))
+
+    def _read(self, namespace: str, name: str) -> Record | None:
+        file = as_on_disk(self.file_of(namespace, name)) if self.has(namespace) else None
+        if not (file and file.is_file()):
+            return None
+        return Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
+
+    def _errors_in(self, namespace: str) -> list[FileError]:
+        errors = []
+        for name in self._names(namespace):
+            try:
+                self._read(namespace, name)
+            except FileError as error:
+                errors.append(error)
+        return errors
 
     def names_by_table(self, namespace: str, expand: Callable[[str], str]) -> dict[str, list[str]]:
         """The records that are database tables, by the table's lower-case name."""

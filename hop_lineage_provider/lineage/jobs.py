@@ -1,6 +1,6 @@
 """Tables whose columns are all known, as jobs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from hop_lineage_provider.core.dataset import Column, Dataset
@@ -48,15 +48,28 @@ def _edges(table: Table) -> tuple[ColumnEdge, ...]:
     edges: dict[ColumnEdge, None] = {}
     for lower, origins in table.origins.items():
         target = None if lower is None else own.columns[lower]
-        for origin in origins:
-            source = None if origin.relation.key == own.key else _source_column(table, origin)
-            if source:
+        for origin in _outside_origins(table, origins):
+            if source := _source_column(table, origin):
                 table.read(origin.relation)
                 reference = ColumnRef(origin.relation.key, source.name)
                 name, expression = (target.name, target.expression) if target else (None, None)
                 edges[ColumnEdge(reference, own.key, name, origin.flow, expression, origin.masking)] = None
     table.inputs = {relation: None for relation in table.inputs if relation.key != own.key}
     return tuple(edges)
+
+
+def _outside_origins(table: Table, origins: Iterable[Origin]) -> Iterator[Origin]:
+    """A column of the table itself, as in a look-up of the parent row, stands for where that comes from."""
+    pending = list(origins)
+    seen = set(pending)
+    for origin in pending:
+        if origin.relation.key != table.relation.key:
+            yield origin
+            continue
+        for earlier in table.origins.get(origin.column.lower(), ()):
+            if (step := earlier.then(origin.flow, origin.masking)) not in seen:
+                seen.add(step)
+                pending.append(step)
 
 
 def _source_column(table: Table, origin: Origin) -> Column | None:

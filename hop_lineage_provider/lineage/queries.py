@@ -31,7 +31,7 @@ class ParsedSql(NamedTuple):
             variable = first_unresolved(sql)
             if variable and (tree := parse_around_variables(sql, dialect)):
                 cause = f"{variable} in its SQL is unset or a secret, and is taken for a constant or a name"
-                table.warn("SQL_NOT_UNDERSTOOD", cause)
+                table.warn("SQL_NOT_UNDERSTOOD", cause, variable)
                 return cls(tree, dialect)
             warn_unread(table, f"{error}, and {variable} in it has no value" if variable else error)
             return cls(None, dialect)

@@ -50,6 +50,9 @@ class VaultRules:
             )
             cause = f"it is loaded by custom pipelines ({pipelines}), which are not read"
             table.warn("OPAQUE_PIPELINE", f"{cause}; its inputs are those that the model declares")
+        elif (mode := table.definition.integration_mode) != "HOP_MANAGED":
+            cause = f"its integration mode {mode} is unknown; its inputs are those that the model declares"
+            table.warn("OPAQUE_PIPELINE", cause)
 
     def _hub(self, table: Table, hub: Hub) -> None:
         feeds = self._keyed_feeds(table, hub.record_sources, hub.business_keys)

@@ -111,6 +111,9 @@ def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: b
         expression = column_of(lineage, column).expression or described
         uses = dict.fromkeys(step.flow.lower().replace("_", " ") for step in steps if not step.flow.direct)
         use = f"  ({', '.join(uses)})" if uses and not any(step.flow.direct for step in steps) else ""
+        identity = lineage.identity_of(column.dataset) if upstream else None
+        if identity and identity.integration_mode == "EXTERNAL_READ":
+            use += "  (loaded outside Hop)"
         return f"{column.dataset.name}.{column.column}{layer}{f' = {expression}' if expression else ''}{use}"
 
     def branches(column: ColumnRef) -> list[tuple[ColumnRef, str]]:

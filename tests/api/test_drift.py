@@ -266,3 +266,13 @@ def test_a_feeds_table_a_hash_and_a_materialization_are_compared_but_the_default
         "WARNING MAPPING_CHANGED sat_person.id_hk",
         "WARNING TABLE_TYPE_CHANGED people",
     ]
+
+
+def test_a_reader_whose_schema_is_an_unset_variable_still_counts(project, tmp_path):
+    project.model("other.hdm", dimension("d_city", "SELECT city FROM ${SCHEMA}.sat_person", "city"))
+    shutil.copytree(project.home, tmp_path / "old")
+    vault(project, "name")
+    changes = find_drift(project.workspace(), str(tmp_path / "old")).changes
+    assert [(one.subject, one.consumers) for one in changes if one.severity == "BLOCKING"] == [
+        ("sat_person.city", ("d_city",))
+    ]

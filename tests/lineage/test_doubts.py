@@ -8,6 +8,7 @@ import pytest
 from hop_lineage_provider.api import evaluate_view, export_lineage, find_impact, trace_column
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.question import Question, TableSeed
+from hop_lineage_provider.render.columns import trace_text
 from tests.support.projects import (
     SmallProject,
     business_table,
@@ -219,3 +220,56 @@ def test_a_password_in_a_sql_string_and_a_salt_stay_out_but_a_schemas_name_does_
     job = project.job("leaky", variables={"HASH_SALT": "hunter2", "TOKEN_SCHEMA": "vault"})
     assert (inputs_of(job), list(sources_of(job))) == (["vault.t"], ["h"])
     assert "hunter2" not in repr(job)
+
+
+def test_sql_with_an_unset_variable_may_read_anything(project):
+    project.model("mart.hdm", dimension("d_person", "SELECT name FROM ${SCHEMA}.sat_person", "name"))
+    project.model("rules.hbv", business_table("some", "SELECT 1 AS one WHERE ${CONDITION}"))
+    impact = find_impact(project.workspace(), "sat_person.name")
+    assert {warning.table for warning in impact.warnings} == {"d_person", "some"}
+
+
+def test_impact_from_a_source_table_covers_every_feed_over_it(project):
+    project.feed("again", "id", "city", table="person")
+    project.model("more.hdv", hub("hub_other", feed="again"))
+    for start in ("person.id", "crm.id", "again.id"):
+        reached = {one.dataset.name for one in find_impact(project.workspace(), start).affected}
+        assert reached == {"hub_person", "sat_person", "hub_other"}
+    with pytest.raises(InputError, match=r"(?s)AMBIGUOUS_NAME.*again.*crm"):
+        evaluate_view(project.workspace(), Question(TableSeed("person")))
+
+
+def test_a_column_fed_by_its_own_table_has_that_columns_source(project):
+    sql = "SELECT name, (SELECT max(d.name) FROM d_person d) AS last FROM sat_person"
+    project.model("mart.hdm", dimension("d_person", sql, "name", "last"))
+    job = project.job("d_person")
+    assert (inputs_of(job), sources_of(job)["last"]) == (["sat_person"], ["sat_person.name"])
+
+
+def test_a_trace_says_where_hop_does_not_load_the_table(project):
+    project.model("more.hdv", hub("hub_other", integrationMode="EXTERNAL_READ"))
+    trace = trace_column(project.workspace(), "hub_other.id")
+    assert trace_text(trace.path, trace.lineage) == "hub_other.id [DV]  (loaded outside Hop)\n"
+
+
+def test_an_unknown_integration_mode_is_a_doubt(project):
+    project.model("more.hdv", hub("hub_other", integrationMode="STREAMED"))
+    assert codes_of(project.job("hub_other")) == ["OPAQUE_PIPELINE"]
+
+
+def test_all_broken_catalog_records_are_named_at_once(project):
+    for name in ("crm", "erp"):
+        write(project.feed(name, "id"), "{")
+    with pytest.raises(InputError, match=r"(?s)crm\.json.*erp\.json"):
+        project.job("hub_person")
+
+
+def test_what_a_renamed_group_left_in_an_export_is_flagged(project, tmp_path):
+    project.model("more.hdv", hub("hub_other"))
+    project.group("before", "vault.hdv", "more.hdv")
+    export_lineage(project.workspace(), [str(tmp_path / "out")])
+    (project.home / "metadata" / "resource-definition-group" / "before.json").unlink()
+    project.group("after", "vault.hdv")
+    export_lineage(project.workspace(), [str(tmp_path / "out")])
+    view = evaluate_view(project.workspace(), Question(TableSeed("hub_other")), str(tmp_path / "out"))
+    assert codes_of(view) == ["OLDER_EXPORT"]

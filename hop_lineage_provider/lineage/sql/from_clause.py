@@ -87,7 +87,8 @@ class FromReader:
 
     def _reshaped(self, rows: Rows, clause: exp.Expr, scope: Scope) -> Rows:
         """A pivot or a pattern match. What it does not mention passes through."""
-        cause = f"its SQL has a {'PIVOT' if isinstance(clause, exp.Pivot) else 'MATCH_RECOGNIZE'}"
+        pivot = "an UNPIVOT" if clause.args.get("unpivot") else "a PIVOT"
+        cause = f"its SQL has {pivot if isinstance(clause, exp.Pivot) else 'a MATCH_RECOGNIZE'}"
         scope.report(Doubt("SQL_NOT_UNDERSTOOD", f"{cause}, and the new columns are not followed"))
         consumed = {name.name.lower() for name in clause.find_all(exp.Identifier)}
         kept = tuple(field for field in rows.fields if field.name.lower() not in consumed)

@@ -145,8 +145,14 @@ class _QueryReader:
                 )
                 unlisted += opaque_rows().unlisted
             else:
-                scope.outputs.append(self._expressions.field(entry, scope, position))
+                scope.outputs.append(self._expressions.field(self._named(entry), scope, position))
         return Rows(tuple(scope.outputs), unlisted=tuple(unlisted))
+
+    def _named(self, entry: exp.Expr) -> exp.Expr:
+        """T-SQL has no comparisons in a select list: `'name' = value` is an alias."""
+        if self._dialect == "tsql" and isinstance(entry, exp.EQ) and entry.this.is_string:
+            return exp.alias_(entry.expression, entry.this.name, quoted=True)
+        return entry
 
     def _star(self, entry: exp.Expr, scope: Scope) -> Rows:
         rows, star = scope.joined, entry
@@ -222,7 +228,7 @@ class _QueryReader:
 def _entries(clause: exp.Expr) -> Iterator[exp.Expr]:
     """What a clause lists, without the sort orders and grouping sets around it."""
     for entry in clause.iter_expressions():
-        if isinstance(entry, exp.Ordered | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
+        if isinstance(entry, exp.Ordered | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple | exp.Paren):
             yield from _entries(entry)
         else:
             yield entry

@@ -228,6 +228,8 @@ def test_canonical_sql_ignores_layout_but_not_meaning():
         ("snowflake", "SELECT value AS x FROM trip, TABLE(FLATTEN(trip.extra))", {"trip.extra"}, {"trip"}),
         ("tsql", "SELECT t.extra.value('/a', 'int') AS x FROM trip t", {"trip.extra"}, {"trip"}),
         ("tsql", "SELECT o.value AS x FROM trip CROSS APPLY OPENJSON(extra) o", {"trip.extra"}, {"trip"}),
+        ("tsql", "SELECT 'x' = km FROM trip", {"trip.km"}, {"trip"}),
+        ("postgres", "SELECT km AS x FROM trip ORDER BY (x)", {"trip.km"}, {"trip"}),
         ("tsql", "SELECT km AS x FROM #trip", {"#trip.km"}, {"#trip"}),
         ("oracle", "SELECT numbers.NEXTVAL AS x FROM trip", set(), {"trip"}),
         (
