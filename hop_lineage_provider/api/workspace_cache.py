@@ -35,6 +35,7 @@ class WorkspaceCache:
 
 def _refreshed(workspace: Workspace, watch: FileWatch) -> Workspace | None:
     edited, added_or_removed = watch.changes()
-    if added_or_removed or not all(path.lower().endswith(HOP_SUFFIXES) for path in edited):
+    only_models = all(path.lower().endswith(HOP_SUFFIXES) for path in edited)
+    if added_or_removed or not only_models or workspace.outside.changed():
         return None
     return workspace.after_edits(edited) if edited else workspace

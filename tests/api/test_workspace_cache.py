@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from hop_lineage_provider.api.outside import Outside
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.workspace_cache import WorkspaceCache
 from tests.support.projects import SmallProject, edit, hub, write
@@ -38,3 +39,14 @@ def test_a_kept_workspace_is_never_stale(tmp_path, change):
     change(project)
     fresh = project.workspace(environment_files=settings.environment_files).lineage()
     assert cache.get(settings).lineage().jobs == fresh.jobs != before.jobs
+
+
+def test_an_edited_airflow_connection_opens_the_workspace_anew(tmp_path):
+    class Edited(Outside):
+        def changed(self):
+            return True
+
+    cache, settings = WorkspaceCache(), Settings(home=str(SmallProject(tmp_path).home))
+    first, now = cache.get(settings, Edited()), Outside()
+    assert cache.get(settings, now).outside is now is not first.outside
+    assert cache.get(settings, Outside()).outside is now
