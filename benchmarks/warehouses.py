@@ -43,7 +43,8 @@ def _copies(home: Path, tables: int) -> list[Path]:
         names |= {table.findtext(tag) for table in tables_in_it for tag in ("name", "tableName")}
     # Source tables have everyday names, which are also words in the warehouse's own files.
     stored = {(json.loads(file.read_text()).get("physicalTable") or {}).get("tableName") for file in feeds}
-    patterns = {False: _any_of(names), True: _any_of(names | stored)}
+    as_fields = rf"(?:(?<=FieldName>)|(?<=SourceField>)){_any_of(stored)}"
+    patterns = {False: re.compile(f"{_any_of(names)}|{as_fields}"), True: re.compile(_any_of(names | stored))}
     written = []
     for file in (*models, *feeds):
         text, pattern = file.read_text(), patterns[file.suffix in (".hsm", ".json")]
@@ -53,9 +54,10 @@ def _copies(home: Path, tables: int) -> list[Path]:
     return written
 
 
-def _any_of(names: set) -> re.Pattern:
+def _any_of(names: set) -> str:
+    """Whole words, or a satellite's name in a PIT's pointer column."""
     words = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
-    return re.compile(rf"(?<![\w<-])(?<!</)(?:{words})(?![\w-])")
+    return rf"(?<![\w<-])(?<!</)(?:{words})(?=_ldts|[^\w-])"
 
 
 def _chain(home: Path, tables: int) -> list[Path]:
