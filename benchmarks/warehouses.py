@@ -64,8 +64,8 @@ def _chain(home: Path, tables: int) -> list[Path]:
     def step(number: int) -> str:
         before = f"step_{number - 1}" if number else "trip_charges"
         sql = (
-            f"SELECT lnk_trip_hk, started_at, overtime_charge + {number} AS overtime_charge "
-            f"FROM {before} WHERE overtime_charge &gt; 0"
+            f"SELECT lnk_trip_hk, started_at, s.overtime_charge + {number} AS overtime_charge "
+            f"FROM {before} s WHERE s.overtime_charge &gt; 0"
         )
         return f"<name>step_{number}</name><tableType>BUSINESS_TABLE</tableType><sqlQuery>{sql}</sqlQuery>"
 
