@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from hop_lineage_provider.api.ops_access import open_ops
-from hop_lineage_provider.api.wave_report import report_wave
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import HopLineageError
 from hop_lineage_provider.core.job import ExportedLoad, Job
@@ -76,11 +75,6 @@ def load_steps(workspace: Workspace, job: Job, wave: str | None = None) -> dict[
                 steps.sort(key=lambda step: (-(step.duration_ms or 0), step.pipeline, step.name))
                 return {"run": load.to_json(), "steps": [step.to_json() for step in steps]}
     return {"run": None, "steps": []}
-
-
-def wave_overview(workspace: Workspace, wave: str | None = None) -> dict[str, object]:
-    """What `ops report --format json` prints."""
-    return report_wave(workspace, wave, timeouts=SHORT_WAIT).to_json()
 
 
 def snapshot_load_history(workspace: Workspace, lineage: Lineage) -> bytes | None:

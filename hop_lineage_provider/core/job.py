@@ -1,5 +1,6 @@
 """What loads a table, and from which columns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -45,6 +46,12 @@ class ColumnEdge(NamedTuple):
     expression: str | None = None
     #: The value cannot be read back, as with a hash.
     masking: bool = False
+
+    def renamed(self, names: Mapping[NodeKey, NodeKey]) -> "ColumnEdge":
+        return self._replace(
+            source=ColumnRef(names.get(self.source.dataset, self.source.dataset), self.source.column),
+            target_dataset=names.get(self.target_dataset, self.target_dataset),
+        )
 
 
 @dataclass(frozen=True, slots=True)

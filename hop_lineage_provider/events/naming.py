@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from hop_lineage_provider.core.dataset import Dataset, Location
-from hop_lineage_provider.core.job import ColumnRef, Job
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, dataset_key
 from hop_lineage_provider.core.warning import LineageWarning
@@ -137,13 +137,7 @@ def _server(uri: str) -> tuple[_Product, str, str] | None:
 def renamed(job: Job, names: dict[NodeKey, NodeKey]) -> Job:
     if not names:
         return job
-    edges = (
-        edge._replace(
-            source=ColumnRef(names.get(edge.source.dataset, edge.source.dataset), edge.source.column),
-            target_dataset=names.get(edge.target_dataset, edge.target_dataset),
-        )
-        for edge in job.column_edges
-    )
+    edges = (edge.renamed(names) for edge in job.column_edges)
     return replace(
         job,
         inputs=_datasets(job.inputs, names),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from hop_lineage_provider.core.dataset import Dataset
-from hop_lineage_provider.core.job import Alias, ColumnRef, Job
+from hop_lineage_provider.core.job import Alias, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.graph.index import index_of
@@ -98,13 +98,7 @@ def _primary_names(lineage: Lineage, written: set[NodeKey]) -> dict[NodeKey, Nod
 def _renamed(job: Job, primary: Mapping[NodeKey, NodeKey]) -> Job:
     if not any(dataset.key in primary for dataset in (*job.inputs, *job.outputs)):
         return job
-    edges = (
-        edge._replace(
-            source=ColumnRef(primary.get(edge.source.dataset, edge.source.dataset), edge.source.column),
-            target_dataset=primary.get(edge.target_dataset, edge.target_dataset),
-        )
-        for edge in job.column_edges
-    )
+    edges = (edge.renamed(primary) for edge in job.column_edges)
     return replace(
         job,
         inputs=tuple(_renamed_dataset(dataset, primary) for dataset in job.inputs),

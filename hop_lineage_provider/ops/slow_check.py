@@ -53,10 +53,6 @@ class SlowCheck:
     def slow(self) -> list[Verdict]:
         return [verdict for verdict in self.loads if verdict.slow]
 
-    @property
-    def found_slow(self) -> bool:
-        return bool(self.slow or self.slow_batches)
-
     def to_json(self) -> dict[str, object]:
         return {
             "status": "LOADED",

@@ -9,10 +9,10 @@ from hop_lineage_provider.api.load_times import (
     recent_runs,
     snapshot_load_history,
     stamp_load_times,
-    wave_overview,
 )
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.views import evaluate_view
+from hop_lineage_provider.api.wave_report import report_wave
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.question import Question, TableSeed
@@ -113,7 +113,9 @@ def test_a_snapshot_answers_as_the_database_does(tmp_path):
     copy = bikes_with(ops_url=f"sqlite:///{tmp_path}/copy.sqlite")
     job = job_of(live, "sat_trip_route")
 
-    answers = [[recent_runs(one, job), load_steps(one, job), wave_overview(one)] for one in (live, copy)]
+    answers = [
+        [recent_runs(one, job), load_steps(one, job), report_wave(one).to_json()] for one in (live, copy)
+    ]
     assert json.dumps(answers[0]) == json.dumps(answers[1])
     runs, steps, _ = answers[0]
     assert [run["slow"] for run in runs["runs"]] == [False] * 11 + [True]

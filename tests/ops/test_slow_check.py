@@ -56,7 +56,7 @@ def test_a_slow_load_whose_row_was_lost_shows_in_its_batch(any_ops):
     (batch,) = found.slow_batches
     assert (batch.run.duration_ms, batch.baseline_ms) == (302_000, 22_000)
     assert [table.name for table in batch.tables_without_row] == ["d_large"]
-    assert found.found_slow
+    assert found.slow or found.slow_batches
     assert not found.slow
 
 
