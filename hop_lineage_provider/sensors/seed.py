@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 from airflow.sdk import BaseSensorOperator, PokeReturnValue, conf
-from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout, AirflowSkipException
+from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from hop_lineage_provider.core.errors import GateError, InputError, ServiceError
 from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.operators.base import airflow_errors, brief, names_in, one_of, settle
 from hop_lineage_provider.operators.links import LineageLink
+from hop_lineage_provider.sensors.deferral import defer_to, poke_once
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
-
-# The trigger ends by itself, saying what is still missing. This is in case no triggerer runs it.
-_DEFERRAL_GRACE = timedelta(minutes=5)
 
 
 class LineageSeedSensor(BaseSensorOperator):
@@ -98,12 +95,8 @@ class LineageSeedSensor(BaseSensorOperator):
 
         deadline = time.time() + self.timeout
         try:
-            if first_look := self.poke(context):
+            if first_look := poke_once(self, context):
                 return first_look.xcom_value
-        except AirflowFailException as error:
-            if self.soft_fail or self.never_fail:
-                raise AirflowSkipException(str(error)) from None
-            raise
         except ServiceError:
             if not self.silent_fail:
                 return self.execute_complete(context, self._last_look)
@@ -117,5 +110,4 @@ class LineageSeedSensor(BaseSensorOperator):
             deadline=deadline,
             silent_fail=self.silent_fail,
         )
-        timeout = timedelta(seconds=self.timeout) + _DEFERRAL_GRACE
-        return self.defer(trigger=trigger, method_name="execute_complete", timeout=timeout)
+        return defer_to(self, trigger)

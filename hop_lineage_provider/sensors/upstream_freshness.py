@@ -15,15 +15,13 @@ from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.operators.base import airflow_errors, brief, log_warnings
 from hop_lineage_provider.operators.links import LineageLink
+from hop_lineage_provider.sensors.deferral import defer_to, poke_once
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from hop_lineage_provider.api.workspace import Workspace
     from hop_lineage_provider.ops.freshness import AwaitedTables
-
-# The trigger ends by itself, saying what it still waits for. This is in case no triggerer runs it.
-_DEFERRAL_GRACE = timedelta(minutes=5)
 
 
 class UpstreamFreshnessSensor(BaseSensorOperator):
@@ -99,12 +97,8 @@ class UpstreamFreshnessSensor(BaseSensorOperator):
 
         deadline = time.time() + self.timeout
         try:
-            if first_look := self.poke(context):
+            if first_look := poke_once(self, context):
                 return first_look.xcom_value
-        except AirflowFailException as error:
-            if self.soft_fail or self.never_fail:
-                raise AirflowSkipException(str(error)) from None
-            raise
         except ServiceError as error:
             self.log.warning("%s", error)  # The trigger meets it too, and decides.
         trigger = UpstreamFreshnessTrigger(
@@ -116,8 +110,7 @@ class UpstreamFreshnessSensor(BaseSensorOperator):
             deadline=deadline,
             silent_fail=self.silent_fail,
         )
-        timeout = timedelta(seconds=self.timeout) + _DEFERRAL_GRACE
-        return self.defer(trigger=trigger, method_name="execute_complete", timeout=timeout)
+        return defer_to(self, trigger)
 
     @cached_property
     def _workspace(self) -> Workspace:
