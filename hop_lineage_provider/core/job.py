@@ -112,3 +112,6 @@ class Job:
     traces_columns: bool = True
     exported_at: datetime | None = None
     exported_load: ExportedLoad | None = None
+    #: Columns that the load names although no edge starts at them, as when SQL selects one that is not
+    #: stored. The load fails without them.
+    referenced_columns: tuple[ColumnRef, ...] = ()

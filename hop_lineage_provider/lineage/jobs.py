@@ -16,10 +16,11 @@ from hop_lineage_provider.lineage.warehouse import Warehouse
 def jobs_of(warehouse: Warehouse, tables: Sequence[Table]) -> list[Job]:
     _pass_mentions_on(tables)
     edges = [_edges(table) for table in tables]
+    referenced = [_referenced_columns(*pair) for pair in zip(tables, edges, strict=True)]
     warn_of_clashes(tables)
     datasets = _datasets(relation for table in tables for relation in (table.relation, *table.inputs))
     keys = _job_keys(tables, warehouse.namespaces.job_namespace(warehouse.project.key))
-    return [_job(warehouse, *parts, datasets) for parts in zip(tables, keys, edges, strict=True)]
+    return [_job(warehouse, *parts, datasets) for parts in zip(tables, keys, edges, referenced, strict=True)]
 
 
 def _pass_mentions_on(tables: Sequence[Table]) -> None:
@@ -56,6 +57,17 @@ def _edges(table: Table) -> tuple[ColumnEdge, ...]:
                 edges[ColumnEdge(reference, own.key, name, origin.flow, expression, origin.masking)] = None
     table.inputs = {relation: None for relation in table.inputs if relation.key != own.key}
     return tuple(edges)
+
+
+def _referenced_columns(table: Table, edges: Iterable[ColumnEdge]) -> tuple[ColumnRef, ...]:
+    """The columns that the load names and that no edge starts at."""
+    named = (
+        ColumnRef(origin.relation.key, column.name)
+        for origin in table.referenced
+        if origin.relation.key != table.relation.key and (column := _source_column(table, origin))
+    )
+    flowing = {edge.source for edge in edges}
+    return tuple(dict.fromkeys(column for column in named if column not in flowing))
 
 
 def _outside_origins(table: Table, origins: Iterable[Origin]) -> Iterator[Origin]:
@@ -123,6 +135,7 @@ def _job(
     table: Table,
     key: NodeKey,
     edges: tuple[ColumnEdge, ...],
+    referenced: tuple[ColumnRef, ...],
     datasets: dict[Relation, Dataset],
 ) -> Job:
     output = datasets[table.relation]
@@ -162,4 +175,5 @@ def _job(
         table.query,
         table.definition.description,
         tuple(dict.fromkeys(table.warnings)),
+        referenced_columns=referenced,
     )

@@ -42,6 +42,8 @@ class Rows:
     row_origins: tuple[Origin, ...] = ()
     relations: tuple[Relation, ...] = ()
     unlisted: tuple[Unlisted, ...] = ()
+    #: Every column that the query names, whether or not it reaches a field.
+    referenced: tuple[Origin, ...] = ()
 
     @property
     def whole(self) -> bool:

@@ -36,6 +36,8 @@ class Table:
     inputs: dict[Relation, None] = field(default_factory=dict)
     #: By lower-case column name. None holds what decides the rows.
     origins: dict[str | None, dict[Origin, None]] = field(default_factory=dict)
+    #: Columns that the load names, whether or not they reach one of its own.
+    referenced: dict[Origin, None] = field(default_factory=dict)
     aliases: list[Alias] = field(default_factory=list)
     query: Query | None = None
     #: For `SELECT *` over unknown columns: where a column that only its readers mention comes from.
@@ -74,6 +76,7 @@ class Table:
 
     def read_rows(self, rows: Rows) -> None:
         self.read(*rows.relations)
+        self.referenced.update(dict.fromkeys(rows.referenced))
         self.origins.setdefault(None, {}).update(dict.fromkeys(rows.row_origins))
 
     def warn(self, code: str, cause: str, missing: str | None = None) -> None:
