@@ -52,7 +52,7 @@ class TemplateCalls:
 
     def _source(self, source_name: str, table_name: str) -> str:
         wanted = (source_name.lower(), table_name.lower())
-        for one in self._definition.sql_sources:
+        for one in getattr(self._definition, "sql_sources", ()):
             if (one.source_name.lower(), one.table_name.lower()) == wanted:
                 return self._noted(TableName(one.table_name, one.schema_name or ""), one)
         return self._noted(TableName(table_name), None)
