@@ -120,6 +120,7 @@ def _whole_run(run: Sequence[Sighting]) -> Job:
         inputs=_datasets(dataset for job in jobs for dataset in job.inputs),
         outputs=_datasets(dataset for job in jobs for dataset in job.outputs),
         column_edges=tuple(dict.fromkeys(edge for job in jobs for edge in job.column_edges)),
+        referenced_columns=tuple(dict.fromkeys(one for job in jobs for one in job.referenced_columns)),
         warnings=tuple(dict.fromkeys(warning for job in jobs for warning in job.warnings)),
         **{name: value for name in single_valued for job in reversed(jobs) if (value := getattr(job, name))},
     )

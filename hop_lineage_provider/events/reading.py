@@ -61,6 +61,7 @@ def read_job(event: object) -> Job | None:
         traces_columns=any(lineage for lineage, _ in outputs),
         exported_at=read_time(event.get("eventTime")) if isinstance(event, dict) else None,
         exported_load=_load(part(run_facets, "hop_ops")),
+        referenced_columns=tuple(filter(None, map(_field, items(ours, "referencedColumns")))),
     )
 
 
@@ -114,6 +115,11 @@ def text(value: object, *path: str) -> str | None:
 def _key(entry: object) -> NodeKey | None:
     namespace, name = text(entry, "namespace"), text(entry, "name")
     return dataset_key(namespace, name) if namespace and name else None
+
+
+def _field(entry: object) -> ColumnRef | None:
+    dataset, column = _key(entry), text(entry, "field")
+    return ColumnRef(dataset, column) if dataset and column else None
 
 
 def _column(name: str, type_name: str | None, details: Json) -> Column:

@@ -69,6 +69,7 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
             "columns": columns,
             "warnings": warnings,
             "materialization": job.query and job.query.materialization,
+            "referencedColumns": [_field(column) for column in job.referenced_columns] or None,
         },
     )
 
@@ -120,14 +121,13 @@ def _column_lineage(job: Job, output: Dataset) -> Json:
 
 def _inputs(by_source: Mapping[ColumnRef, list[ColumnEdge]]) -> list[Json]:
     return [
-        {
-            "namespace": source.dataset.namespace,
-            "name": source.dataset.name,
-            "field": source.column,
-            "transformations": [_transformation(edge) for edge in edges],
-        }
+        {**_field(source), "transformations": [_transformation(edge) for edge in edges]}
         for source, edges in by_source.items()
     ]
+
+
+def _field(column: ColumnRef) -> Json:
+    return {"namespace": column.dataset.namespace, "name": column.dataset.name, "field": column.column}
 
 
 def _transformation(edge: ColumnEdge) -> Json:

@@ -113,6 +113,7 @@ def test_every_type_of_table_comes_back_whole_from_a_first_question(place, tmp_p
     for job in jobs:
         back = held[job.key]
         assert set(back.column_edges) == set(job.column_edges)
+        assert back.referenced_columns == job.referenced_columns
         assert (back.aliases, back.warnings, back.query) == (job.aliases, job.warnings, job.query)
         assert (back.outputs, replace(back.identity, export_run_id=None)) == (job.outputs, job.identity)
     linked = [

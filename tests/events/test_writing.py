@@ -5,6 +5,7 @@ import re
 import types
 import typing
 from dataclasses import replace
+from datetime import UTC, datetime
 from importlib.metadata import version
 
 import attr
@@ -14,8 +15,10 @@ from openlineage.client import event_v2, facet_v2
 from openlineage.client.serde import Serde
 from packaging.version import Version
 
+from hop_lineage_provider.core.job import ColumnRef, Job
+from hop_lineage_provider.core.names import dataset_key, job_key
 from hop_lineage_provider.events.reading import read_job
-from hop_lineage_provider.events.writing import export_events
+from hop_lineage_provider.events.writing import export_events, job_event
 from tests.support.projects import workspace_of
 from tests.support.samples import CITY_BIKES, TABLE_TYPES
 
@@ -128,3 +131,11 @@ def test_an_event_reads_back_as_its_job(exported):
         assert [one.key for one in back.inputs] == [one.key for one in job.inputs]
         assert replace(back.identity, export_run_id=None) == job.identity
         assert (back.aliases, back.query, back.warnings) == (job.aliases, job.query, job.warnings)
+
+
+def test_referenced_columns_travel_in_our_own_facet_only_when_there_are_some():
+    plain = Job(job_key("jobs", "bv/rules/totals"))
+    naming = replace(plain, referenced_columns=(ColumnRef(dataset_key("DW", "sat_sale"), "note"),))
+    events = [job_event(job, datetime.now(UTC), "run") for job in (plain, naming)]
+    assert "referencedColumns" not in events[0]["run"]["facets"]["hop_lineage"]
+    assert [read_job(event).referenced_columns for event in events] == [(), naming.referenced_columns]
