@@ -39,7 +39,8 @@ def read_query(
     report: Callable[[Doubt], None],
 ) -> Rows:
     try:
-        return _QueryReader(dialect, find_table, report).read(query, None, {})
+        reader = _QueryReader(dialect, find_table, report)
+        return replace(reader.read(query, None, {}), referenced=tuple(reader.referenced))
     except RecursionError as error:
         raise UnreadableSqlError("it is nested too deeply") from error
     except (AttributeError, LookupError, TypeError) as error:
@@ -53,13 +54,14 @@ class _QueryReader:
     ) -> None:
         self._dialect = dialect
         self._report = report
+        self.referenced: dict[Origin, None] = {}
         self._expressions = ExpressionReader(
             Dialect.get_or_raise(dialect), lambda query, scope: self.read(query, scope, scope.ctes)
         )
         self._from = FromReader(self._expressions, self.read, find_table)
 
     def read(self, query: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> Rows:
-        scope = Scope(outer, self._with(query.args.get("with_"), outer, ctes), self._report)
+        scope = Scope(outer, self._with(query.args.get("with_"), outer, ctes), self._report, self.referenced)
         if isinstance(query, exp.Select):
             rows = self._select(query, scope)
         else:
@@ -105,7 +107,9 @@ class _QueryReader:
 
     def _cte(self, cte: exp.Expr, query: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> Rows:
         return renamed(
-            self.read(query, outer, ctes), cte.alias_column_names, Scope(outer, ctes, self._report)
+            self.read(query, outer, ctes),
+            cte.alias_column_names,
+            Scope(outer, ctes, self._report, self.referenced),
         )
 
     def _settle(self, cte: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> None:
@@ -165,6 +169,10 @@ class _QueryReader:
             self._report(
                 Doubt("UNKNOWN_COLUMN", f"its SQL leaves out {name}, which none of its tables has", name)
             )
+        for name in sorted(dropped):
+            if len(found := rows.candidates(name)) == 1 or rows.listed(name):
+                for field in found:
+                    scope.mention(field)
         changed = {
             (change.alias if kind == "replace" else change.this.name).lower(): self._expressions.field(
                 change, scope, 0

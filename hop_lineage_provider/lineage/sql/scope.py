@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, likeliest
 
@@ -32,6 +33,8 @@ class Scope:
     outer: "Scope | None"
     ctes: dict[str, Rows]
     report: Callable[[Doubt], None]
+    #: The table columns that the whole statement names.
+    referenced: dict[Origin, None]
     sources: list[tuple[str, Rows]] = field(default_factory=list)
     #: The FROM clause as one table: what `*` and bare names see.
     joined: Rows = field(default_factory=Rows)
@@ -43,6 +46,11 @@ class Scope:
     def absorb(self, rows: Rows) -> None:
         self.row_origins.update(dict.fromkeys(rows.row_origins))
         self.relations.update(dict.fromkeys(rows.relations))
+        self.referenced.update(dict.fromkeys(rows.referenced))
+
+    def mention(self, named: Field) -> None:
+        """What a computed field is made of was noted where it was computed."""
+        self.referenced.update((origin, None) for origin in named.origins if origin.flow is Flow.IDENTITY)
 
     def source(self, alias: str) -> list[Rows]:
         for scope in self._outwards():
@@ -94,6 +102,7 @@ class Scope:
 
     def only(self, found: Sequence[Field], written: str, name: str) -> Field | None:
         if len(found) == 1:
+            self.mention(found[0])
             return found[0]
         if found:
             places = ", ".join(dict.fromkeys(filter(None, (match.describe() for match in found))))
