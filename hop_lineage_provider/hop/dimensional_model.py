@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from hop_lineage_provider.hop.model import Model, ModelTable
-from hop_lineage_provider.hop.xml_object import Tag, XmlObject
+from hop_lineage_provider.hop.xml_object import OneOf, Tag, XmlObject
 
 
 class GeneratedField(XmlObject):
@@ -15,7 +15,9 @@ class DimensionAttribute(XmlObject):
     field_name: str = ""
     source_field_name: str | None = None
     previous_field_name: str | None = None
-    scd_update_policy: str | None = None
+    scd_update_policy: Annotated[
+        str | None, OneOf("TYPE1", "TYPE1_PUNCH_THROUGH", "TYPE2", "TYPE3_CURRENT", "TYPE3_PREVIOUS")
+    ] = None
 
 
 class DimensionKey(XmlObject):
@@ -58,14 +60,17 @@ class DimensionalTable(ModelTable):
 
 class KeyedDimension(DimensionalTable):
     surrogate_key_field: str | None = None
-    surrogate_key_strategy: str | None = None
+    surrogate_key_strategy: Annotated[
+        str | None,
+        OneOf("NONE", "AUTO_INCREMENT", "USE_SOURCE_FIELD", "SEQUENCE", "TABLE_MAXIMUM", "COMPUTE_HASH_KEY"),
+    ] = None
     surrogate_key_source_field: str | None = None
 
 
 class Dimension(KeyedDimension):
     natural_keys: Annotated[tuple[str, ...], Tag("natural_keys/natural_key/fieldName")] = ()
     attributes: Annotated[tuple[DimensionAttribute, ...], Tag("attributes/attribute")] = ()
-    scd_type: str = "TYPE1"
+    scd_type: Annotated[str, OneOf("TYPE1", "TYPE2", "TYPE3", "HYBRID")] = "TYPE1"
     effective_date_source_field: str | None = None
     outriggers: Annotated[tuple[DimensionKey, ...], Tag("outriggers/outrigger")] = ()
 

@@ -13,6 +13,8 @@ class ModelTable(XmlObject):
     #: The physical name.
     table_name: str = ""
     table_type: str = ""
+    #: Its type is none that we know, so only what all tables of its layer have was read.
+    unknown_type: bool = False
     description: str | None = None
 
     @model_validator(mode="before")
@@ -25,7 +27,7 @@ class ModelTable(XmlObject):
 class Model(XmlObject):
     name: str = ""
     description: str | None = None
-    name_sync_with_filename: Annotated[bool, Tag("name_sync_with_filename")] = True
+    name_sync_with_filename: Annotated[bool, Tag("name_sync_with_filename")] = False
     configuration_name: str | None = None
     #: The older, inline form, by lower-case tag.
     configuration: dict[str, str | None] = {}  # noqa: RUF012 - pydantic copies it

@@ -187,7 +187,8 @@ class ModelFiles:
             cause = f"it is no model: its root is <{root.tag!s}>, not <{kind.root}>, and it has no <tables>"
             raise FileError("BAD_MODEL", path, cause, root.sourceline)
         model = kind.model.from_element(root, XmlSource(path, self.project.public_variables.expand))
-        name = path.stem if model.name_sync_with_filename else model.name or "model"
+        unnamed = "model" if "name_sync_with_filename" in model.model_fields_set else path.stem
+        name = path.stem if model.name_sync_with_filename else model.name or unnamed
         config = self._named_configuration(kind.config, model.configuration_name)
         warnings: tuple[LineageWarning, ...] = ()
         if config is None:

@@ -1,6 +1,6 @@
 """Typed objects from Hop's XML. A field is read from the child named like it in camel case, or its `Tag`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, Self, get_args, get_origin
@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_camel
 from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.text_files import read_text
+from hop_lineage_provider.hop.harmless_tags import is_harmless
 
 Element = etree._Element
 
@@ -21,10 +22,20 @@ _TRUE = frozenset({"y", "yes", "t", "true"})
 @dataclass(frozen=True)
 class Tag:
     path: str
-    #: The class for each `tableType`.
+    #: The class for each `tableType`. Any other type is read as the field's own class, with `unknown_type`.
     variants: Mapping[str, type["XmlObject"]] | None = None
     #: Variables stay as written.
     raw: bool = False
+
+
+@dataclass(frozen=True, init=False)
+class OneOf:
+    """The values that a field is known to take. Any other is kept, and noted in `unread`."""
+
+    values: Collection[str]
+
+    def __init__(self, *values: str) -> None:
+        object.__setattr__(self, "values", values)
 
 
 class XmlSource(NamedTuple):
@@ -37,29 +48,41 @@ class _Field(NamedTuple):
     below: tuple[str, ...]
     repeated: bool
     read: Callable[[Element, XmlSource], Any]
+    values: Collection[str] = ()
 
 
 class XmlObject(BaseModel):
-    """An empty element counts as a missing one, unknown tags are ignored, and the first of a repeat wins."""
+    """The first of a repeat wins. An empty element counts as a missing one, but an empty flag is false."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    #: The unknown elements in it, at any depth, that hold something and are not known to be harmless.
+    unread: tuple[str, ...] = ()
 
     @classmethod
     def from_element(cls, element: Element, source: XmlSource, **given: Any) -> Self:
         fields = _fields_by_tag(cls)
         values = given
+        unread: list[str] = []
         for child in element:
             field = fields.get(child.tag) or fields.get(tag_of(child))  # type: ignore[arg-type]
             if field is None:
+                unread += _if_it_matters(child)
                 continue
-            for item in _descend(child, field.below) if field.below else (child,):
+            for item in _descend(child, field.below, unread) if field.below else (child,):
                 value = field.read(item, source)
+                if len(item):
+                    unread += _unread_in(value, item)
                 if value is None:
                     continue
+                if field.values and value not in field.values:
+                    unread.append(f"<{item.tag!s}> with the value {value}")
                 if field.repeated:
                     values.setdefault(field.name, []).append(value)
                 else:
                     values.setdefault(field.name, value)
+        if unread:
+            values["unread"] = tuple(dict.fromkeys(unread))
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -91,52 +114,74 @@ def is_true(text: str) -> bool:
     return text.strip().lower() in _TRUE
 
 
-def _descend(element: Element, path: tuple[str, ...]) -> list[Element]:
+def _descend(element: Element, path: tuple[str, ...], unread: list[str]) -> list[Element]:
+    """What lies beside the path is added to `unread`."""
     found = [element]
     for step in path:
-        found = [
-            child
-            for parent in found
-            for child in parent
-            if child.tag == step or tag_of(child) == step.lower()
-        ]
+        children, found = [child for parent in found for child in parent], []
+        for child in children:
+            if child.tag == step or tag_of(child) == step.lower():
+                found.append(child)
+            else:
+                unread += _if_it_matters(child)
     return found
+
+
+def _if_it_matters(unknown: Element) -> tuple[str, ...]:
+    if is_harmless(tag_of(unknown)) or not any(str(text).strip() for text in unknown.itertext()):
+        return ()
+    return (f"<{unknown.tag!s}>",)
+
+
+def _unread_in(value: object, element: Element) -> Iterator[str]:
+    if isinstance(value, XmlObject):
+        yield from value.unread
+    elif not isinstance(value, dict):
+        yield from (unknown for child in element for unknown in _if_it_matters(child))
 
 
 @cache
 def _fields_by_tag(cls: type[XmlObject]) -> dict[str, _Field]:
     fields = {}
     for name, info in cls.model_fields.items():
+        if name in ("unread", "unknown_type"):
+            continue
+        values = next((mark.values for mark in info.metadata if isinstance(mark, OneOf)), ())
         tag = next((mark for mark in info.metadata if isinstance(mark, Tag)), Tag(to_camel(name)))
         repeated = get_origin(info.annotation) is tuple
         kind = get_args(info.annotation)[0] if repeated else info.annotation
         first, *below = tag.path.split("/")
-        fields[first] = fields[first.lower()] = _Field(name, tuple(below), repeated, _reader(kind, tag))
+        fields[first] = fields[first.lower()] = _Field(
+            name, tuple(below), repeated, _reader(kind, tag), values
+        )
     return fields
 
 
 def _reader(kind: Any, tag: Tag) -> Callable[[Element, XmlSource], Any]:
     if tag.variants is not None:
-        return _variant_reader(tag.variants)
+        return _variant_reader(tag.variants, kind)
     if isinstance(kind, type) and issubclass(kind, XmlObject):
         return lambda element, source: kind.from_element(element, source) if len(element) else None
     if get_origin(kind) is dict:
         return lambda element, source: {tag_of(child): _text(child, source) for child in element}
     if kind is bool:
-        return lambda element, source: is_true(text) if (text := _text(element, source)) else None
+        return lambda element, source: is_true(_text(element, source) or "")
     return _raw_text if tag.raw else _text
 
 
-def _variant_reader(variants: Mapping[str, type[XmlObject]]) -> Callable[[Element, XmlSource], Any]:
+def _variant_reader(
+    variants: Mapping[str, type[XmlObject]], common: type[XmlObject]
+) -> Callable[[Element, XmlSource], Any]:
     def read(table: Element, source: XmlSource) -> XmlObject | None:
         if not len(table):
             return None
-        stated = next(iter(_descend(table, ("tableType",))), None)
+        stated = next((child for child in table if tag_of(child) == "tabletype"), None)
         table_type = None if stated is None else _raw_text(stated, source)
-        if table_type is None or table_type not in variants:
-            cause = f"the tableType {table_type!r} is unknown" if table_type else "a table has no tableType"
-            line = (table if stated is None else stated).sourceline
-            raise FileError("BAD_MODEL", source.path, f"{cause}. Known: {', '.join(variants)}", line)
+        if table_type is None:
+            cause = f"a table has no tableType. Known: {', '.join(variants)}"
+            raise FileError("BAD_MODEL", source.path, cause, table.sourceline)
+        if table_type not in variants:
+            return common.from_element(table, source, unknown_type=True)
         return variants[table_type].from_element(table, source)
 
     return read

@@ -79,8 +79,11 @@ class StagingReader:
         elif definition.source_type == "PIPELINE":
             shown = warehouse.project.relative(definition.source_pipeline_file or "")
             table.warn("OPAQUE_PIPELINE", f"its rows come from the pipeline {shown}, which is not read")
-        else:
-            table.warn("NO_SOURCE", f"its {definition.source_type} source is empty or of an unknown kind")
+        elif definition.source_type not in ("SQL", "RECORD_DEFINITION", "FACT_TABLE"):
+            cause = f"we do not know its source type, {definition.source_type}, so its inputs are missing"
+            table.warn("UNKNOWN_TYPE", cause)
+        elif not definition.unknown_type:
+            table.warn("NO_SOURCE", f"its {definition.source_type} source is empty")
         return opaque_rows()
 
     def _record(self, table: Table, definition: DimensionalTable, name: str) -> Rows:

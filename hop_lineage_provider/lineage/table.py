@@ -10,6 +10,7 @@ from hop_lineage_provider.core.job import Alias, Query
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.catalog import Catalog
 from hop_lineage_provider.hop.model_files import AnyModelFile
+from hop_lineage_provider.hop.xml_object import XmlObject
 from hop_lineage_provider.lineage.databases import Address
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows
@@ -78,6 +79,13 @@ class Table:
         self.read(*rows.relations)
         self.referenced.update(dict.fromkeys(rows.referenced))
         self.origins.setdefault(None, {}).update(dict.fromkeys(rows.row_origins))
+
+    def warn_of_unread(self, element: XmlObject, holder: str = "it") -> None:
+        if element.unread:
+            cause = (
+                f"{holder} has {', '.join(element.unread)}, which we do not know and may change its columns"
+            )
+            self.warn("UNKNOWN_ELEMENT", cause)
 
     def warn(self, code: str, cause: str, missing: str | None = None) -> None:
         message = f"{self.file_name}, table {self.name}: {cause}."

@@ -16,7 +16,7 @@ from hop_lineage_provider.lineage.feeds import Feed
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.table_index import STATUS_TABLE
-from hop_lineage_provider.lineage.vault_lookup import Found, VaultLookup
+from hop_lineage_provider.lineage.vault_lookup import Found, VaultLookup, hub_hash_name
 from hop_lineage_provider.lineage.warehouse import Warehouse
 
 #: For each feed, the fields that it supplies.
@@ -73,7 +73,7 @@ class VaultRules:
             for name in link.hub_names
         ]
         feeds = self._feeds(table, (feed.source for feed in link.feeds))
-        parts = [(_hub_hash_name(name, hub), _hub_supply(link, name, hub, feeds)) for name, hub in hubs]
+        parts = [(hub_hash_name(name, hub), _hub_supply(link, name, hub, feeds)) for name, hub in hubs]
         _add_hash(table, link.hash_name, [*(supply for _, supply in parts), *_child_supplies(link, feeds)])
         for (column, supply), (name, hub) in zip(parts, hubs, strict=True):
             _add_hash(table, column, [supply], role=name if hub and hub.pointer else None)
@@ -204,17 +204,6 @@ def _hub_supply(link: Link, name: str, hub: Found | None, feeds: Sequence[Feed])
 
 def _child_supplies(link: Link, feeds: Sequence[Feed]) -> list[Supply]:
     return [dict.fromkeys(feeds, (key.source_field_name or key.name,)) for key in link.child_keys]
-
-
-def _hub_hash_name(name: str, hub: Found | None) -> str:
-    if hub is None:
-        return f"{name}_hk"
-    if hub.pointer and hub.pointer.hash_key_field_name:
-        return hub.pointer.hash_key_field_name
-    if hub.pointer and hub.pointer.name.lower() != hub.table.name.lower():
-        role = hub.pointer.name
-        return f"{role[4:] if role.lower().startswith('hub_') else role}_hk"
-    return str(hub.table.definition.hash_name)
 
 
 def _link_mappings(link: Link, satellite: Satellite) -> dict[str, list[SatelliteMapping]]:

@@ -16,6 +16,18 @@ class Found(NamedTuple):
     pointer: LinkedTable | None = None
 
 
+def hub_hash_name(name: str, hub: Found | None) -> str:
+    """What a link calls its column for the hub that it knows as `name`."""
+    if hub is None:
+        return f"{name}_hk"
+    if hub.pointer and hub.pointer.hash_key_field_name:
+        return hub.pointer.hash_key_field_name
+    if hub.pointer and hub.pointer.name.lower() != hub.table.name.lower():
+        role = hub.pointer.name
+        return f"{role[4:] if role.lower().startswith('hub_') else role}_hk"
+    return str(hub.table.definition.hash_name)
+
+
 class VaultLookup:
     def __init__(self, warehouse: Warehouse) -> None:
         self._warehouse = warehouse

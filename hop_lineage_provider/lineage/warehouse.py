@@ -86,6 +86,7 @@ class Warehouse:
             if pending.pop().progress is Progress.STARTED:
                 top.relation.knowledge = Knowledge.WHOLE
                 self.rules[top.file.layer].fill(top)
+                _warn_of_unknown_parts(top)
                 top.progress = Progress.DONE
         return table
 
@@ -234,3 +235,15 @@ class Warehouse:
             "as the project key."
         )
         reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))
+
+
+def _warn_of_unknown_parts(table: Table) -> None:
+    """A later release of Data Hopper EDW wrote them. The table may then have any column that is read."""
+    definition: ModelTable = table.definition
+    if definition.unknown_type:
+        cause = f"we do not know its type, {table.table_type}, so its columns and inputs may be missing"
+        table.warn("UNKNOWN_TYPE", cause)
+    else:
+        table.warn_of_unread(definition)
+    if definition.unknown_type or definition.unread:
+        table.relation.knowledge = Knowledge.PARTIAL
