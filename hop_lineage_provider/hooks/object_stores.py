@@ -12,6 +12,9 @@ from hop_lineage_provider.core.paths import AnyPath, to_path
 
 _WITH_CONNECTION = re.compile(r"(?P<scheme>\w+)://(?P<conn_id>[\w.-]+)@(?P<rest>(?P<bucket>[^/]*).*)")
 _PROVIDERS = {"s3": "amazon", "s3a": "amazon", "gs": "google", "gcs": "google"}
+_PROVIDERS |= dict.fromkeys(("abfs", "abfss", "adl"), "microsoft-azure")
+# adlfs answers to both names, and Airflow's Azure provider to one.
+_REGISTERED_AS = {"az": "abfs"}
 
 
 def path_with_credentials(text: str, connection_named: Callable[[str], Connection]) -> AnyPath:
@@ -21,15 +24,28 @@ def path_with_credentials(text: str, connection_named: Callable[[str], Connectio
     if match is None or match["bucket"].endswith(".core.windows.net"):
         return to_path(text)
     scheme, connection = match["scheme"].lower(), connection_named(match["conn_id"])
-    if has_fs(scheme):
-        options = dict(get_fs(scheme, connection.conn_id).storage_options)
+    registered = _REGISTERED_AS.get(scheme, scheme)
+    if has_fs(registered):
+        try:
+            options = dict(get_fs(registered, connection.conn_id).storage_options)
+        except ValueError:
+            # The library's own text may repeat a connection string.
+            message = (
+                f"The connection {connection.conn_id} lacks an account, or a login that {scheme}:// takes."
+            )
+            raise InputError("BAD_CONNECTION", message) from None
     elif scheme in ("s3", "s3a") and not connection.extra_dejson.get("role_arn"):
         options = _s3_options(connection)
-    else:
-        provider = f"apache-airflow-providers-{_PROVIDERS.get(scheme, 'microsoft-azure')}"
+    elif registered in _PROVIDERS:
+        provider = f"apache-airflow-providers-{_PROVIDERS[registered]}"
         raise InputError(
             "MISSING_EXTRA",
             f"To use the connection {connection.conn_id} for {scheme}://, install {provider}.",
+        )
+    else:
+        raise InputError(
+            "UNKNOWN_FILE_SYSTEM",
+            f"No installed provider opens {scheme}:// with a connection. Use s3://, gs:// or abfs://.",
         )
     return to_path(f"{scheme}://{match['rest']}", options)
 
