@@ -3,14 +3,16 @@
 import importlib
 import os
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 import click
 
 from hop_lineage_provider import __version__
 from hop_lineage_provider.cli.output import printable
 from hop_lineage_provider.cli.progress_bar import progress_bar
-from hop_lineage_provider.core.errors import HopLineageError, ServiceError
+from hop_lineage_provider.core.errors import InputError, as_product_error
 
 _COMMANDS = (
     "export",
@@ -26,6 +28,8 @@ _COMMANDS = (
     "doctor",
     "demo",
 )
+# As a shell reports SIGINT and SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 class _Commands(click.Group):
@@ -38,18 +42,39 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"{__package__}.{cmd_name}"), cmd_name)
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _exit_statuses():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            with progress_bar():
-                return super().invoke(ctx)
-        except HopLineageError as error:
-            failure = error
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            failure = ServiceError("IO_FAILED", str(error))
-        click.echo(printable(f"error {failure}"), err=True)
-        raise click.exceptions.Exit(failure.exit_status)
+        with _exit_statuses(), progress_bar():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    """Python and click end on 1 for nearly any trouble, which a script would take for a gate's no."""
+    try:
+        yield
+    except click.exceptions.Exit:
+        raise
+    except click.ClickException as error:
+        with suppress(OSError):
+            error.show()
+        raise click.exceptions.Exit(InputError.exit_status) from None
+    except BrokenPipeError:
+        raise click.exceptions.Exit(_PIPE_CLOSED) from None
+    except (KeyboardInterrupt, click.Abort):
+        _end("Interrupted.", _INTERRUPTED)
+    except Exception as error:
+        failure = as_product_error(error)
+        _end(f"error {failure}", failure.exit_status)
+
+
+def _end(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        click.echo(printable(message), err=True)
+    raise click.exceptions.Exit(status)
 
 
 @click.group(
@@ -70,4 +95,12 @@ def main() -> None:
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    cli(prog_name="hop-lineage")
+    try:
+        cli(prog_name="hop-lineage")
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:
+                # Python would try again as it exits, print the failure and change the status.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -13,7 +13,9 @@ HopLineageError
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ class HopLineageError(Exception):
     exit_status: ClassVar[int]
 
     def __init__(self, code: str, message: str) -> None:
+        # A file name that is not UTF-8 would otherwise fail whatever logs or sends the message.
+        message = message.encode(errors="backslashreplace").decode()
         super().__init__(f"{code}: {message}")
         self.code = code
         self.message = message
@@ -92,3 +96,33 @@ class AmbiguousNameError(InputError):
 
 class ServiceError(HopLineageError):
     exit_status = 3
+
+
+def as_product_error(error: Exception) -> HopLineageError:
+    """The last resort of a command, a route or a task. A stranger's text is left out: it may hold a secret."""
+    if isinstance(error, HopLineageError):
+        return error
+    if isinstance(error, FileNotFoundError | NotADirectoryError) and error.filename:
+        return FileError("FILE_NOT_FOUND", error.filename, "it is not there, or went while it was being read")
+    if isinstance(error, OSError):
+        cause = error.strerror or type(error).__name__
+        return ServiceError("IO_FAILED", f"{error.filename}: {cause}" if error.filename else cause)
+    if isinstance(error, UnicodeError):
+        return InputError(
+            "BAD_ENCODING",
+            f"A file's or folder's name, an argument or a value is not UTF-8 ({_place(error)}).",
+        )
+    return ServiceError(
+        "UNEXPECTED_ERROR", f"{type(error).__name__} {_place(error)}. Please report this as a bug."
+    )
+
+
+def _place(error: Exception) -> str:
+    """The innermost lines of this package that the error came through."""
+    package = Path(__file__).parents[1]
+    places = [
+        f"{file.relative_to(package).as_posix()}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (file := Path(frame.f_code.co_filename)).is_relative_to(package)
+    ]
+    return "at " + (", from ".join(places[:-4:-1]) or "an unknown place")

@@ -35,6 +35,8 @@ def read_accepted(path: AnyPath) -> tuple[Acceptance, ...]:
         content = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise FileError("BAD_TOML", path, f"it is not valid TOML: {error}") from error
+    except (RecursionError, ValueError) as error:
+        raise FileError("BAD_TOML", path, "it is nested too deeply or holds an endless number") from error
     except FileError as error:
         if error.code == "EMPTY_FILE":
             return ()

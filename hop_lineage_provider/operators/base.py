@@ -8,9 +8,20 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk.exceptions import (
+    AirflowException,
+    AirflowFailException,
+    AirflowRuntimeError,
+    AirflowSkipException,
+)
 
-from hop_lineage_provider.core.errors import GateError, HopLineageError, InputError
+from hop_lineage_provider.core.errors import (
+    GateError,
+    HopLineageError,
+    InputError,
+    ServiceError,
+    as_product_error,
+)
 from hop_lineage_provider.core.progress import listening
 from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.operators.links import LineageLink
@@ -54,6 +65,12 @@ def airflow_errors() -> Iterator[None]:
         yield
     except (GateError, InputError) as error:
         raise AirflowFailException(str(error)) from None
+    except Exception as error:
+        # Airflow steers a task by exceptions of its own.
+        if isinstance(error, ServiceError | AirflowException | AirflowRuntimeError):
+            raise
+        failure = as_product_error(error)
+        raise (AirflowFailException(str(failure)) if isinstance(failure, InputError) else failure) from None
 
 
 def _log_progress(task: str, done: int, total: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 from asgiref.sync import sync_to_async
 
-from hop_lineage_provider.core.errors import HopLineageError, InputError
+from hop_lineage_provider.core.errors import InputError, as_product_error
 from hop_lineage_provider.hooks.project import HopProjectHook
 
 # The first export has not run yet.
@@ -94,5 +94,6 @@ class LineageSeedTrigger(BaseTrigger):
         look = sync_to_async(look_for_seeds, thread_sensitive=False)
         try:
             return await look(self.hop_conn_id, self.views, self.source, self.group, self.home)
-        except HopLineageError as error:
+        except Exception as raised:
+            error = as_product_error(raised)
             return {"code": error.code, "text": error.message, "badInput": isinstance(error, InputError)}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 from asgiref.sync import sync_to_async
 
-from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
+from hop_lineage_provider.core.errors import InputError, ServiceError, as_product_error
 from hop_lineage_provider.hooks.project import HopProjectHook
 
 if TYPE_CHECKING:
@@ -71,7 +71,8 @@ class UpstreamFreshnessTrigger(BaseTrigger):
             # Airflow's connections are read in its one synchronous thread, which a query must not hold up.
             self._location = self._location or await sync_to_async(self._locate)()
             return await asyncio.to_thread(self._read, self._location)
-        except HopLineageError as error:
+        except Exception as raised:
+            error = as_product_error(raised)
             patient = self.silent_fail and isinstance(error, ServiceError)
             outcome = "bad input" if isinstance(error, InputError) else "timeout" if patient else "error"
             return {"outcome": outcome, "code": error.code, "text": error.message}

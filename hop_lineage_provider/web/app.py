@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 from weakref import WeakValueDictionary
@@ -9,9 +10,10 @@ from weakref import WeakValueDictionary
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
-from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.errors import SeedNotFoundError, as_product_error
+from hop_lineage_provider.core.text_files import well_formed
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.render.view_html import SHELL, page_file
 from hop_lineage_provider.render.view_page import Json
@@ -63,11 +65,15 @@ def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -
         try:
             visit = Visit(host, caller, Address.parse(request.query_params.multi_items()), drawn)
             visit.admit()
-            body, status = route(visit), 200
-        except HopLineageError as error:
-            may_explore = visit is not None and visit.may_explore
-            body, status = {"error": problem_of(error, may_explore=may_explore)}, status_of(error)
-        return Response(to_json(body), status, _HEADERS, "application/json")
+            content, status = _as_json(route(visit)), 200
+        except Exception as raised:
+            error = as_product_error(raised)
+            may_explore = isinstance(error, SeedNotFoundError) and visit is not None and visit.may_explore
+            content, status = (
+                _as_json({"error": problem_of(error, may_explore=may_explore)}),
+                status_of(error),
+            )
+        return Response(content, status, _HEADERS, "application/json")
 
     @app.get("/api/{name:path}")
     async def api(
@@ -101,6 +107,14 @@ def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -
         return Response(content, 200, headers, PAGE_FILES[name])
 
     return app
+
+
+def _as_json(body: Json) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        # One file name that is not UTF-8 must not cost the whole answer.
+        return well_formed(json.dumps(body, ensure_ascii=False, default=to_jsonable_python)).encode()
 
 
 def _no_route(_: Visit) -> Json:

@@ -3,7 +3,7 @@
 from hop_lineage_provider.api.page_project import PageProject
 from hop_lineage_provider.api.page_search import find_hits, tables_of
 from hop_lineage_provider.api.page_wave import wave_of_project
-from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.errors import HopLineageError, as_product_error
 from hop_lineage_provider.core.question import TableSeed
 from hop_lineage_provider.render.cards import LAYER_NAMES
 from hop_lineage_provider.render.view_page import Json
@@ -22,8 +22,8 @@ def views(visit: Visit) -> Json:
             project = visit.host.project(project_id)
             about |= _about(project, visit.may_explore)
             listed += [_view(project_id, project, name) for name in visit.offered_views(project_id, project)]
-        except HopLineageError as error:
-            projects.append({**about, "problem": problem_of(error)})
+        except Exception as error:
+            projects.append({**about, "problem": problem_of(as_product_error(error))})
         else:
             projects.append({**about, "problem": None})
     unlisted = dict.fromkeys(use.project for use in visit.uses if use.project not in visit.project_ids)
