@@ -1,13 +1,20 @@
 """Finds what a Business Vault model refers to: its Data Vault tables, and the target of a `ref()`."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.hop.business_model import BusinessVaultTable
+from hop_lineage_provider.hop.configurations import VaultConfiguration
 from hop_lineage_provider.hop.model_files import AnyModelFile, BusinessFile, VaultFile
 from hop_lineage_provider.hop.vault_model import VaultTable
+from hop_lineage_provider.lineage.databases import Database
+from hop_lineage_provider.lineage.relation import Knowledge
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.vault_lookup import VaultLookup
 from hop_lineage_provider.lineage.warehouse import Warehouse
+
+B = TypeVar("B", bound=BusinessVaultTable)
 
 _SUFFIXES = (".hdv", ".hbv")
 
@@ -43,6 +50,32 @@ class BusinessLookup:
 
     def vault_table(self, reader: Table, name: str) -> Table | None:
         return self._first(reader, self.vault_models(reader), name)
+
+    def required(self, reader: Table, name: str) -> Table | None:
+        """A Data Vault table that the reader cannot do without, with its columns filled in."""
+        if found := self.vault_table(reader, name):
+            return self._warehouse.derived(found)
+        reader.warn("UNKNOWN_TABLE", f"it reads {name}, which its Data Vault models do not define", name)
+        reader.relation.knowledge = Knowledge.PARTIAL
+        return None
+
+    def vault_config(self, reader: Table) -> VaultConfiguration:
+        """The first Data Vault model's."""
+        for file in self.vault_models(reader):
+            return file.config
+        return VaultConfiguration.model_construct(load_date_field=reader.file.config.load_date_field_fallback)
+
+    def vault_database(self, reader: Table) -> Database:
+        connection = self.vault_config(reader).target_database or reader.file.config.target_database
+        return self._warehouse.databases[connection]
+
+    def hash_type(self, reader: Table) -> str:
+        return "Binary" if self.vault_config(reader).hash_key_data_type == "BINARY" else "String"
+
+    def sibling(self, reader: Table, name: str, kind: type[B]) -> B | None:
+        """A definition in the reader's own file, by its logical name."""
+        siblings = (one for one in reader.file.model.tables if isinstance(one, kind))
+        return next((one for one in siblings if one.name.lower() == name.lower()), None)
 
     def ref(self, reader: Table, name: str, model: str | None = None) -> Table | None:
         if model is not None:

@@ -1,16 +1,22 @@
-"""The columns that Hop creates for SCD2 and PIT tables, and what fills them."""
+"""The columns that Hop creates for PIT tables, bridges and identity maps, and what fills them.
 
-from collections.abc import Iterable, Sequence
+SCD2 tables and business tables have modules of their own.
+"""
+
+from collections.abc import Iterable, Iterator
 
 from hop_lineage_provider.core.job import Flow
-from hop_lineage_provider.hop.business_model import PitTable, Scd2Table, SqlTable
-from hop_lineage_provider.hop.configurations import VaultConfiguration
-from hop_lineage_provider.hop.vault_model import Hub, Link, Satellite
+from hop_lineage_provider.hop.business_model import BridgeTable, IdentityMap, PitTable, Scd2Table, SqlTable
+from hop_lineage_provider.hop.vault_model import Hub, Link
+from hop_lineage_provider.lineage.business_legs import LegReader
 from hop_lineage_provider.lineage.business_lookup import BusinessLookup
 from hop_lineage_provider.lineage.business_sql import BusinessSqlRules
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
+from hop_lineage_provider.lineage.rows import opaque_rows, rows_of
+from hop_lineage_provider.lineage.scd2 import Scd2Rules
+from hop_lineage_provider.lineage.staging import Staging
 from hop_lineage_provider.lineage.table import Table
-from hop_lineage_provider.lineage.vault_lookup import VaultLookup
+from hop_lineage_provider.lineage.vault_lookup import VaultLookup, hub_hash_name
 from hop_lineage_provider.lineage.warehouse import Warehouse
 
 
@@ -22,141 +28,140 @@ class BusinessVaultRules:
         self._sql = BusinessSqlRules(warehouse, self._lookup)
 
     def needs(self, table: Table) -> Iterable[Table]:
-        return self._sql.needs(table) if isinstance(table.definition, SqlTable) else ()
+        match table.definition:
+            case BridgeTable() as bridge:
+                return self._sql.needs(table, self._lookup.vault_database(table)) if bridge.sql_query else ()
+            case SqlTable():
+                return self._sql.needs(table)
+        return ()
 
     def fill(self, table: Table) -> None:
         match table.definition:
-            case Scd2Table() as scd2:
-                self._scd2(table, scd2)
+            case IdentityMap() as identity_map:
+                self._identity_map(table, identity_map)
+            case Scd2Table():
+                Scd2Rules(self._warehouse, self._vault, self._lookup, table).fill()
             case PitTable() as pit:
                 self._pit(table, pit)
+            case BridgeTable() as bridge:
+                self._bridge(table, bridge)
             case SqlTable():
                 self._sql.fill(table)
 
-    def _scd2(self, table: Table, scd2: Scd2Table) -> None:
-        named = (
-            *(one.dv_table_name for one in scd2.derivatives),
-            *(one.satellite_name for one in scd2.mappings),
-        )
-        inputs = self._inputs(table, named)
-        satellites = [one for one in dict.fromkeys(inputs.values()) if isinstance(one.definition, Satellite)]
-        if scd2.include_hash_key:
-            for name, owners in self._hash_columns(satellites).items():
-                _copy(table, name, [(owner, name) for owner in owners])
-        for satellite in satellites:
-            key = satellite.definition.driving_key
-            if key and any(item.name == key for item in satellite.definition.attributes):
-                _copy(table, key, [(satellite, key)])
-        for mapping in scd2.mappings:
-            source = inputs.get(mapping.satellite_name.lower())
-            field = mapping.source_field_name or mapping.target_field_name
-            _copy(table, mapping.target_field_name, [(source, field)] if source else [])
-        if satellites and not scd2.mappings:
-            self._pass_attributes_through(table, satellites[0])
-        self._add_record_source(table, satellites)
-        self._add_validity(table, scd2, satellites, inputs)
-        table.add_load_cycle()
-
     def _pit(self, table: Table, pit: PitTable) -> None:
-        inputs = list(
-            dict.fromkeys(self._inputs(table, (one.dv_table_name for one in pit.derivatives)).values())
-        )
-        satellites = [one for one in inputs if isinstance(one.definition, Satellite)]
-        owner = next((one for one in inputs if isinstance(one.definition, Hub | Link)), None)
-        if owner:
-            _copy(table, owner.definition.hash_name, [(owner, owner.definition.hash_name)])
-        else:
+        reader = LegReader(self._warehouse, self._vault, self._lookup)
+        inputs = reader.read(table, pit.model_copy(update={"source_queries": ()}))
+        legs = inputs.legs or reader.read(table, pit).legs
+        key = [Origin(owner.relation, owner.definition.hash_name) for owner in inputs.parents[:1]]
+        for hub, name, *_ in key:
+            table.add(name, hub.type_of(name), key, name)
+        if not key:
             table.warn("UNKNOWN_TABLE", "it names no hub, so its key column is unknown")
         table.add(pit.snapshot_date_field, "Timestamp", expression="the snapshot schedule")
-        for satellite in satellites:
-            load_date = satellite.file.config.load_date_field
-            origins = [Origin(satellite.relation, load_date, Flow.AGGREGATION)]
-            origins += [Origin(satellite.relation, key, Flow.JOIN) for key in self._hash_columns([satellite])]
-            name = satellite.definition.table_name + pit.satellite_pointer_suffix
-            table.add(name, "Timestamp", origins, f"the latest {load_date} up to {pit.snapshot_date_field}")
+        for leg in legs:
+            origins = (
+                *leg.origins(leg.load_date_field, Flow.AGGREGATION),
+                *leg.origins(leg.hash_field, Flow.JOIN),
+                *(origin.then(Flow.JOIN) for origin in key),
+            )
+            expression = f"the latest {leg.load_date_field} up to {pit.snapshot_date_field}"
+            table.add(leg.name + pit.satellite_pointer_suffix, "Timestamp", origins, expression)
         table.add_load_cycle()
 
-    def _inputs(self, table: Table, names: Iterable[str]) -> dict[str, Table]:
-        found = {}
-        for name in filter(None, dict.fromkeys(names)):
-            if source := self._lookup.vault_table(table, name):
-                found[name.lower()] = self._warehouse.derived(source)
-                table.read(source.relation)
-            else:
-                table.warn(
-                    "UNKNOWN_TABLE", f"it reads {name}, which its Data Vault models do not define", name
-                )
-                table.relation.knowledge = Knowledge.PARTIAL
+    def _bridge(self, table: Table, bridge: BridgeTable) -> None:
+        names = filter(None, (one.dv_table_name for one in bridge.derivatives))
+        derivatives = list(filter(None, (self._lookup.required(table, name) for name in names)))
+        link = next((one for one in derivatives if isinstance(one.definition, Link)), None)
+        if bridge.sql_query:
+            rows = self._sql.rows(table, self._lookup.vault_database(table))
+            table.referenced.update(dict.fromkeys(origin for one in rows.fields for origin in one.origins))
+        elif link:
+            rows = rows_of([link.relation])
+            table.read_rows(rows)
+        else:
+            table.warn("NO_SOURCE", "it has neither SQL nor a link")
+            rows = opaque_rows()
+        source = Staging(table, rows)
+        for name in (name for one in derivatives for name in self._bridge_keys(table, one)):
+            table.add(name, self._lookup.hash_type(table))
+            table.copy(name, source.field(name))
+        if bridge.weight_field:
+            table.add(bridge.weight_field, "Number")
+            if bridge.sql_query:
+                table.copy(bridge.weight_field, source.field(bridge.weight_field))
+        table.add_load_cycle()
+
+    def _bridge_keys(self, table: Table, derivative: Table) -> Iterator[str]:
+        match derivative.definition:
+            case Hub() as hub:
+                yield hub.hash_name
+            case Link() as link:
+                for name in link.hub_names:
+                    yield hub_hash_name(name, self._vault.find(table, derivative.file, name, Hub))
+
+    def _identity_map(self, table: Table, definition: IdentityMap) -> None:
+        hash_type = self._lookup.hash_type(table)
+        for name, type_name in (
+            ("hk_raw", hash_type),
+            ("hk_durable", hash_type),
+            ("preferred_bk", "String"),
+            ("hk_master", hash_type),
+            ("valid_from", "Timestamp"),
+            ("valid_to", "Timestamp"),
+            ("record_source", "String"),
+            ("rule_version", "Integer"),
+        ):
+            table.add(name, type_name, size="256" if name == "preferred_bk" else None)
+        mode = definition.map_mode.lower()
+        if mode == "external":
+            return
+        if mode != "generated":
+            table.warn("UNKNOWN_SETTING", f"its mode {mode} is unknown, and is taken for generated")
+        if not (definition.same_as_link_name and definition.master_hash_field and definition.duplicate_hash_field):
+            table.warn("NO_SOURCE", "it does not name a same-as link and both of its hash fields")
+        if link := self._input(table, definition.same_as_link_name):
+            self._generate_map(table, definition, link)
+        # The columns are fixed, whatever is missing upstream.
+        table.relation.knowledge = Knowledge.WHOLE
+
+    def _generate_map(self, table: Table, definition: IdentityMap, link: Table) -> None:
+        master, duplicate = definition.master_hash_field, definition.duplicate_hash_field
+        satellite_name = definition.effectivity_satellite_name
+        dated = self._input(table, satellite_name) if satellite_name else link
+        pair = _origins(link, Flow.JOIN, master, duplicate)
+        _add_copy(table, "hk_raw", _origins(link, Flow.IDENTITY, master, duplicate))
+        hashed = _origins(link, Flow.IDENTITY, definition.mdm_id_field, master)
+        table.add(
+            "hk_durable",
+            origins=(*(origin.then(Flow.TRANSFORMATION, masking=True) for origin in hashed), *pair),
+            expression=f"the first hash of {', else '.join(origin.column for origin in hashed)}",
+        )
+        since = _origins(dated, Flow.SORT, definition.effectivity_from_field)
+        preferred = _origins(link, Flow.IDENTITY, definition.preferred_business_key_field)
+        _add_copy(table, "preferred_bk", preferred, [*_origins(link, Flow.JOIN, master), *since])
+        _add_copy(table, "hk_master", _origins(link, Flow.IDENTITY, master))
+        if satellite_name and isinstance(link.definition, Link):
+            key = link.definition.hash_name
+            joined = [*_origins(link, Flow.JOIN, key), *_origins(dated, Flow.JOIN, key)]
+            table.referenced.update(dict.fromkeys(joined))
+            pair += joined
+        _add_copy(table, "valid_from", _origins(dated, Flow.IDENTITY, definition.effectivity_from_field), pair)
+        _add_copy(table, "valid_to", _origins(dated, Flow.IDENTITY, definition.effectivity_to_field), pair)
+        table.add("record_source", expression="the link's name")
+        table.add("rule_version", expression="a count of the mapping's changes")
+
+    def _input(self, table: Table, name: str) -> Table | None:
+        found = self._lookup.required(table, name) if name else None
+        if found:
+            table.read(found.relation)
         return found
 
-    def _hash_columns(self, satellites: Sequence[Table]) -> dict[str, list[Table]]:
-        columns: dict[str, list[Table]] = {}
-        for satellite in satellites:
-            if parent := self._vault.parent(satellite):
-                columns.setdefault(parent.table.definition.hash_name, []).append(satellite)
-        return columns
 
-    def _pass_attributes_through(self, table: Table, satellite: Table) -> None:
-        config = satellite.file.config
-        names = [item.name for item in satellite.definition.attributes]
-        if not names:
-            technical = (config.load_date_field, config.load_end_date_field, config.load_cycle_id_field)
-            skipped = {
-                *technical,
-                self._vault.record_source_name(satellite),
-                *self._hash_columns([satellite]),
-            }
-            names = [
-                column.name for column in satellite.relation.columns.values() if column.name not in skipped
-            ]
-        for name in names:
-            _copy(table, name, [(satellite, name)])
-        if satellite.relation.knowledge is Knowledge.PARTIAL:
-            table.relation.knowledge = Knowledge.PARTIAL
-            table.warn(
-                "UNKNOWN_COLUMNS", f"it takes all the attributes of {satellite.name}, which are not known"
-            )
-
-    def _add_record_source(self, table: Table, satellites: Sequence[Table]) -> None:
-        name = self._vault_config(table).record_source_field
-        if len(satellites) == 1 and satellites[0].definition.store_record_source:
-            _copy(table, name, [(satellites[0], self._vault.record_source_name(satellites[0]))])
-        else:
-            table.add(name, "String", expression="the label of the satellite that changed")
-
-    def _add_validity(
-        self, table: Table, scd2: Scd2Table, satellites: Sequence[Table], inputs: dict[str, Table]
-    ) -> None:
-        config = table.file.config
-        load_date = (
-            self._vault_config(table).load_date_field if satellites else config.load_date_field_fallback
-        )
-        name = scd2.functional_timestamp_field or config.functional_timestamp_field or load_date
-        own = {
-            inputs.get(one.satellite_name.lower()): one.functional_timestamp_field for one in scd2.satellites
-        }
-        origins = [Origin(satellite.relation, own.get(satellite) or name) for satellite in satellites]
-        changed = ", ".join(dict.fromkeys(origin.column for origin in origins)) or name
-        derived = [origin.then(Flow.TRANSFORMATION) for origin in origins]
-        table.add(name, "Timestamp", origins, changed)
-        table.add(
-            scd2.valid_from_field or config.valid_from_field,
-            "Timestamp",
-            derived,
-            f"this version's {changed}",
-        )
-        table.add(
-            scd2.valid_to_field or config.valid_to_field,
-            "Timestamp",
-            derived,
-            f"the next version's {changed}",
-        )
-
-    def _vault_config(self, table: Table) -> VaultConfiguration:
-        return next((file.config for file in self._lookup.vault_models(table)), VaultConfiguration())
+def _origins(source: Table | None, flow: Flow, *names: str | None) -> list[Origin]:
+    return [Origin(source.relation, name, flow) for name in names if name] if source else []
 
 
-def _copy(table: Table, name: str, sources: Sequence[tuple[Table, str]]) -> None:
-    type_name = next((source.relation.type_of(column) for source, column in sources), None)
-    origins = [Origin(source.relation, column) for source, column in sources]
-    table.add(name, type_name, origins, ", ".join(dict.fromkeys(column for _, column in sources)) or None)
+def _add_copy(table: Table, name: str, copied: list[Origin], indirect: Iterable[Origin] = ()) -> None:
+    """With nothing to copy the column is a constant, on which nothing bears."""
+    if copied:
+        table.add(name, None, (*copied, *indirect), ", ".join(origin.column for origin in copied))

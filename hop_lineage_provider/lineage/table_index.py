@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.hop.business_model import TABLE_TYPES, SourceCalendar, SourceQuery
 from hop_lineage_provider.hop.dimensional_model import DimensionAlias, RangeDimension
 from hop_lineage_provider.hop.model import ModelTable
 from hop_lineage_provider.hop.model_files import AnyModelFile
@@ -11,12 +13,16 @@ from hop_lineage_provider.lineage.table import Table
 
 STATUS_TABLE = "STATUS_TRACKING"
 
-_LOADS_NOTHING = frozenset({LinkedTable, DimensionAlias, RangeDimension})
+_LOADS_NOTHING = frozenset({LinkedTable, DimensionAlias, RangeDimension, SourceQuery, SourceCalendar})
+_BUSINESS_ORDER = {table_type: position for position, table_type in enumerate(TABLE_TYPES)}
 
 
 def loaded_tables(file: AnyModelFile) -> Iterator[tuple[ModelTable, str, str, str]]:
     """Definition, logical name, physical name and type of each table that a model really loads."""
-    for definition in file.model.tables:
+    definitions = file.model.tables
+    if file.layer is Layer.BV:
+        definitions = sorted(definitions, key=lambda one: _BUSINESS_ORDER.get(one.table_type, len(TABLE_TYPES)))
+    for definition in definitions:
         if definition.name and type(definition) not in _LOADS_NOTHING:
             yield definition, definition.name, definition.table_name, definition.table_type
             if type(definition) is Satellite and definition.status_tracking_enabled:

@@ -1,0 +1,146 @@
+"""The legs of an SCD2 or PIT table: the satellites and source queries that it reads, behind one interface."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hop_lineage_provider.core.job import Flow, Query
+from hop_lineage_provider.hop.business_model import SourceQuery, TimelineTable
+from hop_lineage_provider.hop.vault_model import Hub, Link, Satellite
+from hop_lineage_provider.lineage.business_lookup import BusinessLookup
+from hop_lineage_provider.lineage.calculations import sql_called
+from hop_lineage_provider.lineage.queries import ParsedSql
+from hop_lineage_provider.lineage.relation import Knowledge, Origin
+from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows
+from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.staging import Staging
+from hop_lineage_provider.lineage.table import Table
+from hop_lineage_provider.lineage.vault_lookup import VaultLookup
+from hop_lineage_provider.lineage.warehouse import Warehouse
+
+
+@dataclass(eq=False)
+class Leg:
+    #: What a PIT table names its pointer after.
+    name: str
+    field: Callable[[str], Field]
+    hash_field: str | None
+    #: What an SCD2 table calls that hash, unless its hub says otherwise.
+    hash_name: str | None
+    load_date_field: str
+    #: The columns that pass through when nothing is mapped.
+    attributes: list[str]
+    timestamp_field: str | None = None
+    #: None for a source query.
+    satellite: Table | None = None
+
+    def origins(self, name: str | None, flow: Flow) -> tuple[Origin, ...]:
+        return self.field(name).origins_as(flow) if name else ()
+
+
+class Inputs(NamedTuple):
+    #: By the lower-case name that the table uses. Two names may mean one leg.
+    by_name: dict[str, Leg]
+    #: The hubs and links among the derivatives.
+    parents: list[Table]
+
+    @property
+    def legs(self) -> list[Leg]:
+        return list(dict.fromkeys(self.by_name.values()))
+
+
+class LegReader:
+    def __init__(self, warehouse: Warehouse, vault: VaultLookup, lookup: BusinessLookup) -> None:
+        self._warehouse = warehouse
+        self._vault = vault
+        self._lookup = lookup
+
+    def read(self, table: Table, definition: TimelineTable, mapped: Iterable[str] = ()) -> Inputs:
+        """Makes them the table's inputs. `mapped` are further names, of either kind of leg."""
+        inputs, satellites = Inputs({}, []), dict[Table, Leg]()
+        queries = [one.source_query_name for one in definition.source_queries]
+        derivatives = [one.dv_table_name for one in definition.derivatives]
+        for name in filter(None, dict.fromkeys((*derivatives, *queries, *mapped))):
+            if name.lower() in inputs.by_name:
+                continue
+            query = self._lookup.sibling(table, name, SourceQuery)
+            if query and (name in queries or not self._lookup.vault_table(table, name)):
+                inputs.by_name[name.lower()] = self._source_query(table, query)
+            elif name in queries:
+                table.warn("UNKNOWN_TABLE", f"it reads the source query {name}, which its model lacks", name)
+                table.relation.knowledge = Knowledge.PARTIAL
+            elif source := self._lookup.required(table, name):
+                table.read(source.relation)
+                if isinstance(source.definition, Hub | Link):
+                    inputs.parents.append(source)
+                elif isinstance(source.definition, Satellite):
+                    inputs.by_name[name.lower()] = satellites.setdefault(source, self._satellite(source))
+                else:
+                    table.warn("UNKNOWN_COLUMNS", f"it reads {name}, which is no hub, link or satellite")
+                    table.relation.knowledge = Knowledge.PARTIAL
+        return inputs
+
+    def _satellite(self, satellite: Table) -> Leg:
+        config, relation = satellite.file.config, satellite.relation
+        parent = self._vault.parent(satellite)
+        hash_name = parent.table.definition.hash_name if parent else None
+        technical = {
+            hash_name,
+            self._vault.record_source_name(satellite),
+            config.load_date_field,
+            config.load_end_date_field,
+            config.load_cycle_id_field,
+        }
+        attributes = [item.name for item in satellite.definition.attributes] or [
+            column.name for column in relation.columns.values() if column.name not in technical
+        ]
+        return Leg(
+            satellite.definition.table_name,
+            lambda name: Field(name, (Origin(relation, name),), relation.type_of(name)),
+            hash_name,
+            hash_name,
+            config.load_date_field,
+            attributes,
+            satellite=satellite,
+        )
+
+    def _source_query(self, table: Table, query: SourceQuery) -> Leg:
+        called = f"its source query {query.name}"
+        with sql_called(table, called):
+            rows = self._rows(table, query)
+        table.read_rows(rows)
+        types = {column.name.lower(): column.data_type for column in query.columns}
+
+        def field(name: str) -> Field:
+            found = Staging(table, rows).field(name)
+            return found._replace(type=types.get(name.lower(), found.type))
+
+        if not query.hash_key_field:
+            table.warn("UNKNOWN_COLUMN", f"{called} names no hash key field")
+        technical = (query.hash_key_field, query.functional_timestamp_field, query.load_date_field)
+        skipped = {name.lower() for name in technical if name}
+        return Leg(
+            query.name,
+            field,
+            query.hash_key_field,
+            query.hub_hash_key_field or query.hash_key_field,
+            query.load_date_field or self._lookup.vault_config(table).load_date_field,
+            [column.name for column in query.columns if column.name.lower() not in skipped],
+            query.functional_timestamp_field,
+        )
+
+    def _rows(self, table: Table, query: SourceQuery) -> Rows:
+        warehouse, kind = self._warehouse, query.source_kind.upper()
+        named = query.connection_name
+        database = warehouse.databases[named] if named else self._lookup.vault_database(table)
+        if kind == "TABLE":
+            name = TableName(query.table_name, query.schema_name or "")
+            return warehouse.physical_rows(table, database, name, declared=True)
+        if kind != "SQL" or not query.sql_query:
+            table.warn("NO_SOURCE", f"its source query {query.name} is empty or of an unknown kind ({kind})")
+            return opaque_rows()
+        # The job has one text for all of them, so that it is shown and a change to it is drift.
+        earlier = f"{table.query.text}\n;\n" if table.query else ""
+        table.query = Query(earlier + query.sql_query, database.dialect)
+        parsed = ParsedSql.of(table, query.sql_query, database.dialect)
+        return parsed.read(table, lambda name: warehouse.physical_rows(table, database, name))
