@@ -4,7 +4,9 @@ from typing import Annotated
 
 from hop_lineage_provider.hop.model import Model, ModelTable
 from hop_lineage_provider.hop.vault_model import Attribute, TypedField
-from hop_lineage_provider.hop.xml_object import Tag, XmlObject
+from hop_lineage_provider.hop.xml_object import OneOf, Tag, XmlObject
+
+_POLICIES = OneOf("self", "drop", "quarantine", "SELF", "DROP", "QUARANTINE")
 
 
 class VaultReference(XmlObject):
@@ -69,7 +71,9 @@ class BusinessVaultTable(ModelTable):
 class TimelineTable(BusinessVaultTable):
     """Its legs are its satellite derivatives and its source queries."""
 
-    source_queries: Annotated[tuple[SourceQueryReference, ...], Tag("source_query_refs/source_query_ref")] = ()
+    source_queries: Annotated[
+        tuple[SourceQueryReference, ...], Tag("source_query_refs/source_query_ref")
+    ] = ()
 
 
 class Scd2Table(TimelineTable):
@@ -84,7 +88,7 @@ class Scd2Table(TimelineTable):
     hub_business_keys_calculation_only: bool = False
     source_calendar_name: str | None = None
     identity_map_name: str | None = None
-    identity_unmapped_policy: str | None = None
+    identity_unmapped_policy: Annotated[str | None, _POLICIES] = None
     calculations: Annotated[tuple[Calculation, ...], Tag("calculations/calculation")] = ()
     hash_key_partition_count: str = "NONE"
 
@@ -118,8 +122,8 @@ class IdentityMap(BusinessVaultTable):
     """The `_field` tags name columns of the same-as link, or of its effectivity satellite."""
 
     same_as_link_name: str = ""
-    unmapped_policy: str = "self"
-    map_mode: str = "generated"
+    unmapped_policy: Annotated[str, _POLICIES] = "self"
+    map_mode: Annotated[str, OneOf("generated", "external", "GENERATED", "EXTERNAL")] = "generated"
     master_hash_field: str | None = None
     duplicate_hash_field: str | None = None
     mdm_id_field: str | None = None

@@ -109,6 +109,7 @@ class LegReader:
         with sql_called(table, called):
             rows = self._rows(table, query)
         table.read_rows(rows)
+        table.warn_of_unread(query, called)
         types = {column.name.lower(): column.data_type for column in query.columns}
 
         def field(name: str) -> Field:

@@ -47,6 +47,9 @@ class BusinessVaultRules:
                 self._bridge(table, bridge)
             case SqlTable():
                 self._sql.fill(table)
+            case unknown:
+                for derivative in unknown.derivatives:
+                    self._input(table, derivative.dv_table_name)
 
     def _pit(self, table: Table, pit: PitTable) -> None:
         reader = LegReader(self._warehouse, self._vault, self._lookup)
@@ -112,12 +115,11 @@ class BusinessVaultRules:
             ("rule_version", "Integer"),
         ):
             table.add(name, type_name, size="256" if name == "preferred_bk" else None)
-        mode = definition.map_mode.lower()
-        if mode == "external":
+        if definition.integration_mode == "EXTERNAL_READ":
             return
-        if mode != "generated":
-            table.warn("UNKNOWN_SETTING", f"its mode {mode} is unknown, and is taken for generated")
-        if not (definition.same_as_link_name and definition.master_hash_field and definition.duplicate_hash_field):
+        if not (
+            definition.same_as_link_name and definition.master_hash_field and definition.duplicate_hash_field
+        ):
             table.warn("NO_SOURCE", "it does not name a same-as link and both of its hash fields")
         if link := self._input(table, definition.same_as_link_name):
             self._generate_map(table, definition, link)
@@ -145,7 +147,9 @@ class BusinessVaultRules:
             joined = [*_origins(link, Flow.JOIN, key), *_origins(dated, Flow.JOIN, key)]
             table.referenced.update(dict.fromkeys(joined))
             pair += joined
-        _add_copy(table, "valid_from", _origins(dated, Flow.IDENTITY, definition.effectivity_from_field), pair)
+        _add_copy(
+            table, "valid_from", _origins(dated, Flow.IDENTITY, definition.effectivity_from_field), pair
+        )
         _add_copy(table, "valid_to", _origins(dated, Flow.IDENTITY, definition.effectivity_to_field), pair)
         table.add("record_source", expression="the link's name")
         table.add("rule_version", expression="a count of the mapping's changes")

@@ -25,7 +25,9 @@ from hop_lineage_provider.lineage.warehouse import Warehouse
 class Scd2Rules:
     """For one table."""
 
-    def __init__(self, warehouse: Warehouse, vault: VaultLookup, lookup: BusinessLookup, table: Table) -> None:
+    def __init__(
+        self, warehouse: Warehouse, vault: VaultLookup, lookup: BusinessLookup, table: Table
+    ) -> None:
         self._warehouse = warehouse
         self._vault = vault
         self._lookup = lookup
@@ -194,13 +196,13 @@ class Scd2Rules:
         policy = (self._scd2.identity_unmapped_policy or identity_map.definition.unmapped_policy).lower()
         if policy != "self":
             self._filter_by(self._map_lookup(identity_map, Flow.FILTER))
-        if policy not in ("self", "drop", "quarantine"):
-            table.warn("UNKNOWN_SETTING", f"its policy {policy} for unmapped rows is taken to leave them out")
 
     def _filter_by_calendar(self, name: str) -> None:
         table, calendar = self._table, self._lookup.sibling(self._table, name, SourceCalendar)
         if calendar is None:
             table.warn("UNKNOWN_TABLE", f"it uses the calendar {name}, which its model lacks", name)
+        else:
+            table.warn_of_unread(calendar, f"its calendar {name}")
         for leg in self._legs:
             if source_id := self._settings(leg).source_id:
                 self._filter_by(self._timestamps([leg], Flow.FILTER))

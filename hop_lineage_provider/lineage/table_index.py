@@ -21,7 +21,9 @@ def loaded_tables(file: AnyModelFile) -> Iterator[tuple[ModelTable, str, str, st
     """Definition, logical name, physical name and type of each table that a model really loads."""
     definitions = file.model.tables
     if file.layer is Layer.BV:
-        definitions = sorted(definitions, key=lambda one: _BUSINESS_ORDER.get(one.table_type, len(TABLE_TYPES)))
+        definitions = sorted(
+            definitions, key=lambda one: _BUSINESS_ORDER.get(one.table_type, len(TABLE_TYPES))
+        )
     for definition in definitions:
         if definition.name and type(definition) not in _LOADS_NOTHING:
             yield definition, definition.name, definition.table_name, definition.table_type

@@ -8,12 +8,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 CITY_BIKES = ROOT / "fixtures" / "city-bikes"
 TABLE_TYPES = ROOT / "fixtures" / "table-types"
+BRIDGES_AND_MAPS = ROOT / "fixtures" / "bridges-and-maps"
 
 # Data Hopper EDW's own sample, and what it made of it. Not ours to ship, so read in place when present.
 _OUTSIDE = ROOT.parent / "shared"
 RETAIL = _OUTSIDE / "samples" / "retail-example"
 RETAIL_ENVIRONMENT = RETAIL / "environments" / "local-docker-postgres.json"
 REFERENCE = _OUTSIDE / "reference"
+SMALL_PROJECTS = _OUTSIDE / "cases" / "models-0.15"
 
 needs_retail = pytest.mark.skipif(
     not (RETAIL.is_dir() and REFERENCE.is_dir()), reason="Data Hopper EDW's retail sample is not here"
