@@ -4,74 +4,96 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from hop_lineage_provider.core.dataset import Dataset, Location
-from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.jdbc import parse_jdbc
+from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, dataset_key
 from hop_lineage_provider.core.warning import LineageWarning
 
-#: Given a connection's name, the schema of a table that names none, or "" for the database's usual one.
-DefaultSchema = Callable[[str | None], str]
+if TYPE_CHECKING:
+    from hop_lineage_provider.lineage.databases import Database, Databases
 
 
 class _Product(NamedTuple):
     scheme: str
-    port: int | None
     #: None where a schema and a database are the same thing.
     usual_schema: str | None
-    #: What the database makes of the unquoted names that Hop sends it.
+    #: What the database makes of an unquoted name.
     fold: Callable[[str], str] = str
+
+    def stored(self, name: str) -> str:
+        return name[1:-1] if name[:1] + name[-1:] in ('""', "[]", "``") else self.fold(name)
+
+
+class _Server(NamedTuple):
+    product: _Product
+    namespace: str
+    database: str
+    schema: str
 
 
 _PRODUCTS = {
-    "postgresql": _Product("postgres", 5432, "public", str.lower),
-    "redshift": _Product("redshift", 5439, "public", str.lower),
-    "mysql": _Product("mysql", 3306, None),
-    "mariadb": _Product("mysql", 3306, None),
-    "singlestore": _Product("mysql", 3306, None),
-    "clickhouse": _Product("clickhouse", 8123, None),
-    "sqlserver": _Product("mssql", 1433, "dbo"),
-    "oracle": _Product("oracle", 1521, "", str.upper),
-    "db2": _Product("db2", 50000, "", str.upper),
-    "vertica": _Product("vertica", 5433, "public"),
-    "snowflake": _Product("snowflake", None, "PUBLIC", str.upper),
-    "bigquery": _Product("bigquery", None, ""),
+    "postgresql": _Product("postgres", "public", str.lower),
+    "redshift": _Product("redshift", "public", str.lower),
+    "mysql": _Product("mysql", None),
+    "mariadb": _Product("mysql", None),
+    "singlestore": _Product("mysql", None),
+    "clickhouse": _Product("clickhouse", None),
+    "sqlserver": _Product("mssql", "dbo"),
+    "oracle": _Product("oracle", "", str.upper),
+    "db2": _Product("db2", "", str.upper),
+    "vertica": _Product("vertica", "public"),
+    "snowflake": _Product("snowflake", "PUBLIC", str.upper),
+    "bigquery": _Product("bigquery", ""),
 }
-_JDBC = re.compile(
-    r"jdbc:(?:jtds:)?(?P<product>\w+):(?://|\w+:@/{0,2})(?:https?://)?"
-    r"(?P<host>\[[^\]]+\]|[\w.-]+)(?:\\\w+)?(?::(?P<port>\d+))?(?:[/:](?P<database>[^?;]*))?(?P<rest>[?;].*)?"
-)
-_DATABASE_PARAMETER = re.compile(r"[?;&](?:databaseName|database|db|projectId)=([^;&]+)", re.IGNORECASE)
-_REDSHIFT_HOST = re.compile(r"([^.]+)\.[^.]+\.([^.]+)\.redshift(?:-serverless)?\.amazonaws\.com")
+_REDSHIFT_HOST = re.compile(r"^([^.]+)\.[^.]+\.([^.]+)\.redshift(?:-serverless)?\.amazonaws\.com")
+_AWS_REGION = re.compile(r"(af|ap|ca|cn|eu|il|me|mx|sa|us)-[a-z-]+-\d.*")
 _FILE_URI = re.compile(r"(\w+)://([^/]*)(/.*)?")
+# A mask is a regular expression. People leave the dot of a plain file name unescaped.
+_ONE_FILE = re.compile(r"\^?((?:\\\W|[^\\^$*+?()\[\]{}|])+)\$?")
 _BUCKETS = {"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "gcs": "gs"}
 
 
-def with_conventional_names(lineage: Lineage, default_schema: DefaultSchema = lambda _: "") -> Lineage:
+def with_conventional_names(
+    lineage: Lineage, databases: "Databases | Callable[[str | None], str]"
+) -> Lineage:
     """Each dataset remembers Hop's name for it. One whose place is unknown keeps that name."""
-    names = {
-        key: name
-        for key, dataset in lineage.datasets.items()
-        if dataset.location and (name := conventional_name(dataset.location, default_schema))
-    }
-    unplaced = sorted(
-        {
-            location.connection_name or "(none)"
-            for key, dataset in lineage.datasets.items()
-            if key not in names and (location := dataset.location) and location.kind == "DATABASE"
-        }
-    )
-    warnings = [
-        LineageWarning(
-            "NAME_NOT_CONVENTIONAL",
-            f"The server of connection {connection} is unknown, or of a kind that has no OpenLineage name. "
-            "Its tables keep Hop's names, and will not join other tools' graphs.",
+    from hop_lineage_provider.lineage.databases import Database
+
+    places = {key: one.location for key, one in lineage.datasets.items() if one.location}
+    quoted = _quoted_by_hop(lineage)
+    names = {}
+    for key, location in places.items():
+        database = (
+            Database(None, quoted_schema=databases(location.connection_name))
+            if callable(databases)
+            else databases[location.connection_name]
         )
-        for connection in unplaced
+        if key not in quoted:
+            database = database._replace(quoted=str)
+        if name := conventional_name(location, database):
+            names[key] = name
+    unplaced = {
+        location.connection_name or "(none)"
+        for key, location in places.items()
+        if key not in names and location.kind == "DATABASE"
+    }
+    messages = [
+        f"The server of connection {connection} is unknown, or of a kind that has no OpenLineage name. "
+        "Its tables keep Hop's names, and will not join other tools' graphs."
+        for connection in sorted(unplaced)
     ]
+    for folder, feeds in _sharing_a_folder(places, names):
+        names = {key: name for key, name in names.items() if key not in feeds}
+        messages.append(
+            f"The feeds {', '.join(sorted(key.name for key in feeds))} read different files of "
+            f"{folder.name}, which OpenLineage names as one. They keep Hop's names; give each its own folder."
+        )
+    warnings = (LineageWarning("NAME_NOT_CONVENTIONAL", message) for message in messages)
     jobs = [renamed(job, names) for job in lineage.jobs.values()]
     return Lineage(jobs, (*lineage.warnings, *warnings), _datasets(tuple(lineage.datasets.values()), names))
 
@@ -87,62 +109,109 @@ def other_names(dataset: Dataset) -> Iterator[NodeKey]:
         yield name
 
 
-def conventional_name(location: Location, default_schema: DefaultSchema = lambda _: "") -> NodeKey | None:
-    uri = location.uri or ""
-    if location.kind == "DATABASE":
-        schema = location.schema_name or default_schema(location.connection_name)
-        return _table_name(uri, schema, location.table_name) if location.table_name else None
-    match = _FILE_URI.fullmatch(uri) if location.folder else None
+def conventional_name(location: Location, database: "Database | None" = None) -> NodeKey | None:
+    """:param database: The location's connection. Without it, only what the location says is used."""
+    return _table_name(location, database) if location.kind == "DATABASE" else _file_name(location)
+
+
+def _quoted_by_hop(lineage: Lineage) -> set[NodeKey]:
+    """All but the tables that only hand-written SQL names, which Hop sends as it is."""
+    known = {
+        key
+        for key, one in lineage.datasets.items()
+        if one.elsewhere or (one.location and one.location.catalog_key)
+    }
+    jobs = lineage.jobs.values()
+    return known | {one.key for job in jobs for one in (*job.outputs, *(() if job.query else job.inputs))}
+
+
+def _sharing_a_folder(
+    places: dict[NodeKey, Location], names: dict[NodeKey, NodeKey]
+) -> Iterator[tuple[NodeKey, list[NodeKey]]]:
+    readers: dict[NodeKey, list[NodeKey]] = {}
+    for key, name in names.items():
+        if places[key].folder and not _only_file(places[key]):
+            readers.setdefault(name, []).append(key)
+    for name, feeds in readers.items():
+        if len({(places[key].include_file_mask, places[key].exclude_file_mask) for key in feeds}) > 1:
+            yield name, feeds
+
+
+def _file_name(location: Location) -> NodeKey | None:
+    """The file's path or, when the mask may match several files, their folder's."""
+    match = _FILE_URI.fullmatch(location.uri or "") if location.folder else None
     if match is None or match[1] == "hop":
         return None
-    scheme, host, path = match[1].lower(), match[2], unquote(match[3] or "/")
+    scheme, host, path = match[1].lower(), match[2], match[3] or ""
+    folder = unquote(path.rpartition("/")[0] if location.include_file_mask else path)
+    path = f"{folder}/{_only_file(location)}".rstrip("/") or "/"
     if scheme in _BUCKETS:
         return dataset_key(f"{_BUCKETS[scheme]}://{host}", path.strip("/") or "/")
     return dataset_key(f"{scheme}://{host}" if host else scheme, path)
 
 
-def _table_name(uri: str, schema: str, table: str) -> NodeKey | None:
-    server = _server(uri)
-    if server is None:
+def _only_file(location: Location) -> str:
+    match = _ONE_FILE.fullmatch(location.include_file_mask or "")
+    return re.sub(r"\\(.)", r"\1", match[1]) if match and not location.include_subfolders else ""
+
+
+def _table_name(location: Location, database: "Database | None") -> NodeKey | None:
+    server = _server(location.uri or "")
+    if server is None or not location.table_name:
         return None
-    product, namespace, database = server
-    if product.usual_schema is None:
-        parts = [schema or database, table]
-    else:
-        parts = [database, schema or product.usual_schema, table]
-        # A query may name another database, and then the location's schema begins with it.
-        if "." in schema and product.scheme != "postgres":
-            parts = [product.fold(schema), table]
-    return dataset_key(namespace, ".".join(filter(None, (parts[0], *map(product.fold, parts[1:])))))
+    product, quoted = server.product, database.quoted if database else str
+    catalog, schema = server.database, location.schema_name or ""
+    # A query may name another database, and then the location's schema begins with it.
+    if "." in schema and product.scheme != "postgres":
+        other, _, schema = schema.partition(".")
+        catalog = product.stored(other)
+    schema = product.stored(quoted(schema) or (database.quoted_schema if database else "") or server.schema)
+    above = [schema or catalog] if product.usual_schema is None else [catalog, schema or product.usual_schema]
+    name = ".".join(filter(None, (*above, product.stored(quoted(location.table_name)))))
+    return dataset_key(server.namespace, name)
 
 
 @lru_cache(maxsize=256)
-def _server(uri: str) -> tuple[_Product, str, str] | None:
-    match = _JDBC.fullmatch(unquote(uri))
-    product = _PRODUCTS.get(match["product"].lower()) if match else None
-    if match is None or product is None:
+def _server(uri: str) -> _Server | None:
+    url = parse_jdbc(unquote(uri))
+    product = _PRODUCTS.get(url.product) if url else None
+    if url is None or product is None:
         return None
-    host = match["host"].lower()
-    named = _DATABASE_PARAMETER.search(match.string)
-    database = named[1] if named else match["database"] or ""
     if product.scheme == "bigquery":
-        return product, "bigquery", database
+        return _Server(product, "bigquery", url.database, "")
+    if not url.server:
+        return None
     if product.scheme == "snowflake":
-        return product, f"snowflake://{host.removesuffix('.snowflakecomputing.com')}", database.upper()
-    if cluster := _REDSHIFT_HOST.fullmatch(host):
-        host = f"{cluster[1]}.{cluster[2]}"
-    return product, f"{product.scheme}://{host}:{match['port'] or product.port}", database
+        namespace = f"snowflake://{_snowflake_account(url.server)}"
+        return _Server(product, namespace, product.stored(url.database), url.schema)
+    server = _REDSHIFT_HOST.sub(r"\1.\2", url.server)
+    return _Server(product, f"{product.scheme}://{server}", url.database, url.schema)
+
+
+def _snowflake_account(written: str) -> str:
+    """`organization-account`, or a locator completed to `locator.region.cloud` as other producers do."""
+    account, *place = (part for part in written.split(".") if part != "privatelink")
+    if "-" in account or ("_" in account and not place):
+        return account
+    place = place or ["us-west-1"]
+    if len(place) == 1:
+        # A private link's host leaves out the cloud, but each cloud has its own way of naming regions.
+        google = re.search(r"[a-z]\d$", place[0])
+        place.append("aws" if _AWS_REGION.fullmatch(place[0]) else "gcp" if google else "azure")
+    return ".".join(dict.fromkeys((account, *place)))
 
 
 def renamed(job: Job, names: dict[NodeKey, NodeKey]) -> Job:
     if not names:
         return job
     edges = (edge.renamed(names) for edge in job.column_edges)
+    referenced = (ColumnRef(names.get(key, key), column) for key, column in job.referenced_columns)
     return replace(
         job,
         inputs=_datasets(job.inputs, names),
         outputs=_datasets(job.outputs, names),
         column_edges=tuple(dict.fromkeys(edges)),
+        referenced_columns=tuple(dict.fromkeys(referenced)),
     )
 
 

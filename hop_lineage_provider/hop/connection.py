@@ -5,27 +5,15 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from hop_lineage_provider.core.jdbc import LOCATING_OPTIONS, build_jdbc, with_options
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.hop.json_object import JsonObject, variant_of
 from hop_lineage_provider.hop.passwords import decode_password
 from hop_lineage_provider.hop.variables import Variables, first_unresolved
+from hop_lineage_provider.hop.xml_object import is_true
 
-_SUBPROTOCOLS = {
-    "POSTGRESQL": "postgresql",
-    "GREENPLUM": "postgresql",
-    "COCKROACHDB": "postgresql",
-    "REDSHIFT": "redshift",
-    "VERTICA": "vertica",
-    "VERTICA5": "vertica",
-    "MYSQL": "mysql",
-    "DORIS": "mysql",
-    "MARIADB": "mariadb",
-    "SINGLESTORE": "singlestore",
-    "MSSQL": "jtds:sqlserver",
-    "CLICKHOUSE": "clickhouse",
-    "DB2": "db2",
-    "HOPSOURCEMODEL": "hop-hsm",
-}
+# Hop quotes a name that has one of these.
+_NEEDS_QUOTES = frozenset(" ./-+,*(){}[]%@?")
 
 
 class Connection(JsonObject):
@@ -57,50 +45,47 @@ class Connection(JsonObject):
         setting = f"The password of connection {self.name}"
         return decode_password(variables.require(self.password, setting), setting)
 
+    def url(self, resolve: Callable[[str], str]) -> str | None:
+        """The JDBC URL with all its options, so perhaps with a password. None for an unknown type."""
+        return self._url(resolve, lambda _: True)
+
     def public_url(self, variables: Variables) -> str | None:
         """The JDBC URL without credentials, or None when it cannot be known."""
-        url = variables.expand(self.manual_url).strip() or self._built_url(variables.expand)
+        url = self._url(variables.expand, LOCATING_OPTIONS.__contains__)
         url = url and safe_url(url)
         return url if url and not first_unresolved(url) else None
 
-    def _built_url(self, expand: Callable[[str], str]) -> str | None:
-        host, port, database = (
-            expand(part).strip() for part in (self.hostname, self.port, self.database_name)
+    def quoted(self, name: str) -> str:
+        """A schema's or table's name as Hop writes it in SQL, but always with double quotes."""
+        if self._is_set("FORCE_IDENTIFIERS_TO_LOWERCASE"):
+            name = name.lower()
+        elif self._is_set("FORCE_IDENTIFIERS_TO_UPPERCASE"):
+            name = name.upper()
+        wanted = self._is_set("QUOTE_ALL_FIELDS") or not _NEEDS_QUOTES.isdisjoint(name)
+        return f'"{name}"' if name and wanted and '"' not in name else name
+
+    def _is_set(self, attribute: str) -> bool:
+        return is_true(str(self.attributes.get(attribute) or ""))
+
+    def _url(self, resolve: Callable[[str], str], wanted: Callable[[str], bool]) -> str | None:
+        if manual := resolve(self.manual_url).strip():
+            return manual
+        fields = (self.hostname, self.port, self.database_name, self.instance_name, self.warehouse)
+        host, port, database, instance, warehouse = (resolve(one).strip() for one in fields)
+        url = build_jdbc(
+            self.plugin_id.upper(),
+            host,
+            port,
+            database,
+            instance=instance,
+            warehouse=warehouse,
+            oracle_type=self.connection_type,
         )
-        address = host + _if_set(":", port)
-        plugin = self.plugin_id.upper()
-        if plugin in _SUBPROTOCOLS:
-            instance = _if_set(";instance=", expand(self.instance_name)) if plugin == "MSSQL" else ""
-            return (
-                f"jdbc:{_SUBPROTOCOLS[plugin]}://{address or 'localhost'}{_if_set('/', database)}{instance}"
-            )
-        match plugin:
-            case "MSSQLNATIVE":
-                server = (
-                    address if port.strip("0").isdigit() else host + _if_set("\\", expand(self.instance_name))
-                )
-                return f"jdbc:sqlserver://{server}{_if_set(';databaseName=', database)}"
-            case "ORACLE":
-                return f"jdbc:oracle:thin:@{self._oracle_target(address, database)}"
-            case "SNOWFLAKE":
-                account = host.lower().removesuffix(".snowflakecomputing.com")
-                options = f"?{_if_set('warehouse=', expand(self.warehouse))}{_if_set('&db=', database)}"
-                return f"jdbc:snowflake://{account}.snowflakecomputing.com{_if_set(':', port)}/{options}"
-            case "GOOGLEBIGQUERY":
-                return f"jdbc:bigquery://{host}:{port or 443}{_if_set(';ProjectId=', database)}"
-            case "H2" if address and not database.startswith("mem:"):
-                return f"jdbc:h2:tcp://{address}/{database}"
-            case "SQLITE" | "DUCKDB" | "H2":
-                return f"jdbc:{plugin.lower()}:{'' if database == 'memory' else database}"
-        return None
-
-    def _oracle_target(self, address: str, database: str) -> str:
-        if not address or self.connection_type in ("TNS_ALIAS", "DESCRIPTOR"):
-            return database
-        if self.connection_type == "SERVICE_NAME":
-            return f"//{address}/{database}"
-        return address + database if database.startswith(("/", ":")) else f"{address}:{database}"
-
-
-def _if_set(mark: str, value: str) -> str:
-    return mark + value if value else ""
+        prefix = f"EXTRA_OPTION_{self.plugin_id}."
+        options = {
+            name.removeprefix(prefix): resolve(str(value)).strip()
+            for name, value in self.attributes.items()
+            if name.startswith(prefix) and wanted(name.removeprefix(prefix).lower())
+            if value and value != "><EMPTY><"
+        }
+        return url and with_options(url, options)

@@ -1,9 +1,11 @@
 """Where a table physically is, so that two names for one table meet."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote
 
 from hop_lineage_provider.core.dataset import Location
+from hop_lineage_provider.core.jdbc import parse_jdbc
 from hop_lineage_provider.hop.project import Project
 from hop_lineage_provider.lineage.sql.parsing import TableName, dialect_of
 
@@ -37,6 +39,10 @@ class Database(NamedTuple):
     default_schema: str = ""
     dialect: str | None = None
     uri: str | None = None
+    #: The default schema as the server is told it, in quotes if its case is kept.
+    quoted_schema: str = ""
+    #: Writes a name as Hop does in SQL.
+    quoted: Callable[[str], str] = str
 
     def address(self, table: TableName) -> Address:
         database = "" if self.dialect in _SCHEMA_IS_A_DATABASE else table.database or self.name
@@ -67,16 +73,24 @@ class Databases:
         if connection is None:
             return Database(name, name, uri=unknown)
         dialect = dialect_of(connection.plugin_id)
-        parts = (connection.hostname, connection.port, connection.database_name)
-        host, port, database = (variables.expand(part).strip() for part in parts)
         url = connection.public_url(variables)
-        server = (
-            (url or name) if connection.manual_url.strip() else f"{host.lower()}:{port}" if host else name
-        )
+        place = parse_jdbc(url or "")
+        if place and place.host and (connection.hostname.strip() or connection.manual_url.strip()):
+            server, database = place.server, place.database
+        else:
+            # Variables that are not set still show which connections are alike.
+            parts = (connection.hostname, connection.port, connection.database_name, connection.instance_name)
+            host, port, database, instance = (variables.expand(part).strip() for part in parts)
+            written = f"{host}:{port}/{instance}".lower() if host else name
+            server = (url or name) if connection.manual_url.strip() else written
         usual = database if dialect in _SCHEMA_IS_A_DATABASE else _DEFAULT_SCHEMAS.get(dialect or "", "")
         usual = variables.expand(connection.username) if dialect == "oracle" else usual
-        schema = variables.expand(connection.preferred_schema) or usual
-        return Database(name, server, database, schema, dialect, as_uri(url) if url else unknown)
+        whole = parse_jdbc(connection.url(variables.expand) or "")
+        schema = connection.quoted(variables.expand(connection.preferred_schema)) or (
+            whole.schema if whole and whole.schema else usual
+        )
+        uri = as_uri(url) if url else unknown
+        return Database(name, server, database, schema.strip('"'), dialect, uri, schema, connection.quoted)
 
 
 def as_uri(text: str) -> str:
