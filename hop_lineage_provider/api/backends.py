@@ -64,7 +64,9 @@ def configured(workspace: "Workspace", config: BackendConfig) -> Backend:
     match config.kind:
         case "models":
             where = f"the models of {workspace.project.key}"
-            return ModelsBackend(workspace.lineage, where, namespaces, config.group)
+            return ModelsBackend(
+                workspace.readable_lineage, where, namespaces, config.group, workspace.lineage
+            )
         case "folder":
             if not config.folder:
                 raise InputError("BAD_BACKEND", f"The backend {config.name} names no folder.")

@@ -120,6 +120,9 @@ def _check(workspace: Workspace, question: Question, source: str | None) -> Seed
             doubts = lineage.warnings
             found = find_seed(lineage, as_seen_by(workspace, backend, question).seed, search)
     except SeedNotFoundError as error:
+        if isinstance(backend, ModelsBackend):
+            # If a file was not read, the seed may be in it: that is bad input, not the gate's no.
+            backend.fetch_whole(question)
         return SeedCheck(name, backend.where, error=error, warnings=doubts)
     return SeedCheck(name, backend.where, found.key, warnings=found.warnings + doubts)
 

@@ -37,12 +37,19 @@ class ModelLineage:
         return later
 
     def selection(self, group: str | None) -> Selection:
+        selection = self._readable_selection(group)
+        if selection.errors:
+            raise self.models.every_error(selection.errors)
+        return selection
+
+    def _readable_selection(self, group: str | None) -> Selection:
         with self._lock, seldom_collecting():
             if group not in self._selections:
                 self._selections[group] = self.models.select(group, self._chosen)
             return self._selections[group]
 
-    def lineage(self, namespaces: Namespaces, group: str | None) -> Lineage:
+    def lineage(self, namespaces: Namespaces, group: str | None, *, whole: bool = True) -> Lineage:
+        """:param whole: A broken file is an error. Otherwise it is a warning, unless no model is left."""
         from hop_lineage_provider.lineage.derive import derive
         from hop_lineage_provider.lineage.rederive import rederive
 
@@ -51,7 +58,7 @@ class ModelLineage:
         key = (namespaces, None if only == [group] and not self._chosen else group)
         with self._lock, seldom_collecting():
             if key not in self._lineages:
-                selection = self.selection(group)
+                selection = self._readable_selection(group)
                 if key in self._derivations:
                     earlier, edited = self._derivations[key]
                     derivation = rederive(earlier, edited, self.models, selection, namespaces)
@@ -61,10 +68,13 @@ class ModelLineage:
                         set_aside()
                 self._derivations[key] = (derivation, frozenset())
                 self._lineages[key] = self._named(derivation.lineage, namespaces)
+            derivation = self._derivations[key][0]
+            if derivation.errors and (whole or not derivation.model_names):
+                raise self.models.every_error(derivation.errors)
             return self._lineages[key]
 
     def names_in(self, model: str, namespaces: Namespaces, group: str | None) -> Lineage:
-        """Only that model's jobs and tables, without columns or inputs. No other model file is opened."""
+        """That model's jobs and tables, without columns or inputs. The others are only checked for damage."""
         from hop_lineage_provider.lineage.derive import derive_names
 
         with self._lock:
@@ -77,5 +87,4 @@ class ModelLineage:
         from hop_lineage_provider.events.naming import with_conventional_names
         from hop_lineage_provider.lineage.databases import Databases
 
-        databases = Databases(self.models.project)
-        return with_conventional_names(lineage, lambda name: databases[name].default_schema)
+        return with_conventional_names(lineage, Databases(self.models.project))

@@ -100,8 +100,12 @@ class Workspace:
         return self._derived.selection(self.settings.group or group)
 
     def lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
-        """From the model files."""
+        """From the model files. A broken one, or a broken catalog record, is an error."""
         return self._derived.lineage(namespaces or self.namespaces, self.settings.group or group)
+
+    def readable_lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
+        """The same for questions: it goes without the broken files, and warns of each."""
+        return self._derived.lineage(namespaces or self.namespaces, self.settings.group or group, whole=False)
 
     def names_in(self, model: str, namespaces: Namespaces, group: str | None = None) -> Lineage:
         """One model's jobs and tables, without columns or inputs: enough for the gate."""

@@ -16,7 +16,10 @@ class ModelsBackend:
         where: str,
         namespaces: Namespaces,
         group: str | None,
+        derive_whole: Callable[[Namespaces, str | None], Lineage] | None = None,
     ) -> None:
+        """:param derive_whole: Fails on a broken file, where `derive` only warns of it."""
+        self._derive_whole = derive_whole or derive
         self.where = where
         self.namespaces = namespaces
         self._derive = derive
@@ -25,11 +28,14 @@ class ModelsBackend:
     def fetch(self, question: Question | None = None) -> Lineage:
         return self._derive(self.namespaces, (question.group if question else None) or self.group)
 
+    def fetch_whole(self, question: Question | None = None) -> Lineage:
+        return self._derive_whole(self.namespaces, (question.group if question else None) or self.group)
+
     def deliver(self, delivery: Delivery) -> Receipt:
         raise not_a_target()
 
     def test(self) -> str:
-        return f"{len(self.fetch().jobs)} jobs."
+        return f"{len(self.fetch_whole().jobs)} jobs."
 
 
 def not_a_target() -> InputError:

@@ -1,12 +1,20 @@
 """The file catalog, which says where each feed's rows are and which fields it has."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
-from hop_lineage_provider.core.errors import BrokenFilesError, FileError
+from pydantic import model_validator
+
+from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.json_object import Flag, JsonObject
 from hop_lineage_provider.hop.paths import as_on_disk
+
+#: Where a feed's rows are stored, and what a source model builds.
+STORED_KINDS = ("DATABASE", "CSV", "PARQUET", "ICEBERG")
+BUILT_KINDS = ("COMPOSITE", "JSON", "MASKING", "PIPELINE")
 
 _HOP_TYPES = {
     "1": "Number",
@@ -22,7 +30,8 @@ _HOP_TYPES = {
 
 def type_name(hop_type: str | None) -> str | None:
     """Hop writes a type as its number in most files and as its name in some."""
-    return _HOP_TYPES.get(hop_type or "") or (hop_type if hop_type and hop_type.isalpha() else None)
+    number = (hop_type or "").removesuffix(".0")
+    return _HOP_TYPES.get(number) or (hop_type if hop_type and hop_type.isalpha() else None)
 
 
 class RecordField(JsonObject):
@@ -30,6 +39,14 @@ class RecordField(JsonObject):
     hop_type: str | None = None
     #: The real column behind a renamed field.
     source_stream_name: str | None = None
+    #: Its `hopType` is there, but neither a whole number nor a name.
+    odd_type: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_odd_type(cls, data: Any) -> Any:
+        stated = data.get("hopType", 0) if isinstance(data, dict) else 0
+        return {**data, "odd_type": True} if stated is None or not str(stated).isalnum() else data
 
 
 class FeedSettings(JsonObject):
@@ -43,9 +60,21 @@ class FeedSettings(JsonObject):
     composite_generated_sql: str | None = None
     json_source_model_filename: str | None = None
     json_source_name: str | None = None
+    masking_source_model_filename: str | None = None
+    masking_source_name: str | None = None
     pipeline_filename: str | None = None
     pipeline_source_model_filename: str | None = None
     pipeline_source_name: str | None = None
+
+    @property
+    def built_by(self) -> tuple[str | None, str | None]:
+        """The source model's path, and the name in it of what builds the feed."""
+        return {
+            "COMPOSITE": (self.composite_source_model_filename, self.composite_source_query_name),
+            "JSON": (self.json_source_model_filename, self.json_source_name),
+            "MASKING": (self.masking_source_model_filename, self.masking_source_name),
+            "PIPELINE": (self.pipeline_source_model_filename, self.pipeline_source_name),
+        }.get(self.source_type.upper(), (None, None))
 
 
 class PhysicalTable(JsonObject):
@@ -90,6 +119,11 @@ class Record(JsonObject):
     physical_iceberg_table: IcebergTable | None = None
 
     @property
+    def kind(self) -> str:
+        """Empty for a record that is no feed, or is older than the kinds."""
+        return self.dv_source.source_type.upper() if self.dv_source else ""
+
+    @property
     def fields(self) -> list[RecordField]:
         listed = (self.dv_source and self.dv_source.fields) or (
             self.physical_table and self.physical_table.fields
@@ -123,16 +157,16 @@ class Catalog:
 
     def record(self, namespace: str, name: str) -> Record | None:
         if (namespace, name) not in self._records:
-            try:
-                self._records[namespace, name] = self._read(namespace, name)
-            except FileError as error:
-                if len(errors := self._errors_in(namespace)) > 1:
-                    raise BrokenFilesError(errors) from error
-                raise
+            self._records[namespace, name] = self._read(namespace, name)
         return self._records[namespace, name]
 
     def records(self, namespace: str) -> list[Record]:
-        return [record for name in self._names(namespace) if (record := self.record(namespace, name))]
+        """Those that can be read."""
+        found = []
+        for name in self._names(namespace):
+            with suppress(FileError):
+                found.append(self.record(namespace, name))
+        return list(filter(None, found))
 
     def _names(self, namespace: str) -> list[str]:
         files = self.folder_of(namespace).glob("*.json")
@@ -144,11 +178,11 @@ class Catalog:
             return None
         return Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
 
-    def _errors_in(self, namespace: str) -> list[FileError]:
+    def errors_in(self, namespace: str) -> list[FileError]:
         errors = []
         for name in self._names(namespace):
             try:
-                self._read(namespace, name)
+                self.record(namespace, name)
             except FileError as error:
                 errors.append(error)
         return errors

@@ -1,8 +1,15 @@
 """The settings that a model takes from a named configuration, or from its own `configuration` element."""
 
-from typing import ClassVar
+import re
+from typing import Any, ClassVar
+
+from pydantic import model_validator
 
 from hop_lineage_provider.hop.json_object import Flag, JsonObject
+from hop_lineage_provider.hop.xml_object import is_true
+
+#: How the settings that add a column are named, such as `storeLoadCycleId` and `useLoadEndDate`.
+_COLUMN_SWITCH = re.compile(r"(store|use|include|add)[a-z]+", re.IGNORECASE)
 
 
 class Configuration(JsonObject):
@@ -12,6 +19,15 @@ class Configuration(JsonObject):
     data_catalog_connection: str | None = None
     store_load_cycle_id: Flag = False
     load_cycle_id_field: str = "LOAD_CYCLE_ID"
+    #: Settings that we do not know, that are on, and that may add a column.
+    unknown_switches: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_unknown_switches(cls, data: dict[str, Any]) -> dict[str, Any]:
+        known = {name.replace("_", "") for name in cls.model_fields}
+        switches = (key for key in data if _COLUMN_SWITCH.fullmatch(key) and key.lower() not in known)
+        return {"unknown_switches": [key for key in switches if is_true(str(data[key]))], **data}
 
 
 class VaultConfiguration(Configuration):
@@ -25,6 +41,7 @@ class VaultConfiguration(Configuration):
     inferred_flag_field: str = "is_inferred"
     hash_algorithm: str = "MD5"
     hash_key_data_type: str = "HEX"
+    read_only_existing_vault: Flag = False
 
 
 class BusinessConfiguration(Configuration):

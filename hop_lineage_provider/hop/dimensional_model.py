@@ -1,9 +1,9 @@
 """A dimensional model (`.hdm`)."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from hop_lineage_provider.hop.model import Model, ModelTable
-from hop_lineage_provider.hop.xml_object import OneOf, Tag, XmlObject
+from hop_lineage_provider.hop.xml_object import Element, OneOf, Tag, XmlObject, XmlSource
 
 
 class GeneratedField(XmlObject):
@@ -18,6 +18,13 @@ class DimensionAttribute(XmlObject):
     scd_update_policy: Annotated[
         str | None, OneOf("TYPE1", "TYPE1_PUNCH_THROUGH", "TYPE2", "TYPE3_CURRENT", "TYPE3_PREVIOUS")
     ] = None
+
+    @property
+    def previous_name(self) -> str | None:
+        """The column that keeps the value before, if there is one."""
+        if self.scd_update_policy != "TYPE3_PREVIOUS":
+            return None
+        return self.previous_field_name or f"{self.field_name}_prev"
 
 
 class DimensionKey(XmlObject):
@@ -44,6 +51,26 @@ class JunkRole(XmlObject):
     foreign_key_column: str | None = None
 
 
+class LoadWindow(XmlObject):
+    """The names by which staging SQL takes the bounds and the mode of a load."""
+
+    from_variable: Annotated[str, Tag("load_from_variable", raw=True)] = "DM_LOAD_FROM"
+    to_variable: Annotated[str, Tag("load_to_variable", raw=True)] = "DM_LOAD_TO"
+    mode_variable: Annotated[str, Tag("load_mode_variable", raw=True)] = "DM_LOAD_MODE"
+    from_parameter: Annotated[str, Tag("jdbc_from_parameter")] = "DmLoadFrom"
+    to_parameter: Annotated[str, Tag("jdbc_to_parameter")] = "DmLoadTo"
+    mode_parameter: Annotated[str, Tag("jdbc_mode_parameter")] = "DmLoadMode"
+
+    @property
+    def placeholders(self) -> list[str]:
+        variables = (self.from_variable, self.to_variable, self.mode_variable)
+        parameters = (self.from_parameter, self.to_parameter, self.mode_parameter)
+        return [
+            *(form % name.strip("${}") for name in variables for form in ("${%s}", "%%%%%s%%%%")),
+            *(f"{{{name.strip('{}')}}}" for name in parameters),
+        ]
+
+
 class DimensionalTable(ModelTable):
     """Only the tags of its `source_type` count; the others are often left over from another mode."""
 
@@ -56,6 +83,22 @@ class DimensionalTable(ModelTable):
     source_record_name: str | None = None
     generated_fields: Annotated[tuple[GeneratedField, ...], Tag("dateGenerator/fields/field")] = ()
     source_fact_table_name: str | None = None
+    load_window: Annotated[LoadWindow, Tag("load_strategy")] = LoadWindow.model_construct()
+    #: Pairs of a field and the pattern that masks it for queries through a service. It is stored in clear.
+    masking_patterns: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def from_element(cls, element: Element, source: XmlSource, **given: Any) -> Self:
+        patterns = [
+            (source.expand(field.findtext("fieldName", "").strip()), pattern)
+            for field in element.iterfind("*/*[maskingPatternName]")
+            if (pattern := field.findtext("maskingPatternName", "").strip())
+        ]
+        return super().from_element(element, source, masking_patterns=patterns, **given)
+
+    @property
+    def integration_mode(self) -> str:
+        return "DESIGN_ONLY" if self.source_type == "NONE" else "HOP_MANAGED"
 
 
 class KeyedDimension(DimensionalTable):

@@ -17,6 +17,8 @@ from hop_lineage_provider.hop.harmless_tags import is_harmless
 Element = etree._Element
 
 _TRUE = frozenset({"y", "yes", "t", "true"})
+#: No tag fills these.
+_DERIVED_FIELDS = frozenset({"unread", "unknown_type", "masking_patterns"})
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ def _unread_in(value: object, element: Element) -> Iterator[str]:
 def _fields_by_tag(cls: type[XmlObject]) -> dict[str, _Field]:
     fields = {}
     for name, info in cls.model_fields.items():
-        if name in ("unread", "unknown_type"):
+        if name in _DERIVED_FIELDS:
             continue
         values = next((mark.values for mark in info.metadata if isinstance(mark, OneOf)), ())
         tag = next((mark for mark in info.metadata if isinstance(mark, Tag)), Tag(to_camel(name)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
+from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.job import Alias, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, job_name
@@ -15,6 +16,7 @@ from hop_lineage_provider.lineage.behind_feeds import tables_behind_feeds
 from hop_lineage_provider.lineage.business_vault import BusinessVaultRules
 from hop_lineage_provider.lineage.dimensional import DimensionalRules
 from hop_lineage_provider.lineage.jobs import jobs_of
+from hop_lineage_provider.lineage.model_services import ModelServices
 from hop_lineage_provider.lineage.relation import Relation
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.vault import VaultRules
@@ -27,6 +29,8 @@ class Derivation(NamedTuple):
     #: Pairs of a model file and another that its tables were derived with the help of, by portable path.
     uses: frozenset[tuple[str, str]]
     model_names: Mapping[str, tuple[Layer, str]]
+    #: Of the files that it needed, and went without.
+    errors: tuple[FileError, ...] = ()
 
 
 class Part(NamedTuple):
@@ -41,7 +45,8 @@ def derive(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> 
     """One job for each table that is really loaded, in load order, then one for each built feed."""
     warehouse = Warehouse(models, selection, namespaces)
     jobs = derive_part(warehouse, selection.files).jobs
-    return Derivation(Lineage(jobs, warehouse.warnings), warehouse.uses(), model_names(models, selection))
+    lineage, errors = Lineage(jobs, warehouse.warnings), tuple(warehouse.broken.errors)
+    return Derivation(lineage, warehouse.uses(), model_names(models, selection), errors)
 
 
 def model_names(models: ModelFiles, selection: Selection) -> dict[str, tuple[Layer, str]]:
@@ -63,6 +68,7 @@ def derive_part(warehouse: Warehouse, files: Sequence[AnyModelFile]) -> Part:
         Layer.BV: BusinessVaultRules(warehouse, vault),
         Layer.DM: dimensional,
     }
+    warehouse.served_rows = ModelServices(warehouse, dimensional).rows
     tables = [table for file in files for table in warehouse.tables_in(file)]
     for table in tracked(tables, "Deriving lineage"):
         warehouse.derived(table)

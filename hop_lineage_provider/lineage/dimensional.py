@@ -1,6 +1,6 @@
 """The columns that Hop creates for dimensions, bridges and facts, and what fills them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.hop.dimensional_model import (
@@ -17,6 +17,7 @@ from hop_lineage_provider.hop.dimensional_model import (
 )
 from hop_lineage_provider.hop.model_files import DimensionalFile
 from hop_lineage_provider.lineage.relation import Origin
+from hop_lineage_provider.lineage.rows import Field
 from hop_lineage_provider.lineage.staging import Staging, StagingReader
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.warehouse import Warehouse
@@ -45,6 +46,8 @@ class DimensionalRules:
                 _copy_all(table, filter(None, [bridge.weight_field]), staging)
             case Fact() as fact:
                 self._fact(table, fact, staging)
+        if table.integration_mode == "DESIGN_ONLY":
+            table.forget_inputs()
 
     def find(self, reader: Table | None, file: DimensionalFile, name: str) -> Table | None:
         """A dimension by its name, an alias of it, or a conformed name. Letter case counts here."""
@@ -91,8 +94,7 @@ class DimensionalRules:
         for attribute in filter(lambda one: one.field_name, dimension.attributes):
             source = staging.field(attribute.source_field_name or attribute.field_name)
             table.copy(attribute.field_name, source)
-            if attribute.scd_update_policy == "TYPE3_PREVIOUS":
-                name = attribute.previous_field_name or f"{attribute.field_name}_prev"
+            if name := attribute.previous_name:
                 table.add(
                     name, source.type, source.origins_as(Flow.TRANSFORMATION), f"the previous {source.name}"
                 )
@@ -144,21 +146,24 @@ class DimensionalRules:
             table.add(name, "Integer", date.origins_as(Flow.TRANSFORMATION), rule, label)
         elif _is_copied(role, dimension, inputs[0], name):
             table.copy(name, staging.field(inputs[0]), label)
-        elif staged := staging.listed(name):
-            # Hop renames the looked-up field when staging has one of that name, and stores the staged one.
-            table.copy(name, staged, label)
         else:
             versioned = dimension and getattr(dimension.definition, "versioned", False)
-            date_field = (
-                [fact.dimension_lookup_date_field] if versioned and fact.dimension_lookup_date_field else []
-            )
-            _add_lookup(table, name, dimension, [*inputs, *date_field], natural_keys, staging, label)
+            if versioned and fact.dimension_lookup_date_field:
+                inputs.append(fact.dimension_lookup_date_field)
+            lookup = _looked_up(dimension, inputs, natural_keys, staging)
+            if staged := staging.listed(name):
+                # Hop still looks the key up, but stores the staged field of that name.
+                table.copy(name, staged, label)
+                table.referenced.update(dict.fromkeys(lookup.origins))
+            else:
+                table.add(name, lookup.type, lookup.origins, lookup.expression, label)
 
     def _junk_key(self, table: Table, role: JunkRole, staging: Staging) -> None:
         junk = self._read_dimension(table, role.junk_dimension_table_name)
         fields = getattr(junk.definition, "key_fields", ()) if junk else ()
         name = role.foreign_key_column or _key_name(role.junk_dimension_table_name)
-        _add_lookup(table, name, junk, fields, fields, staging, role.junk_dimension_table_name)
+        lookup = _looked_up(junk, fields, fields, staging)
+        table.add(name, lookup.type, lookup.origins, lookup.expression, role.junk_dimension_table_name)
 
 
 def _junk_dimension(table: Table, junk: JunkDimension, staging: Staging) -> None:
@@ -194,22 +199,13 @@ def _is_copied(role: DimensionRole, dimension: Table | None, field: str, column:
     )
 
 
-def _add_lookup(
-    table: Table,
-    name: str,
-    dimension: Table | None,
-    staged: Iterable[str],
-    matched: Iterable[str],
-    staging: Staging,
-    role: str,
-) -> None:
+def _looked_up(
+    dimension: Table | None, staged: Sequence[str], matched: Sequence[str], staging: Staging
+) -> Field:
     """The value is the dimension's key; the staged fields only decide which row's."""
-    staged = list(staged)
     origins = [origin for field in staged for origin in staging.field(field).origins_as(Flow.JOIN)]
     if dimension is None:
-        table.add(name, None, origins, role=role)
-        return
-    matched = list(matched)
+        return Field("", tuple(origins))
     keyless = isinstance(dimension.definition, Dimension) and dimension.definition.key_strategy == "NONE"
     key = matched[0] if keyless and matched else _surrogate_name(dimension)
     origins += [
@@ -217,7 +213,7 @@ def _add_lookup(
         *(Origin(dimension.relation, one, Flow.JOIN) for one in matched),
     ]
     rule = f"{dimension.name}.{key}, looked up by {', '.join(staged)}"
-    table.add(name, dimension.relation.type_of(key), origins, rule, role)
+    return Field(key, tuple(origins), dimension.relation.type_of(key), rule)
 
 
 def _copy_all(table: Table, names: Iterable[str], staging: Staging) -> None:

@@ -27,7 +27,11 @@ def _pass_mentions_on(tables: Sequence[Table]) -> None:
     """A column that is read from `SELECT * FROM outside` is that outside table's."""
     open_ended = {table.relation: table for table in tables if table.passes_on}
     pending = [
-        origin for table in tables if open_ended for origins in table.origins.values() for origin in origins
+        origin
+        for table in tables
+        if open_ended
+        for origins in (*table.origins.values(), table.referenced)
+        for origin in origins
     ]
     while pending:
         relation, name, *_ = pending.pop()
@@ -150,7 +154,7 @@ def _job(
             table.warn(
                 "UNRESOLVED_VARIABLE", f"the name {text} needs {variable}, which is unset or is a secret"
             )
-    mode = getattr(table.definition, "integration_mode", "HOP_MANAGED")
+    mode = table.integration_mode
     group = warehouse.selection.groups.get(table.file) or warehouse.only_group
     identity = HopIdentity(
         layer=table.file.layer,

@@ -17,7 +17,9 @@ from hop_lineage_provider.lineage.warehouse import Warehouse
 
 _MAX_ROUNDS = 3
 #: These tie together tables that need not read one another.
-_ENTANGLING = frozenset({"DUPLICATE_JOB", "DUPLICATE_TABLE", "MODEL_NOT_READ", "NAME_CLASH"})
+_ENTANGLING = frozenset(
+    {"DUPLICATE_JOB", "DUPLICATE_TABLE", "MODEL_NOT_READ", "NAME_CLASH", "RECORD_NOT_READ"}
+)
 
 
 def rederive(
@@ -56,7 +58,7 @@ def rederive(
 
 class _Earlier:
     def __init__(self, derivation: Derivation) -> None:
-        self._lineage, uses, self._names = derivation
+        self._lineage, uses, self._names, _ = derivation
         self._by_file = _by_file(self._lineage.jobs.values())
         self._users: dict[str, set[str]] = {}
         for user, used in uses:

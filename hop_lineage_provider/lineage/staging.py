@@ -1,16 +1,19 @@
 """The rows that a dimension, bridge or fact is loaded from."""
 
+import re
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.job import Query
 from hop_lineage_provider.core.redaction import without_passwords
 from hop_lineage_provider.hop.catalog import type_name
-from hop_lineage_provider.hop.dimensional_model import DimensionalTable, Fact, JunkDimension
+from hop_lineage_provider.hop.dimensional_model import DimensionalTable, Fact, JunkDimension, LoadWindow
 from hop_lineage_provider.lineage.databases import Database
 from hop_lineage_provider.lineage.queries import ParsedSql
 from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
 from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.warehouse import Warehouse
+
+_QUOTED_OR_COMMENT = r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?(?:\*/|\Z)"""
 
 
 @dataclass
@@ -49,6 +52,7 @@ class StagingReader:
         database = self._database(table, definition)
         sql = without_passwords(definition.source_sql)
         table.query = Query(sql, database.dialect)
+        sql = _with_window_as_constants(sql, definition.load_window)
         parsed = self._parsed[table] = ParsedSql.of(table, sql, database.dialect)
         found = (
             self._warehouse.model_table_at(database.address(name), table.file) for name in parsed.tables()
@@ -58,6 +62,8 @@ class StagingReader:
     def read(self, table: Table) -> Staging:
         rows = self._rows(table, _supplier(table))
         table.read_rows(rows)
+        if table.definition.unknown_type:
+            table.referenced.update(dict.fromkeys(one for field in rows.fields for one in field.origins))
         return Staging(table, rows)
 
     def _rows(self, table: Table, definition: DimensionalTable | None) -> Rows:
@@ -79,6 +85,8 @@ class StagingReader:
         elif definition.source_type == "PIPELINE":
             shown = warehouse.project.relative(definition.source_pipeline_file or "")
             table.warn("OPAQUE_PIPELINE", f"its rows come from the pipeline {shown}, which is not read")
+        elif definition.source_type == "NONE":
+            pass
         elif definition.source_type not in ("SQL", "RECORD_DEFINITION", "FACT_TABLE"):
             cause = f"we do not know its source type, {definition.source_type}, so its inputs are missing"
             table.warn("UNKNOWN_TYPE", cause)
@@ -102,6 +110,15 @@ class StagingReader:
         return self._warehouse.databases[
             definition.source_connection or config.source_database or config.target_database
         ]
+
+
+def _with_window_as_constants(sql: str, window: LoadWindow) -> str:
+    """Quotes the placeholders that the load fills in, unless they are in quotes already."""
+    used = "|".join(re.escape(one) for one in window.placeholders if one in sql)
+    if not used:
+        return sql
+    pattern = re.compile(f"{_QUOTED_OR_COMMENT}|({used})", re.DOTALL)
+    return pattern.sub(lambda match: f"'{match[1]}'" if match[1] else match[0], sql)
 
 
 def _supplier(table: Table) -> DimensionalTable | None:

@@ -45,6 +45,12 @@ class Table:
     passes_on: Rows | None = None
     warnings: list[LineageWarning] = field(default_factory=list)
 
+    @property
+    def integration_mode(self) -> str:
+        if getattr(self.file.config, "read_only_existing_vault", False):
+            return "EXTERNAL_READ"
+        return getattr(self.definition, "integration_mode", "HOP_MANAGED")
+
     def add(
         self,
         name: str,
@@ -79,6 +85,17 @@ class Table:
         self.read(*rows.relations)
         self.referenced.update(dict.fromkeys(rows.referenced))
         self.origins.setdefault(None, {}).update(dict.fromkeys(rows.row_origins))
+
+    def forget_inputs(self) -> None:
+        """Hop does not load the table, so the model's mappings say nothing about it."""
+        self.inputs.clear()
+        self.origins.clear()
+        self.referenced.clear()
+        self.warnings[:] = [
+            one for one in self.warnings if one.code in ("UNKNOWN_COLUMNS", "UNKNOWN_ELEMENT")
+        ]
+        columns = self.relation.columns
+        columns.update({lower: column._replace(expression=None) for lower, column in columns.items()})
 
     def warn_of_unread(self, element: XmlObject, holder: str = "it") -> None:
         if element.unread:

@@ -41,16 +41,16 @@ class VaultRules:
                 self._satellite(table, satellite)
             case ReferenceTable() as reference:
                 self._reference(table, reference)
-        if table.definition.integration_mode == "EXTERNAL_READ":
-            _forget_inputs(table)
-        elif table.definition.integration_mode == "CUSTOM_PIPELINES":
+        if table.integration_mode == "EXTERNAL_READ":
+            table.forget_inputs()
+        elif table.integration_mode == "CUSTOM_PIPELINES":
             pipelines = (
                 ", ".join(map(self._warehouse.project.relative, table.definition.custom_pipelines))
                 or "none is listed"
             )
             cause = f"it is loaded by custom pipelines ({pipelines}), which are not read"
             table.warn("OPAQUE_PIPELINE", f"{cause}; its inputs are those that the model declares")
-        elif (mode := table.definition.integration_mode) != "HOP_MANAGED":
+        elif (mode := table.integration_mode) != "HOP_MANAGED":
             cause = f"its integration mode {mode} is unknown; its inputs are those that the model declares"
             table.warn("OPAQUE_PIPELINE", cause)
 
@@ -160,11 +160,18 @@ class VaultRules:
         return found
 
     def _keyed_feeds(self, table: Table, listed: Sequence[str], rows: Sequence[KeyRow]) -> list[Feed]:
+        for row in rows:
+            if listed and row.record_source_name and row.record_source_name not in listed:
+                cause = (
+                    f"it maps its key {row.name} from {row.record_source_name}, "
+                    "which is not among its record sources and so is not loaded"
+                )
+                table.warn("UNUSED_KEY_MAPPING", cause, row.record_source_name)
         return self._feeds(table, listed or (row.record_source_name for row in rows))
 
     def _feeds(self, table: Table, names: Iterable[str | None]) -> list[Feed]:
         feeds = [self._warehouse.feed(table, name) for name in dict.fromkeys(names) if name]
-        if not feeds and table.definition.integration_mode == "HOP_MANAGED":
+        if not feeds and table.integration_mode == "HOP_MANAGED":
             table.warn("NO_SOURCE", "it names no feed")
         return feeds
 
@@ -306,12 +313,3 @@ def _add_record_source(table: Table, name: str | None, feeds: Sequence[Feed]) ->
 
 def _add_load_date(table: Table) -> None:
     table.add(table.file.config.load_date_field, "Timestamp", expression="the load's time")
-
-
-def _forget_inputs(table: Table) -> None:
-    """Something other than Hop loads the table, so the model's mappings say nothing about it."""
-    table.inputs.clear()
-    table.origins.clear()
-    table.warnings[:] = [warning for warning in table.warnings if warning.code == "UNKNOWN_COLUMNS"]
-    columns = table.relation.columns
-    columns.update({lower: column._replace(expression=None) for lower, column in columns.items()})

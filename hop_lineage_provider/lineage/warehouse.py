@@ -1,18 +1,21 @@
 """Everything that a table's rule may look up: other tables, feeds, databases and models."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Protocol
 
 from hop_lineage_provider.core.dataset import Elsewhere
-from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, dataset_key
+from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.business_model import SqlTable
 from hop_lineage_provider.hop.catalog import Catalog
 from hop_lineage_provider.hop.model import ModelTable
 from hop_lineage_provider.hop.model_files import LOADED_SUFFIXES, AnyModelFile, ModelFiles, Selection
+from hop_lineage_provider.lineage.broken_files import BrokenFiles
 from hop_lineage_provider.lineage.databases import Address, Database, Databases
 from hop_lineage_provider.lineage.feeds import Feed, Feeds
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
@@ -48,9 +51,13 @@ class Warehouse:
         self.only_group = selection.group
         self.namespaces = namespaces
         self.databases = Databases(self.project)
-        self.feeds = Feeds(self.project, self.databases, namespaces.dataset)
-        self.rules: dict[Layer, Rules] = {}
         self.warnings: list[LineageWarning] = list(self.project.warnings)
+        self.broken = BrokenFiles(self.project, self.warnings)
+        self.broken.models(*selection.errors)
+        self.feeds = Feeds(models, self.databases, namespaces.dataset, self.broken)
+        self.rules: dict[Layer, Rules] = {}
+        #: Gives the rows of a table that is really a model's object, offered by a service.
+        self.served_rows: Callable[[Table, Database, TableName], Rows | None] = lambda *_: None
         self._chosen = set(selection.files)
         self._tables: dict[AnyModelFile, list[Table]] = {}
         self._by_definition: dict[int, Table] = {}
@@ -98,12 +105,28 @@ class Warehouse:
         return frozenset((paths[user], paths[used]) for user, used in self._uses if user is not used)
 
     def rows_of_table(self, reader: Table, table: Table) -> Rows:
-        self.note_use(reader.file, table.file)
-        if self.derived(table).progress is Progress.DONE:
-            return self.rows(table.relation)
+        """Where several models load the table, a column comes from each that has it."""
+        loaders = [table, *self._other_loaders(reader, table)]
+        for loader in loaders:
+            self.note_use(reader.file, loader.file)
+        done = [one.relation for one in loaders if self.derived(one).progress is Progress.DONE]
+        if table.progress is Progress.DONE:
+            return self.rows(*done)
         # A cycle: take the reader's word for the columns, which are checked once both tables are done.
         unchecked = Unlisted(table.name, lambda name: Field(name, (Origin(table.relation, name),)))
         return Rows(relations=(table.relation,), unlisted=(unchecked,))
+
+    def _other_loaders(self, reader: Table, table: Table) -> list[Table]:
+        """Those among the chosen models. One that is not only gets a mention in the warning."""
+        if table.address is None or reader.address == table.address:
+            return []
+        indexes = (self._chosen_index, self._sibling_groups_index)
+        found = (one for index in indexes for one in index.named(table.address.table))
+        others = [one for one in found if one.address == table.address and one.file is not table.file]
+        if others:
+            files = ", ".join(sorted({one.file_name for one in (table, *others)}))
+            reader.warn("DUPLICATE_TABLE", f"it reads {table.relation.key.name}, which each of {files} loads")
+        return [one for one in others if one.file in self._chosen]
 
     def rows(self, *relations: Relation) -> Rows:
         if relations not in self._rows:
@@ -120,10 +143,16 @@ class Warehouse:
         self, reader: Table, name: str, catalog: Catalog | None = None, namespace: str | None = None
     ) -> Feed:
         feed = self.feeds.get(catalog or reader.catalog, name, namespace)
+        self.note_search_for(reader, feed)
         if feed.record is None:
             self._warn_of_missing_record(reader, feed)
         reader.read(feed.relation)
         return feed
+
+    def note_search_for(self, reader: Table, feed: Feed) -> None:
+        """An edit of any source model may change a feed that the catalog lacks."""
+        for file in self.feeds.source_models if feed.definition or not feed.record else ():
+            self.note_use(reader.file, file)
 
     def model_table_at(self, address: Address, near: AnyModelFile | None = None) -> Table | None:
         """Sought in the chosen models, then in the project's other groups."""
@@ -137,6 +166,8 @@ class Warehouse:
         self, reader: Table, database: Database, name: TableName, *, declared: bool = False
     ) -> Rows:
         """A table that SQL reads: a model's, else the feeds that are that table, else a new dataset."""
+        if (served := self.served_rows(reader, database, name)) is not None:
+            return served
         address = database.address(name)
         if table := self.model_table_at(address, reader.file):
             return self.rows_of_table(reader, table)
@@ -162,32 +193,57 @@ class Warehouse:
     def open_referenced(
         self, reader: Table | None, path: str, referrer: AnyModelFile, suffix: str
     ) -> AnyModelFile | None:
-        """A missing file is doubt about the tables that point to it; a broken one stops the work."""
+        """A missing file is doubt about the tables that point to it; a broken one, about everything."""
         try:
             file = self.models.referenced(path, referrer, suffix)
         except InputError as error:
-            if error.code not in ("FILE_NOT_FOUND", "UNRESOLVED_VARIABLE"):
-                raise
+            absent = error.code in ("FILE_NOT_FOUND", "UNRESOLVED_VARIABLE")
+            if not absent:
+                if not isinstance(error, FileError):
+                    raise
+                self.broken.models(error)
             if reader:
-                reader.warn("MODEL_NOT_FOUND", f"it needs the model {path}, which is not there")
+                state = "is not there" if absent else "cannot be read"
+                reader.warn(
+                    "MODEL_NOT_FOUND", f"it needs the model {self.project.relative(path)}, which {state}"
+                )
             return None
         self.note_use(reader.file if reader else referrer, file)
         return file
 
+    def open(self, path: AnyPath) -> AnyModelFile | None:
+        """A model that is needed. None if it is broken."""
+        try:
+            return self.models.open(path)
+        except FileError as error:
+            self.broken.models(error)
+            return None
+
     def readable(self, paths: Iterable[str]) -> Iterator[AnyModelFile]:
-        """Models that are only being searched. Somebody else's broken file must not stop these ones."""
+        """Models that are only being searched."""
+        chosen_but_broken = set(map(str, self.selection.errors))
         for path in dict.fromkeys(paths):
             try:
-                yield from self.models.open_all([self.project.path(path)])
+                yield from self.models.open_all([self.models.listed_path(path)])
             except InputError as error:
-                message = f"A model outside the chosen ones was passed over: {error.message}"
-                self.warnings.append(LineageWarning("MODEL_NOT_READ", message))
+                if str(error) not in chosen_but_broken:
+                    self.broken.passed_over(error)
 
     @cached_property
     def _other_groups_index(self) -> TableIndex:
         groups = self.project.metadata.groups()
         listed = [path for group in groups for path in group.model_paths]
         files = self.readable(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
+        return TableIndex((file for file in files if file not in self._chosen), self.tables_in)
+
+    @cached_property
+    def _sibling_groups_index(self) -> TableIndex:
+        """The other groups, where one was chosen. Nothing is needed from them, so faults pass unsaid."""
+        files: dict[AnyModelFile, None] = {}
+        for group in self.project.metadata.groups() if self.only_group else ():
+            if self.only_group and group.name != self.only_group.name:
+                with suppress(InputError):
+                    files.update(dict.fromkeys(self.models.select(group.name).files))
         return TableIndex((file for file in files if file not in self._chosen), self.tables_in)
 
     def _settled_job(self, table: Table) -> Job | None:
@@ -223,9 +279,9 @@ class Warehouse:
         catalog = feed.catalog
         file = catalog.file_of(feed.namespace, feed.name)
         if catalog.has(self.project.feed_namespace):
-            reader.warn(
-                "MISSING_CATALOG_RECORD", f"its feed {feed.name} has no {self.project.relative(file)}"
-            )
+            readable = "readable " if file.is_file() else ""
+            cause = f"its feed {feed.name} has no {readable}{self.project.relative(file)}"
+            reader.warn("MISSING_CATALOG_RECORD", cause)
             return
         # One and the same warning for every table, so that it is shown once.
         folder = self.project.relative(file.parent)

@@ -79,6 +79,6 @@ def test_editing_a_mart_reads_no_other_model_and_no_other_sql(bikes, mocker):
 
 
 def test_the_gate_for_one_view_opens_one_model_and_parses_no_sql(mocker):
-    files, statements = mocker.spy(model_files, "read_xml"), mocker.spy(queries, "parse_query")
+    files, statements = mocker.spy(model_files.ModelFiles, "open"), mocker.spy(queries, "parse_query")
     assert check_seeds(workspace_of(CITY_BIKES), ["f_trips-upstream"]).missing == []
-    assert ([call.args[0].name for call in files.call_args_list], statements.call_count) == (["trips.hdm"], 0)
+    assert ([call.args[1].name for call in files.call_args_list], statements.call_count) == (["trips.hdm"], 0)

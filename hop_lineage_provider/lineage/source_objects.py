@@ -1,0 +1,245 @@
+"""The rows of a source model's objects: tables, queries, and JSON and masking sources."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from hop_lineage_provider.core.dataset import Column
+from hop_lineage_provider.core.job import Flow, Query
+from hop_lineage_provider.core.redaction import without_passwords
+from hop_lineage_provider.hop.catalog import STORED_KINDS, Catalog, type_name
+from hop_lineage_provider.hop.model_files import SourceFile
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.source_model import (
+    BuiltSource,
+    ChildSource,
+    Join,
+    JsonSource,
+    MaskingPattern,
+    MaskingSource,
+    PipelineSource,
+    SourceQuery,
+    SourceTable,
+)
+from hop_lineage_provider.lineage.databases import Database
+from hop_lineage_provider.lineage.feeds import Feed
+from hop_lineage_provider.lineage.queries import ParsedSql
+from hop_lineage_provider.lineage.relation import Knowledge, Origin
+from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
+from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.staging import Staging
+from hop_lineage_provider.lineage.table import Table
+from hop_lineage_provider.lineage.warehouse import Warehouse
+
+MAX_NESTING = 20
+
+_Object = SourceTable | BuiltSource
+
+
+def masked(field: Field, pattern_name: str, project: Project) -> Field:
+    pattern = project.metadata.find("masking-pattern", MaskingPattern, pattern_name)
+    kind = f" ({pattern.pii_classification})" if pattern and pattern.pii_classification else ""
+    rule = f"{field.describe() or field.name}, masked by {pattern_name}{kind}"
+    return Field(field.name, field.origins_as(Flow.TRANSFORMATION, masking=True), field.type, rule)
+
+
+class SourceModelReader:
+    def __init__(self, warehouse: Warehouse, table: Table, file: SourceFile) -> None:
+        """:param table: What is loaded from the rows. It gets the warnings."""
+        self._warehouse = warehouse
+        self._table = table
+        self._file = file
+        self._catalog: Catalog = table.catalog
+        self._building: list[BuiltSource] = []
+
+    def build(self, source: BuiltSource) -> Rows:
+        if any(source is other for other in self._building) or self._is_own_ancestor(source):
+            self._table.warn("SOURCE_NOT_FOUND", f"{source.name} is built from itself")
+            return opaque_rows()
+        if len(self._building) >= MAX_NESTING:
+            self._table.warn("SOURCE_NOT_FOUND", f"{source.name} is more than {MAX_NESTING} sources deep")
+            return opaque_rows()
+        self._table.warn_of_unread(source, f"the source {source.name}")
+        self._building.append(source)
+        match source:
+            case JsonSource():
+                rows = self._json(source)
+            case MaskingSource():
+                rows = self._masking(source)
+            case SourceQuery(generation_mode="FREE_SQL"):
+                rows = self._sql(source.free_sql or "", source)
+            case SourceQuery():
+                rows = self._joined(source)
+            case _:
+                rows = opaque_rows()
+        self._building.pop()
+        return rows
+
+    def named(self, name: str) -> Rows:
+        return self._rows(next(self._objects(name), None), name)
+
+    def _rows(self, found: _Object | None, name: str) -> Rows:
+        if found is None:
+            self._table.warn(
+                "UNKNOWN_TABLE", f"it reads {name}, which the source model does not define", name
+            )
+            return rows_of([self._warehouse.outside_table(self._database(None), TableName(name))])
+        if isinstance(found, SourceTable):
+            self._table.warn_of_unread(found, f"the source {found.name}")
+            if found.physical_type == "DATABASE":
+                return self._physical(found)
+            if found.physical_type not in STORED_KINDS:
+                self._table.warn("UNKNOWN_TYPE", f"we do not know the type {found.physical_type} of {name}")
+            return self._feed_rows(found.catalog_source_name or found.name)
+        if isinstance(found, PipelineSource):
+            return self._feed_rows(found.feed_name)
+        published = self._warehouse.feeds.get(self._catalog, found.feed_name)
+        self._warehouse.note_search_for(self._table, published)
+        if _is_feed_of(published, found) and published.relation is not self._table.relation:
+            return self._warehouse.rows(published.relation)
+        return self.build(found)
+
+    def _feed_rows(self, name: str) -> Rows:
+        return self._warehouse.rows(self._warehouse.feed(self._table, name, self._catalog).relation)
+
+    def _objects(self, name: str, likeliest_kind: str | None = None) -> Iterator[_Object]:
+        by_kind = self._file.model.by_kind
+        for kind in sorted(by_kind, key=lambda kind: kind != likeliest_kind):
+            yield from (one for one in by_kind[kind] if one.name.lower() == name.lower())
+
+    def _parent_of(self, source: ChildSource) -> _Object | None:
+        found = self._objects(source.parent_source_name, source.parent_source_kind)
+        if isinstance(source, MaskingSource):
+            return next((one for one in found if one.name == source.parent_source_name), None)
+        return next(found, None)
+
+    def _is_own_ancestor(self, source: BuiltSource) -> bool:
+        """Also through published sources, which are not built here."""
+        seen: set[int] = set()
+        step: _Object | None = source
+        while isinstance(step, ChildSource) and id(step) not in seen:
+            seen.add(id(step))
+            step = self._parent_of(step)
+        return bool(seen) and step is source
+
+    def _parent(self, source: ChildSource) -> Staging:
+        if source.parent_source_kind not in self._file.model.by_kind:
+            cause = f"we do not know the kind {source.parent_source_kind} of {source.parent_source_name}"
+            self._table.warn("UNKNOWN_TYPE", f"{cause}, so what is behind it is missing")
+            return Staging(self._table, opaque_rows())
+        return Staging(self._table, self._rows(self._parent_of(source), source.parent_source_name))
+
+    def _masking(self, source: MaskingSource) -> Rows:
+        parent, fields = self._parent(source), []
+        for one in source.fields:
+            field = parent.field(one.name)
+            field = field._replace(name=one.name, type=type_name(one.hop_type) or field.type)
+            fields.append(
+                masked(field, one.pattern_name, self._warehouse.project) if one.pattern_name else field
+            )
+        return _made_from(parent.rows, fields)
+
+    def _physical(self, source: SourceTable) -> Rows:
+        warehouse = self._warehouse
+        database = self._database(source.database_name)
+        name = TableName(source.table_name, source.schema_name or self._file.config.default_schema or "")
+        if (served := warehouse.served_rows(self._table, database, name)) is not None:
+            return served
+        address = database.address(name)
+        if not warehouse.feeds.at(self._catalog, address) and not warehouse.model_table_at(address):
+            relation = warehouse.outside_table(database, name)
+            for column in source.columns:
+                relation.columns.setdefault(
+                    column.name.lower(), Column(column.name, type_name(column.hop_type))
+                )
+            relation.knowledge = Knowledge.LISTED if source.columns else Knowledge.PARTIAL
+            return rows_of([relation])
+        return warehouse.physical_rows(self._table, database, name, declared=True)
+
+    def _database(self, connection: str | None) -> Database:
+        return self._warehouse.databases[connection or self._file.config.default_database]
+
+    def _json(self, source: JsonSource) -> Rows:
+        parent = self._parent(source)
+        fields = []
+        for one in source.fields:
+            if one.pass_through:
+                fields.append(parent.field(one.parent_field_name or one.name)._replace(name=one.name))
+            else:
+                origins = parent.field(source.json_field_name).origins_as(Flow.TRANSFORMATION)
+                rule = f"{one.path or one.name} of {source.json_field_name}"
+                fields.append(Field(one.name, origins, type_name(one.hop_type), rule))
+        return _made_from(parent.rows, fields)
+
+    def _sql(self, sql: str, query: SourceQuery) -> Rows:
+        dialect, sql = self._database(None).dialect, without_passwords(sql)
+        if query is self._table.definition and query.generation_mode == "FREE_SQL":
+            self._table.query = Query(sql, dialect)
+        return ParsedSql.of(self._table, sql, dialect).read(self._table, lambda name: self.named(name.name))
+
+    def _joined(self, query: SourceQuery) -> Rows:
+        named = (
+            query.driving_table_name,
+            *(j.table_name for j in query.joins),
+            *(c.table_name for c in query.columns),
+        )
+        names = [name for name in dict.fromkeys(named) if name]
+        tables = {name: Staging(self._table, self.named(name)) for name in names}
+        fields = [
+            tables[one.table_name or names[0]]
+            .field(one.column_name)
+            ._replace(name=one.alias or one.column_name)
+            for one in query.columns
+            if names
+        ]
+        referenced = [origin for table in tables.values() for origin in table.rows.referenced]
+        row_origins = [origin for table in tables.values() for origin in table.rows.row_origins]
+        row_origins += [origin for join in query.joins for origin in self._join_origins(join, tables)]
+        if query.where_clause:
+            dialect = self._database(None).dialect
+            listing = ", ".join(exp.to_identifier(name, quoted=True).sql(dialect) for name in names)
+            filtered = self._sql(f"SELECT 1 FROM {listing} WHERE {query.where_clause}", query)
+            row_origins += filtered.row_origins
+            referenced += filtered.referenced
+        relations = (relation for table in tables.values() for relation in table.rows.relations)
+        return _made_from(
+            Rows((), tuple(row_origins), tuple(relations), referenced=tuple(referenced)), fields
+        )
+
+    def _join_origins(self, join: Join, tables: dict[str, Staging]) -> list[Origin]:
+        related = next(
+            (one for one in self._file.model.relationships if one.name == join.relationship_name), None
+        )
+        ends = {}
+        if related:
+            ends = {
+                related.child_table_name: related.child_columns,
+                related.parent_table_name: related.parent_columns,
+            }
+        if join.left_columns or join.right_columns:
+            # A join does not name its left table: it is the relationship's other end, or the first to fit.
+            others = [name for name in (*ends, *tables) if name != join.table_name and name in tables]
+            left = next((name for name in others if all(map(tables[name].listed, join.left_columns))), None)
+            ends = {left or next(iter(others), ""): join.left_columns, join.table_name: join.right_columns}
+        return [
+            origin
+            for name, columns in ends.items()
+            if name in tables
+            for column in columns
+            for origin in tables[name].field(column).origins_as(Flow.JOIN)
+        ]
+
+
+def _made_from(rows: Rows, fields: list[Field]) -> Rows:
+    """Every field is computed, also those that no reader takes."""
+    named = (origin for field in fields for origin in field.origins)
+    return replace(rows, fields=tuple(fields), unlisted=(), referenced=(*rows.referenced, *named))
+
+
+def _is_feed_of(feed: Feed, source: BuiltSource) -> bool:
+    """Without a record, only a source that states a feed's name is taken to be published."""
+    if feed.definition:
+        return feed.definition[1] is source and bool(source.published_catalog_name)
+    settings = feed.record.dv_source if feed.record and feed.record.kind == source.feed_kind else None
+    return settings is not None and (settings.built_by[1] or feed.name).lower() == source.name.lower()
