@@ -13,10 +13,18 @@ if TYPE_CHECKING:
     from hop_lineage_provider.api.views import evaluate_view
     from hop_lineage_provider.api.workspace import Workspace
     from hop_lineage_provider.core.errors import HopLineageError
+    from hop_lineage_provider.core.names import Layer
+    from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, TableSeed
 
 __all__ = [
+    "DatasetSeed",
+    "Direction",
     "HopLineageError",
+    "JobSeed",
+    "Layer",
+    "Question",
     "Settings",
+    "TableSeed",
     "Workspace",
     "check_seeds",
     "evaluate_view",
@@ -31,6 +39,8 @@ __getattr__ = lazy_exports(
         "Settings": ".settings",
         "Workspace": ".workspace",
         "HopLineageError": "..core.errors",
+        "Layer": "..core.names",
+        **dict.fromkeys(("DatasetSeed", "Direction", "JobSeed", "Question", "TableSeed"), "..core.question"),
         "check_seeds": ".check",
         "evaluate_view": ".views",
         "export_lineage": ".export",

@@ -5,21 +5,27 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hop_lineage_provider.api.backends import MODELS
-from hop_lineage_provider.api.sources import fetch
+from hop_lineage_provider.api.semantic import semantic_models
+from hop_lineage_provider.api.sources import Source, fetch
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
-from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
+from hop_lineage_provider.core.errors import AmbiguousNameError, InputError, SeedNotFoundError
+from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, Direction, Question, Seed
+from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.columns import ColumnPath, column_path, find_column
-from hop_lineage_provider.graph.identities import with_twins_joined
 from hop_lineage_provider.graph.impact import Impact, column_impact, table_impact
-from hop_lineage_provider.graph.seeds import find_seed, seed_candidates, table_seed
-from hop_lineage_provider.graph.views import environment_of
+from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.seeds import seed_candidates, table_seed
+from hop_lineage_provider.graph.semantic import SemanticLayer
+from hop_lineage_provider.graph.views import start_in
 from hop_lineage_provider.hop.metadata import GROUP
+
+_USUAL_SCHEMAS = ["public", "dbo", "main"]
 
 
 class Trace(NamedTuple):
@@ -29,11 +35,12 @@ class Trace(NamedTuple):
 
 
 class _Start(NamedTuple):
-    lineage: Lineage
+    """Its lineage is that of `semantic`."""
+
+    semantic: SemanticLayer
     dataset: NodeKey
     column: str | None
-    where: str
-    warnings: tuple[LineageWarning, ...]
+    warnings: tuple[LineageWarning, ...] = ()
 
 
 def trace_column(
@@ -41,66 +48,139 @@ def trace_column(
     target: str | DatasetSeed,
     column: str | None = None,
     *,
-    direction: Direction = Direction.UPSTREAM,
+    direction: Direction | str = Direction.UPSTREAM,
     source: str | None = None,
 ) -> Trace:
     """
-    :param target: `TABLE.COLUMN`; or, with `column`, a table's name or an exact dataset.
+    :param target: `TABLE.COLUMN`; or, with `column`, a table's name or an exact dataset; or the name of
+        a measure, attribute or selection.
     :param source: Default: the settings' source, else the models.
     """
-    start = _start(workspace, target, column, direction, source)
+    direction = Direction.of(direction)
+    start = _start(workspace, _backend(workspace, source), target, column, direction)
+    lineage = start.semantic.lineage
     if start.column is None:
-        known = ", ".join(one.name for one in start.lineage.datasets[start.dataset].columns)
+        known = ", ".join(one.name for one in lineage.datasets[start.dataset].columns)
         raise InputError(
             "COLUMN_NEEDED", f"{start.dataset.name} is a table. Name one of its columns: {known}."
         )
-    path = column_path(
-        start.lineage, find_column(start.lineage, start.dataset, start.column, start.where), direction
-    )
-    return Trace(replace(path, warnings=start.warnings + path.warnings), start.lineage)
+    path = column_path(lineage, ColumnRef(start.dataset, start.column), direction, semantic=start.semantic)
+    return Trace(replace(path, warnings=start.warnings + path.warnings), lineage)
 
 
 def find_impact(
     workspace: Workspace, target: str | DatasetSeed, column: str | None = None, *, source: str | None = None
 ) -> Impact:
     """`target` is `TABLE` or `TABLE.COLUMN`; otherwise as for `trace_column`."""
-    start = _start(workspace, target, column, Direction.DOWNSTREAM, source)
+    return impact_in_backend(workspace, _backend(workspace, source), target, column)
+
+
+def impact_in_backend(
+    workspace: Workspace, backend: Backend, target: str | DatasetSeed, column: str | None
+) -> Impact:
+    return _impact(_start(workspace, backend, target, column, Direction.DOWNSTREAM))
+
+
+def impact_in_lineage(source: Source, semantic: SemanticModels, seed: Seed, column: str | None) -> Impact:
+    return _impact(_table_start(source, semantic, seed, column))
+
+
+def _backend(workspace: Workspace, source: str | None) -> Backend:
+    return workspace.backend(source or workspace.settings.source or MODELS)
+
+
+def _impact(start: _Start) -> Impact:
+    lineage = start.semantic.lineage
     if start.column is None:
-        impact = table_impact(start.lineage, start.dataset)
+        impact = table_impact(lineage, start.dataset, start.semantic)
     else:
-        impact = column_impact(
-            start.lineage, find_column(start.lineage, start.dataset, start.column, start.where)
-        )
+        impact = column_impact(lineage, ColumnRef(start.dataset, start.column), start.semantic)
     return replace(impact, warnings=start.warnings + impact.warnings)
 
 
 def _start(
     workspace: Workspace,
+    backend: Backend,
     target: str | DatasetSeed,
     column: str | None,
     direction: Direction,
-    source: str | None,
 ) -> _Start:
-    backend = workspace.backend(source or workspace.settings.source or MODELS)
+    """A table's name wins over the same name in a semantic model."""
+    semantic = semantic_models(workspace)
+    source, seed, name = _reading(workspace, backend, target, column, direction)
+    try:
+        start = _table_start(source, semantic, seed, name)
+    except SeedNotFoundError as error:
+        if not (isinstance(target, str) and (semantic.models or semantic.warnings)):
+            raise
+        layer = SemanticLayer(fetch(workspace, backend, None).lineage, semantic)
+        if item := layer.find(f"{target}.{column}" if column else target):
+            return _Start(layer, *item.ref)
+        hint = " ".join((error.hint, *(warning.message for warning in semantic.warnings))).strip()
+        raise SeedNotFoundError(error.sought, error.where, error.near_matches, hint) from None
+    unread = () if direction is Direction.UPSTREAM else _unread_groups(workspace, backend)
+    return start._replace(warnings=start.warnings + unread)
 
-    readings: list[tuple[Seed, str | None]] = [
-        (table_seed(target) if isinstance(target, str) else target, column)
-    ]
-    if isinstance(target, str) and column is None and (table := target.rpartition(".")[0]):
-        readings.append((table_seed(table), target[len(table) + 1 :]))
-    for seed, column in readings:  # noqa: B007 - the reading that fits, or else the last, is used below
-        lineage, search = fetch(workspace, backend, Question(seed, direction, depth=sys.maxsize))
-        if candidates := seed_candidates(lineage, seed):
-            break
-    if direction is not Direction.UPSTREAM:
-        lineage = with_twins_joined(lineage, candidates)
-    found = find_seed(lineage, seed, search)
+
+def _table_start(source: Source, semantic: SemanticModels, seed: Seed, column: str | None) -> _Start:
+    lineage, found = start_in(source.lineage, seed, source.search)
     if found.key.kind != "dataset":
-        raise SeedNotFoundError(f"The {seed}", search.where, hint="Its job writes no dataset.")
-    warnings = found.warnings + (
-        () if direction is Direction.UPSTREAM else _unread_groups(workspace, backend)
-    )
-    return _Start(environment_of(lineage, found), found.key, column, search.where, warnings)
+        raise SeedNotFoundError(f"The {seed}", source.search.where, hint="Its job writes no dataset.")
+    if column is not None:
+        column = find_column(lineage, found.key, column, source.search.where).column
+    return _Start(SemanticLayer(lineage, semantic), found.key, column, found.warnings)
+
+
+def _reading(
+    workspace: Workspace,
+    backend: Backend,
+    target: str | DatasetSeed,
+    column: str | None,
+    direction: Direction,
+) -> tuple[Source, Seed, str | None]:
+    """The first way to read the target that finds a table, else the last."""
+
+    def source_for(seed: Seed) -> Source:
+        return fetch(workspace, backend, Question(seed, direction, depth=sys.maxsize))
+
+    if not isinstance(target, str):
+        return source_for(target), target, column
+    readings = [(target, column)]
+    if column is None and (table := target.rpartition(".")[0]):
+        readings.append((table, target[len(table) + 1 :]))
+    for table, column in readings:
+        seed = table_seed(table)
+        if seed_candidates((source := source_for(seed)).lineage, seed):
+            return source, seed, column
+    for table, name in readings:
+        # A server answers only for the name that it is asked for.
+        lineage = source_for(table_seed(table.rpartition(".")[2])).lineage
+        if keys := _stored_as(workspace, lineage, table):
+            stored = DatasetSeed(keys[0].name, keys[0].namespace)
+            return source_for(stored), stored, name
+    return source, seed, column
+
+
+def _stored_as(workspace: Workspace, lineage: Lineage, name: str) -> list[NodeKey]:
+    """The datasets that are one table, named as in SQL: in any letter case, with or without its schema."""
+    from hop_lineage_provider.lineage.databases import Databases
+
+    *qualifiers, table = (part.strip('"`[]').lower() for part in name.split("."))
+    databases = Databases(workspace.project) if workspace.has_project else None
+    found: dict[object, list[NodeKey]] = {}
+    for key in index_of(lineage).stored_tables.get(table, ()):
+        location = lineage.datasets[key].location
+        connection = location.connection_name if location else None
+        database = databases[connection] if databases and connection else None
+        stated = location.schema_name if location else key.name.rpartition(".")[0]
+        schemas = [stated] if stated else [database.default_schema] if database else _USUAL_SCHEMAS
+        places = (f".{database.name if database else ''}.{schema}".lower() for schema in schemas)
+        if any(place.endswith("".join(f".{part}" for part in qualifiers)) for place in places):
+            found.setdefault((connection, schemas[0].lower()) if connection else key, []).append(key)
+    if len(found) > 1:
+        choices = (f"{key.name}  (a dataset in {key.namespace})" for key, *_ in found.values())
+        raise AmbiguousNameError(f"The table {name}", sorted(choices))
+    return next(iter(found.values()), [])
 
 
 def _unread_groups(workspace: Workspace, backend: Backend) -> tuple[LineageWarning, ...]:

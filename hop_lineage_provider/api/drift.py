@@ -10,6 +10,7 @@ from hop_lineage_provider.api.baseline import own_part
 from hop_lineage_provider.api.git_checkout import check_out
 from hop_lineage_provider.api.published import read_published
 from hop_lineage_provider.api.search import readable_views
+from hop_lineage_provider.api.semantic import semantic_models
 from hop_lineage_provider.api.sources import joined
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError
@@ -18,6 +19,7 @@ from hop_lineage_provider.core.paths import scheme_of
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.changes import Change, Drift, Severity
 from hop_lineage_provider.graph.drift import compare
+from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
 from hop_lineage_provider.hop.installation import CONFIG_FILE
 from hop_lineage_provider.hop.metadata import GROUP
@@ -126,12 +128,16 @@ def _drift(
     views, unread = readable_views(workspace)
     file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
     accepted = read_accepted(file) if file and file.is_file() else ()
-    changes = _with_acceptances(compare(joined(old), joined(new), views, joined(everything)), accepted)
+    semantic = semantic_models(workspace)
+    changes = _with_acceptances(
+        compare(joined(old), joined(new), views, joined(everything), semantic), accepted
+    )
+    stale = SemanticLayer(joined(everything), semantic).doubts_about(joined(new).datasets)
     if any(warning.code == "SQL_NOT_EXPORTED" for warning in old.all_warnings()):
         message = "The baseline is Hop's own export, which says less, so many of these changes are none."
         warnings.append(LineageWarning("SQL_NOT_EXPORTED", message))
     no_catalog = (warning for warning in old.all_warnings() if warning.code == "NO_CATALOG")
-    doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings())
+    doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings(), *stale)
     return Drift(tuple(changes), tuple(dict.fromkeys(doubts)))
 
 

@@ -1,8 +1,9 @@
-"""Searches a project's views, tables and columns."""
+"""Searches a project's views, tables, columns and semantic models."""
 
 from typing import NamedTuple
 
 from hop_lineage_provider.api.backends import MODELS
+from hop_lineage_provider.api.semantic import semantic_models
 from hop_lineage_provider.api.sources import fetch
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import FileError, InputError
@@ -10,6 +11,7 @@ from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.graph.search import Hit, search_lineage
+from hop_lineage_provider.graph.semantic import SemanticLayer
 
 
 class SearchResult(NamedTuple):
@@ -22,8 +24,9 @@ def search_project(workspace: Workspace, text: str, source: str | None = None) -
         raise InputError("BAD_VALUE", "There is no text to search for.")
     lineage, _ = fetch(workspace, workspace.backend(source or workspace.settings.source or MODELS), None)
     views, warnings = readable_views(workspace)
-    doubts = (*warnings, *lineage.warnings, *index_of(lineage).downstream_doubts)
-    return SearchResult(search_lineage(lineage, views, text), doubts)
+    semantic = SemanticLayer(lineage, semantic_models(workspace))
+    doubts = (*warnings, *lineage.warnings, *index_of(lineage).downstream_doubts, *semantic.doubts_about(()))
+    return SearchResult(search_lineage(lineage, views, text, semantic.items.values()), doubts)
 
 
 def readable_views(workspace: Workspace) -> tuple[dict[str, Question], list[LineageWarning]]:

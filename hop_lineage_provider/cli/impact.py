@@ -21,7 +21,7 @@ def impact(
     output_format: str,
     output: str | None,
 ) -> None:
-    """Show everything downstream of a table or a column."""
+    """Show what breaks without a table or a column, down to the reports."""
     from hop_lineage_provider.api.columns import find_impact
     from hop_lineage_provider.render.columns import impact_csv, impact_json, impact_text
 

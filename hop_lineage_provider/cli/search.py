@@ -20,7 +20,7 @@ from hop_lineage_provider.cli.output import emit, report
 @strict_option
 @format_options()
 def search(settings: Settings, text: str, strict: bool, output_format: str, output: str | None) -> None:
-    """Find views, tables and columns by a part of their name."""
+    """Find views, tables, columns, measures, attributes and selections by a part of their name."""
     from hop_lineage_provider.api.search import search_project
     from hop_lineage_provider.render.search import search_json, search_text
 

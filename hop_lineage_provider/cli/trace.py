@@ -13,7 +13,7 @@ from hop_lineage_provider.cli.options import (
 )
 from hop_lineage_provider.cli.output import emit, report
 from hop_lineage_provider.cli.view import direction_choice
-from hop_lineage_provider.core.question import DatasetSeed, Direction
+from hop_lineage_provider.core.question import DatasetSeed
 
 
 def start_options(command: Command) -> Command:
@@ -58,14 +58,12 @@ def trace(
     output_format: str,
     output: str | None,
 ) -> None:
-    """Show where a column's value comes from, with the expression at each step."""
+    """Show where a column, measure or report comes from, with the expression at each step."""
     from hop_lineage_provider.api.columns import trace_column
     from hop_lineage_provider.render.columns import trace_json, trace_text
 
     start = start_of(name, dataset)
-    path, lineage = trace_column(
-        open_workspace(settings), start, column, direction=Direction(direction.upper())
-    )
+    path, lineage = trace_column(open_workspace(settings), start, column, direction=direction)
     report(path.warnings, strict=strict)
     emit(
         trace_json(path, lineage)

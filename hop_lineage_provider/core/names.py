@@ -2,14 +2,28 @@
 
 import re
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
+
+from hop_lineage_provider.core.errors import InputError
 
 DEFAULT_JOB_NAMESPACE = "hop-data-vault"
 
 _SEPARATORS = re.compile(r"[/\\\s]+", re.ASCII)
 
 
-class Layer(StrEnum):
+class Choice(StrEnum):
+    """An enum that a public argument takes."""
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        """From a member, or its text in any letter case."""
+        if (member := cls.__members__.get(str(value).strip().upper())) is None:
+            message = f"The {cls.__name__.lower()} is {value!r}; it must be one of {', '.join(cls)}."
+            raise InputError("BAD_VALUE", message)
+        return member
+
+
+class Layer(Choice):
     SOURCE = "SOURCE"
     DV = "DV"
     BV = "BV"

@@ -1,14 +1,13 @@
 """A question about lineage: where to start and how far to look."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
-from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.names import Choice, Layer
 
 DEFAULT_DEPTH = 6
 
 
-class Direction(StrEnum):
+class Direction(Choice):
     UPSTREAM = "UPSTREAM"
     DOWNSTREAM = "DOWNSTREAM"
     BOTH = "BOTH"
@@ -24,6 +23,9 @@ class TableSeed:
     #: What a saved view last stored; a backend's own namespaces win over them.
     job_namespace: str | None = None
     dataset_namespace: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layer", Layer.of(self.layer) if self.layer else None)
 
     def __str__(self) -> str:
         return "table " + "/".join(filter(None, (self.layer, self.model, self.table)))
@@ -66,3 +68,8 @@ class Question:
     name: str | None = None
     description: str | None = None
     model_filename: str | None = None
+
+    def __post_init__(self) -> None:
+        layers = [self.layers] if isinstance(self.layers, str) else self.layers
+        object.__setattr__(self, "direction", Direction.of(self.direction))
+        object.__setattr__(self, "layers", frozenset(map(Layer.of, layers)))

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
-from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
+from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
+from hop_lineage_provider.graph.consumers import consumers_of
 from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.graph.pairing import Pairs, table_name
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
+from hop_lineage_provider.graph.semantic import SemanticLayer
 
 _UNREAD_SQL = frozenset({"SQL_NOT_PARSED", "SQL_NOT_UNDERSTOOD"})
 
@@ -22,7 +25,17 @@ class Breakage:
     `today` may hold more than was compared: the readers in the project's other groups.
     """
 
-    def __init__(self, old: Lineage, today: Lineage, pairs: Pairs, views: Mapping[str, Question]) -> None:
+    def __init__(
+        self,
+        old: Lineage,
+        today: Lineage,
+        pairs: Pairs,
+        views: Mapping[str, Question],
+        semantic: SemanticModels,
+    ) -> None:
+        #: Today's reports on the earlier tables: what they would still find there, they still need.
+        self._reports = SemanticLayer(old, semantic)
+        self._unbound = SemanticLayer(today, semantic).unbound
         self._old = old
         self._lineage = today
         self._today = {before.key: today.jobs.get(after.key, after) for before, after in pairs.both}
@@ -53,7 +66,12 @@ class Breakage:
             )
         keys = (before.key, *(output.key for output in before.outputs))
         views = [view for key in keys for view in self.broken_views.pop(key, ())]
-        return tuple(dict.fromkeys((*map(table_name, readers), *views)))
+        items = (item for key in keys for item in self._reports.readers.get(key, ()) if item in self._unbound)
+        reports = (str(self._reports.items[item]) for item in items)
+        return tuple(dict.fromkeys((*map(table_name, readers), *views, *reports)))
+
+    def is_reported(self, column: ColumnRef) -> bool:
+        return column in self._reports.steps_from
 
     def missed_columns(self, dataset_today: NodeKey) -> set[str]:
         """The names that the dataset's readers miss today and did not miss before."""
@@ -70,12 +88,15 @@ class Breakage:
         readers = [job for job in everyone if column.column.lower() in _missing(job, "UNKNOWN_COLUMN")]
         lost_name = (bare_name(column.dataset.name), column.column.lower())
         readers += (job for job in self._may_read.get(lost_name[0], ()) if lost_name in _columns_read(job))
-        pending, seen = [column], {column}
+        pending, seen, reports = [column], {column}, []
         while pending:
             lost = pending.pop()
-            for before, today in self._readers(lost.dataset):
-                edges = [edge for edge in before.column_edges if edge.source == lost]
-                if self._still_uses(before, today, lost, edges):
+            reports += self._reports.consumers_of(lost)
+            readers += (today for _, today in self._readers(lost.dataset) if _may_name(today, lost))
+            for before, edges in consumers_of(self._old, lost):
+                if (today := self._today.get(before.key)) is None:
+                    continue
+                if self._still_uses(before, today, lost):
                     readers.append(today)
                 kept = {one.name.lower() for output in today.outputs for one in output.columns}
                 targets = (
@@ -84,7 +105,7 @@ class Breakage:
                 gone = {target for target in targets if target.column.lower() not in kept} - seen
                 pending += sorted(gone)
                 seen |= gone
-        return tuple(dict.fromkeys(map(table_name, readers)))
+        return tuple(dict.fromkeys((*map(table_name, readers), *map(str, reports))))
 
     def _readers(self, dataset: NodeKey) -> Iterator[tuple[Job, Job]]:
         """Those of before that are still there, as they were and as they are."""
@@ -97,20 +118,16 @@ class Breakage:
         names = (one.key.name for one in unloaded if not (one.location and one.location.catalog_key))
         return bare_name(table.name) in map(bare_name, names)
 
-    def _still_uses(self, before: Job, today: Job, lost: ColumnRef, edges: list[ColumnEdge]) -> bool:
+    def _still_uses(self, before: Job, today: Job, lost: ColumnRef) -> bool:
         name = lost.column.lower()
         codes = {warning.code for warning in today.warnings} & _UNREAD_SQL
-        if codes and today.query and name in re.findall(r"\w+", today.query.text.lower()):
-            return True
-        if not edges:
-            return False
         # A bare name that no model has any more is put down to a table whose columns are unknown.
-        sources = {(edge.source.dataset.name, edge.source.column.lower()) for edge in before.column_edges}
-        moved_outside = any(
-            edge.source.column.lower() == name
-            and (edge.source.dataset.name, name) not in sources
-            and edge.source.dataset not in self._lineage.producers
-            for edge in (today.column_edges if today.query == before.query else ())
+        sources = {(one.dataset.name, one.column.lower()) for one in _columns_named(before)}
+        moved_outside = today.query == before.query and any(
+            one.column.lower() == name
+            and (one.dataset.name, name) not in sources
+            and one.dataset not in self._lineage.producers
+            for one in _columns_named(today)
         )
         newly_unread = codes - {warning.code for warning in before.warnings} and today.query == before.query
         return name in _missing(today, "UNKNOWN_COLUMN") or moved_outside or bool(newly_unread)
@@ -120,8 +137,18 @@ def _has_open_schema(table: str) -> bool:
     return bool(re.search(r"\$\{|%%", table.rpartition(".")[0]))
 
 
+def _may_name(job: Job, column: ColumnRef) -> bool:
+    """Its SQL could not be read whole, and has the word."""
+    unread = any(warning.code in _UNREAD_SQL for warning in job.warnings)
+    return bool(unread and job.query and column.column.lower() in re.findall(r"\w+", job.query.text.lower()))
+
+
+def _columns_named(job: Job) -> tuple[ColumnRef, ...]:
+    return (*(edge.source for edge in job.column_edges), *job.referenced_columns)
+
+
 def _columns_read(job: Job) -> set[tuple[str, str]]:
-    return {(bare_name(edge.source.dataset.name), edge.source.column.lower()) for edge in job.column_edges}
+    return {(bare_name(one.dataset.name), one.column.lower()) for one in _columns_named(job)}
 
 
 def _missing(job: Job | None, code: str) -> set[str]:

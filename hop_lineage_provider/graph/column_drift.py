@@ -61,11 +61,14 @@ def table_columns(
 
 
 def feed_columns(before: Dataset, today: Dataset, breakage: Breakage) -> Iterator[Change]:
-    """A field that left the catalog record matters only while a table still maps it."""
+    """A field that left the catalog record matters only while a table or a report still reads it."""
     missed = breakage.missed_columns(today.key)
     current = {column.name.lower(): column for column in today.columns}
     for column in before.columns:
-        if column.name.lower() in missed:
+        gone = current and column.name.lower() not in current
+        if column.name.lower() in missed or (
+            gone and breakage.is_reported(ColumnRef(before.key, column.name))
+        ):
             yield _lost(
                 ChangeType.FIELD_REMOVED, "left the feed's catalog record", before, column, today, breakage
             )

@@ -3,28 +3,21 @@
 import difflib
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hop_lineage_provider.core.dataset import Column
+from hop_lineage_provider.core.counting import counted
+from hop_lineage_provider.core.dataset import Column, Dataset
 from hop_lineage_provider.core.errors import SeedNotFoundError
-from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.consumers import Step, consumers_of
 from hop_lineage_provider.graph.doubts import loaded_elsewhere, no_column_lineage
 from hop_lineage_provider.graph.index import index_of
-
-
-class Step(NamedTuple):
-    """A column edge between two named columns. One that decides rows is a step to each output column."""
-
-    source: ColumnRef
-    target: ColumnRef
-    flow: Flow
-    job: NodeKey
-    expression: str | None = None
+from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 
 
 class Reached(NamedTuple):
@@ -32,6 +25,13 @@ class Reached(NamedTuple):
     distance: int
     #: Some path to it is DIRECT all the way.
     direct: bool
+
+
+class Reference(NamedTuple):
+    """A table whose load names a column of the path, although nothing of it is stored there."""
+
+    distance: int
+    column: ColumnRef
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,12 @@ class ColumnPath:
     #: Tables that may depend on the column, through a job that does not say which columns it uses.
     untraced: dict[NodeKey, int]
     warnings: tuple[LineageWarning, ...]
+    referenced_by: dict[NodeKey, Reference] = field(default_factory=dict)
+    #: Those of `columns` that are measures, attributes or selections.
+    semantic: dict[ColumnRef, SemanticItem] = field(default_factory=dict)
+
+
+_LISTED_COLUMNS = 50
 
 
 def find_column(lineage: Lineage, dataset: NodeKey, name: str, where: str) -> ColumnRef:
@@ -54,8 +60,18 @@ def find_column(lineage: Lineage, dataset: NodeKey, name: str, where: str) -> Co
     alike = [known for known in names if known.lower() == name.lower()]
     if name in names or len(alike) == 1:
         return ColumnRef(dataset, name if name in names else alike[0])
-    close = alike or difflib.get_close_matches(name, names, 5) or names[:20]
-    hint = f"That table has: {', '.join(close)}." if close else "That table's columns are not known."
+    if close := alike or difflib.get_close_matches(name, names, 5):
+        hint = f"The nearest of that table's {counted(len(names), 'column')}: {', '.join(close)}."
+    elif len(names) > _LISTED_COLUMNS:
+        hint = (
+            f"The first {_LISTED_COLUMNS} of its {len(names)} columns: {', '.join(names[:_LISTED_COLUMNS])}."
+        )
+    else:
+        hint = (
+            f"All of that table's columns: {', '.join(names)}."
+            if names
+            else "That table's columns are not known."
+        )
     raise SeedNotFoundError(f"The column {dataset.name}.{name}", where, hint=hint)
 
 
@@ -66,37 +82,55 @@ def column_of(lineage: Lineage, reference: ColumnRef) -> Column:
 
 
 def column_path(
-    lineage: Lineage, start: ColumnRef, direction: Direction = Direction.UPSTREAM, *, indirect: bool = True
+    lineage: Lineage,
+    start: ColumnRef,
+    direction: Direction = Direction.UPSTREAM,
+    *,
+    indirect: bool = True,
+    semantic: SemanticLayer | None = None,
 ) -> ColumnPath:
-    walk = _Walk(lineage, indirect)
+    """:param semantic: For a path that starts at one of its items."""
+    semantic = semantic or SemanticLayer(lineage)
+    walk = _Walk(lineage, indirect, semantic)
     sides = [Direction.UPSTREAM, Direction.DOWNSTREAM] if direction is Direction.BOTH else [direction]
     columns: dict[ColumnRef, Reached] = {}
     for side in sides:
         columns = walk.reach(start, side) | columns
     warnings = (*walk.warnings, *lineage.warnings)
-    if direction is not Direction.UPSTREAM:
+    if direction is not Direction.UPSTREAM and start not in semantic.items:
         warnings += index_of(lineage).doubts_downstream_of(
             dict.fromkeys(column.dataset for column in columns)
         )
+    items = {column: semantic.items[column] for column in columns if column in semantic.items}
+    warnings += tuple(warning for item in items for warning in semantic.item_warnings.get(item, ()))
     return ColumnPath(
-        start, direction, columns, tuple(walk.steps), walk.untraced, tuple(dict.fromkeys(warnings))
+        start,
+        direction,
+        columns,
+        tuple(walk.steps),
+        walk.untraced,
+        tuple(dict.fromkeys(warnings)),
+        walk.referenced_by,
+        items,
     )
 
 
-def directly_fed(lineage: Lineage, table: NodeKey) -> set[NodeKey]:
-    """The tables into which some value of this one flows."""
-    walk = _Walk(lineage, indirect=False)
+def directly_fed(lineage: Lineage, table: NodeKey) -> set[ColumnRef]:
+    """The table's columns, and those into which some value of them flows."""
+    walk = _Walk(lineage, False, SemanticLayer(lineage))
     starts = [ColumnRef(table, column.name) for column in lineage.datasets[table].columns]
-    return {column.dataset for column in walk.distances(starts, Direction.DOWNSTREAM, direct_only=True)}
+    return set(walk.distances(starts, Direction.DOWNSTREAM, direct_only=True))
 
 
 class _Walk:
-    def __init__(self, lineage: Lineage, indirect: bool) -> None:
+    def __init__(self, lineage: Lineage, indirect: bool, semantic: SemanticLayer) -> None:
         self._lineage = lineage
         self._indirect = indirect
-        self._edges: dict[tuple[NodeKey, Direction], dict[tuple[NodeKey, str | None], list[ColumnEdge]]] = {}
+        self._semantic = semantic
+        self._edges: dict[NodeKey, dict[tuple[NodeKey, str | None], list[ColumnEdge]]] = {}
         self.steps: dict[Step, None] = {}
         self.untraced: dict[NodeKey, int] = {}
+        self.referenced_by: dict[NodeKey, Reference] = {}
         self.warnings: dict[LineageWarning, None] = {}
 
     def reach(self, start: ColumnRef, side: Direction) -> dict[ColumnRef, Reached]:
@@ -111,49 +145,51 @@ class _Walk:
         pending = deque(starts)
         while pending:
             column = pending.popleft()
-            for job in self._jobs(column, side, distances[column]):
-                for step in self._steps(job, column, side, direct_only):
-                    self.steps[step] = None
-                    further = step.source if side is Direction.UPSTREAM else step.target
-                    if further not in distances:
-                        distances[further] = distances[column] + 1
-                        pending.append(further)
+            steps_at = self._steps_into if side is Direction.UPSTREAM else self._steps_from
+            for step in steps_at(column, distances[column] + 1):
+                if direct_only and not step.flow.direct:
+                    continue
+                self.steps[step] = None
+                further = step.source if side is Direction.UPSTREAM else step.target
+                if further not in distances:
+                    distances[further] = distances[column] + 1
+                    pending.append(further)
         return distances
 
-    def _jobs(self, column: ColumnRef, side: Direction, distance: int) -> Iterator[Job]:
-        upstream = side is Direction.UPSTREAM
-        if upstream:
-            self.warnings.update(dict.fromkeys(loaded_elsewhere(self._lineage, column.dataset)))
-        for job in (self._lineage.producers if upstream else index_of(self._lineage).consumers).get(
-            column.dataset, ()
-        ):
-            self.warnings.update(dict.fromkeys(job.warnings))
-            if job.traces_columns:
-                yield job
-            elif job.inputs:
-                self.warnings[no_column_lineage(job)] = None
-                for dataset in job.inputs if upstream else job.outputs:
-                    self.untraced.setdefault(dataset.key, distance + 1)
+    def _steps_into(self, column: ColumnRef, distance: int) -> Iterator[Step]:
+        yield from self._semantic.steps_into.get(column, ())
+        self.warnings.update(dict.fromkeys(loaded_elsewhere(self._lineage, column.dataset)))
+        for job in self._lineage.producers.get(column.dataset, ()):
+            self._note_doubts(job, job.inputs, distance)
+            edges = self._edges_by_target(job)
+            for edge in (*edges.get(column, ()), *edges.get((column.dataset, None), ())):
+                yield Step(edge.source, column, edge.flow, job.key, edge.expression)
 
-    def _steps(self, job: Job, column: ColumnRef, side: Direction, direct_only: bool) -> Iterator[Step]:
-        edges = self._edges_of(job, side)
-        upstream = side is Direction.UPSTREAM
-        for edge in (*edges.get(column, ()), *(edges.get((column.dataset, None), ()) if upstream else ())):
-            if direct_only and not edge.flow.direct:
-                continue
-            if upstream or edge.target_column is not None:
-                names = [column.column if upstream else edge.target_column or ""]
-            else:
-                names = [one.name for one in self._lineage.datasets[edge.target_dataset].columns]
-            for name in names:
-                yield Step(
-                    edge.source, ColumnRef(edge.target_dataset, name), edge.flow, job.key, edge.expression
-                )
+    def _steps_from(self, column: ColumnRef, distance: int) -> Iterator[Step]:
+        if column in self._semantic.items:
+            yield from self._semantic.steps_from.get(column, ())
+        for job in index_of(self._lineage).consumers.get(column.dataset, ()):
+            self._note_doubts(job, job.outputs, distance)
+        for job, edges in consumers_of(self._lineage, column):
+            for output in () if edges else job.outputs:
+                self.referenced_by.setdefault(output.key, Reference(distance, column))
+            for edge in edges:
+                table = self._lineage.datasets[edge.target_dataset]
+                for name in (
+                    [edge.target_column] if edge.target_column else (one.name for one in table.columns)
+                ):
+                    yield Step(column, ColumnRef(table.key, name), edge.flow, job.key, edge.expression)
 
-    def _edges_of(self, job: Job, side: Direction) -> dict[tuple[NodeKey, str | None], list[ColumnEdge]]:
-        if (job.key, side) not in self._edges:
-            index = self._edges[job.key, side] = {}
+    def _note_doubts(self, job: Job, further: tuple[Dataset, ...], distance: int) -> None:
+        self.warnings.update(dict.fromkeys(job.warnings))
+        if job.inputs and not job.traces_columns:
+            self.warnings[no_column_lineage(job)] = None
+            for dataset in further:
+                self.untraced.setdefault(dataset.key, distance)
+
+    def _edges_by_target(self, job: Job) -> dict[tuple[NodeKey, str | None], list[ColumnEdge]]:
+        if job.key not in self._edges:
+            index = self._edges[job.key] = {}
             for edge in job.column_edges:
-                end = (edge.target_dataset, edge.target_column) if side is Direction.UPSTREAM else edge.source
-                index.setdefault(end, []).append(edge)
-        return self._edges[job.key, side]
+                index.setdefault((edge.target_dataset, edge.target_column), []).append(edge)
+        return self._edges[job.key]

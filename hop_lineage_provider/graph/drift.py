@@ -7,6 +7,7 @@ from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.graph.breakage import Breakage
 from hop_lineage_provider.graph.changes import Change, ChangeType, Severity, breaking, changed
 from hop_lineage_provider.graph.column_drift import feed_columns, table_columns
@@ -16,20 +17,27 @@ from hop_lineage_provider.lineage.sql.parsing import canonical_sql
 _USUAL_SCHEMAS = ("public.", "dbo.")
 
 
-def compare(old: Lineage, new: Lineage, views: Mapping[str, Question], everything: Lineage) -> list[Change]:
-    """Most severe first. `views` are today's saved views; `everything` is `new` with its other groups."""
-    changes = list(_Comparison(old, new, views, everything).changes())
+def compare(
+    old: Lineage, new: Lineage, views: Mapping[str, Question], everything: Lineage, semantic: SemanticModels
+) -> list[Change]:
+    """Most severe first. `views` and `semantic` are today's; `everything` is `new` with its other groups."""
+    changes = list(_Comparison(old, new, views, everything, semantic).changes())
     return sorted(changes, key=lambda change: list(Severity).index(change.severity))
 
 
 class _Comparison:
     def __init__(
-        self, old: Lineage, new: Lineage, views: Mapping[str, Question], everything: Lineage
+        self,
+        old: Lineage,
+        new: Lineage,
+        views: Mapping[str, Question],
+        everything: Lineage,
+        semantic: SemanticModels,
     ) -> None:
         self._old = old
         self._new = new
         self._pairs = pair_jobs(old, new)
-        self._breakage = Breakage(old, everything, self._pairs, views)
+        self._breakage = Breakage(old, everything, self._pairs, views, semantic)
         # So that a renamed table is one change, and not one more in every table that reads it.
         self._renamed = {
             physical_name(before).lower(): physical_name(after).lower() for before, after in self._pairs.both

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from hop_lineage_provider.core.dataset import Dataset
-from hop_lineage_provider.core.job import Alias, Job
+from hop_lineage_provider.core.job import Alias, ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.graph.index import index_of
@@ -34,7 +34,13 @@ def with_twins_joined(lineage: Lineage, names: Iterable[NodeKey]) -> Lineage:
             primary.update((twin, key) for twin in twins if twin not in lineage.producers)
     if not primary:
         return lineage
-    return Lineage((_renamed(job, primary) for job in lineage.jobs.values()), lineage.warnings)
+    spellings: dict[ColumnRef, str] = {}
+    for key in (*primary.values(), *primary):
+        for column in lineage.datasets[key].columns:
+            spellings.setdefault(ColumnRef(primary.get(key, key), column.name.lower()), column.name)
+    jobs = (_renamed(_respelled(job, primary, spellings), primary) for job in lineage.jobs.values())
+    own = (lineage.datasets[key] for key in primary.values())
+    return Lineage(jobs, lineage.warnings, own)
 
 
 def in_one_environment(lineage: Lineage, job_namespace: str) -> Lineage:
@@ -95,15 +101,43 @@ def _primary_names(lineage: Lineage, written: set[NodeKey]) -> dict[NodeKey, Nod
     return primary
 
 
+def _respelled(job: Job, primary: Mapping[NodeKey, NodeKey], spellings: Mapping[ColumnRef, str]) -> Job:
+    """Two feeds may write the same column of their table in different letter case."""
+    if not any(dataset.key in primary for dataset in job.inputs):
+        return job
+
+    def spelled(table: NodeKey, name: str) -> str:
+        return spellings.get(ColumnRef(primary[table], name.lower()), name) if table in primary else name
+
+    def ref(column: ColumnRef) -> ColumnRef:
+        return ColumnRef(column.dataset, spelled(*column))
+
+    return replace(
+        job,
+        inputs=tuple(
+            replace(one, columns=tuple(c._replace(name=spelled(one.key, c.name)) for c in one.columns))
+            for one in job.inputs
+        ),
+        column_edges=tuple(edge._replace(source=ref(edge.source)) for edge in job.column_edges),
+        referenced_columns=tuple(map(ref, job.referenced_columns)),
+    )
+
+
 def _renamed(job: Job, primary: Mapping[NodeKey, NodeKey]) -> Job:
-    if not any(dataset.key in primary for dataset in (*job.inputs, *job.outputs)):
+    keys = (
+        *(one.key for one in (*job.inputs, *job.outputs)),
+        *(one.dataset for one in job.referenced_columns),
+    )
+    if not any(key in primary for key in keys):
         return job
     edges = (edge.renamed(primary) for edge in job.column_edges)
+    referenced = (ColumnRef(primary.get(key, key), column) for key, column in job.referenced_columns)
     return replace(
         job,
         inputs=tuple(_renamed_dataset(dataset, primary) for dataset in job.inputs),
         outputs=tuple(_renamed_dataset(dataset, primary) for dataset in job.outputs),
         column_edges=tuple(edges),
+        referenced_columns=tuple(dict.fromkeys(referenced)),
     )
 
 

@@ -1,17 +1,18 @@
 """Everything downstream of a table or a column."""
 
+import heapq
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import networkx
 
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.graph.columns import ColumnPath, column_path, directly_fed
+from hop_lineage_provider.graph.columns import ColumnPath, Reached, column_path, directly_fed
 from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 
 
 class Affected(NamedTuple):
@@ -27,6 +28,14 @@ class Affected(NamedTuple):
     through: NodeKey | None = None
 
 
+class AffectedItem(NamedTuple):
+    """A measure, attribute or saved selection."""
+
+    item: SemanticItem
+    distance: int
+    direct: bool
+
+
 @dataclass(frozen=True)
 class Impact:
     lineage: Lineage
@@ -35,50 +44,90 @@ class Impact:
     affected: tuple[Affected, ...]
     warnings: tuple[LineageWarning, ...]
     path: ColumnPath | None = None
+    semantic: tuple[AffectedItem, ...] = ()
 
 
-def table_impact(lineage: Lineage, table: NodeKey) -> Impact:
-    index = index_of(lineage)
+def table_impact(lineage: Lineage, table: NodeKey, semantic: SemanticLayer | None = None) -> Impact:
+    semantic = semantic or SemanticLayer(lineage)
     fed = directly_fed(lineage, table)
-    downstream = _downstream(lineage, table, 0)
-    affected = (one._replace(direct=one.dataset in fed) for one in downstream)
-    own = (w for one in downstream for job in lineage.producers[one.dataset] for w in job.warnings)
-    warnings = dict.fromkeys(
-        (*own, *lineage.warnings, *index.doubts_downstream_of([table, *(one.dataset for one in downstream)]))
+    fed_tables = {column.dataset for column in fed}
+    whole = list(_with_downstream(lineage, {table: 0}))
+    affected = sorted(
+        (one._replace(direct=one.dataset in fed_tables) for one in whole[1:]), key=_nearest_first
     )
-    return Impact(lineage, table, None, tuple(sorted(affected, key=_nearest_first)), tuple(warnings))
+    tables = {one.dataset: one.distance for one in whole}
+    columns = {column: Reached(tables[column.dataset], True) for column in fed if column.dataset in tables}
+    warnings = (*_load_warnings(lineage, affected), *lineage.warnings, *_doubts(semantic, tables))
+    items = _items(semantic, columns, tables)
+    return Impact(lineage, table, None, tuple(affected), tuple(dict.fromkeys(warnings)), None, items)
 
 
-def column_impact(lineage: Lineage, start: ColumnRef) -> Impact:
-    path = column_path(lineage, start, Direction.DOWNSTREAM)
+def column_impact(lineage: Lineage, start: ColumnRef, semantic: SemanticLayer | None = None) -> Impact:
+    """A load that names an affected column, or does not say which it uses, is affected as a whole."""
+    semantic = semantic or SemanticLayer(lineage)
+    path = column_path(lineage, start, Direction.DOWNSTREAM, semantic=semantic)
     affected = [
-        Affected(
-            column.dataset, column.column, reached.distance, reached.direct, lineage.layer_of(column.dataset)
-        )
+        Affected(*column, reached.distance, reached.direct, lineage.layer_of(column.dataset))
         for column, reached in path.columns.items()
-        if column != start
+        if column != start and column not in path.semantic
     ]
-    whole_tables: dict[NodeKey, Affected] = {}
-    for table, distance in path.untraced.items():
-        first = Affected(table, None, distance, False, lineage.layer_of(table))
-        for one in () if table in whole_tables else (first, *_downstream(lineage, table, distance)):
-            whole_tables.setdefault(one.dataset, one)
-    everything = sorted((*affected, *whole_tables.values()), key=_nearest_first)
-    return Impact(lineage, start.dataset, start.column, tuple(everything), path.warnings, path)
+    failing = {table: reference.distance for table, reference in path.referenced_by.items()}
+    whole = list(_with_downstream(lineage, failing | path.untraced))
+    everything = sorted((*affected, *whole), key=_nearest_first)
+    warnings = (*path.warnings, *_load_warnings(lineage, whole))
+    if start not in path.semantic:
+        warnings += _doubts(semantic, dict.fromkeys((start.dataset, *(one.dataset for one in everything))))
+    columns = {start: path.columns[start]} if start in path.semantic else path.columns
+    items = _items(semantic, columns, {one.dataset: one.distance for one in whole})
+    return Impact(lineage, *start, tuple(everything), tuple(dict.fromkeys(warnings)), path, items)
 
 
-def _downstream(lineage: Lineage, table: NodeKey, distance: int) -> list[Affected]:
-    steps, before = {table: distance}, {}
-    found = []
-    for source, target in networkx.bfs_edges(index_of(lineage).graph, table, sort_neighbors=sorted):
-        if target.kind == "job":
-            before[target] = source
-        else:
-            steps[target] = steps[before[source]] + 1
-            found.append(
-                Affected(target, None, steps[target], False, lineage.layer_of(target), before[source])
-            )
-    return found
+def _with_downstream(lineage: Lineage, starts: Mapping[NodeKey, int]) -> Iterator[Affected]:
+    """These tables, each at its distance, and all that are loaded from them. Nearest first."""
+    consumers = index_of(lineage).consumers
+    pending: list[tuple[int, NodeKey, tuple[NodeKey, ...]]] = sorted(
+        (far, key, ()) for key, far in starts.items()
+    )
+    seen = set()
+    while pending:
+        distance, table, before = heapq.heappop(pending)
+        if table not in seen:
+            seen.add(table)
+            yield Affected(table, None, distance, False, lineage.layer_of(table), *before)
+            for output in (output for job in consumers.get(table, ()) for output in job.outputs):
+                heapq.heappush(pending, (distance + 1, output.key, (table,)))
+
+
+def _items(
+    semantic: SemanticLayer, columns: Mapping[ColumnRef, Reached], tables: Mapping[NodeKey, int]
+) -> tuple[AffectedItem, ...]:
+    """What reads these columns, or anything of these tables."""
+    found: dict[ColumnRef, Reached] = {}
+
+    def reach(item: ColumnRef, new: Reached) -> None:
+        old = found.get(item, new)
+        found[item] = Reached(min(old.distance, new.distance), old.direct or new.direct)
+
+    def follow(sources: Mapping[ColumnRef, Reached]) -> None:
+        for source, (distance, direct) in sources.items():
+            for step in semantic.steps_from.get(source, ()):
+                reach(step.target, Reached(distance + 1, direct and step.flow.direct))
+
+    for table, distance in tables.items():
+        for item in semantic.readers.get(table, ()):
+            reach(item, Reached(distance + 1, False))
+    follow(columns)
+    follow(dict(found))
+    items = (AffectedItem(semantic.items[item], *reached) for item, reached in found.items())
+    return tuple(sorted(items, key=lambda one: (one.item.kind != "selection", not one.direct, str(one.item))))
+
+
+def _load_warnings(lineage: Lineage, tables: list[Affected]) -> Iterator[LineageWarning]:
+    return (w for one in tables for job in lineage.producers.get(one.dataset, ()) for w in job.warnings)
+
+
+def _doubts(semantic: SemanticLayer, tables: Collection[NodeKey]) -> tuple[LineageWarning, ...]:
+    return (*index_of(semantic.lineage).doubts_downstream_of(tables), *semantic.doubts_about(tables))
 
 
 def _nearest_first(affected: Affected) -> tuple[int, str, str, str]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, proxy
 
-from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.job import ColumnEdge, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.warning import LineageWarning
@@ -33,6 +33,7 @@ _UNKNOWN_INPUTS = frozenset(
 class Index:
     def __init__(self, lineage: Lineage) -> None:
         self._lineage: Lineage = proxy(lineage)
+        self._uses: dict[NodeKey, dict[str, dict[NodeKey, list[ColumnEdge]]]] = {}
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[NodeKey]":
@@ -50,8 +51,39 @@ class Index:
     def consumers(self) -> dict[NodeKey, list[Job]]:
         found: dict[NodeKey, list[Job]] = {}
         for job in self._lineage.jobs.values():
-            for key in dict.fromkeys(dataset.key for dataset in job.inputs):
+            # SQL may name a table in a part that its result does not use.
+            named = (column.dataset for column in job.referenced_columns)
+            for key in dict.fromkeys((*(dataset.key for dataset in job.inputs), *named)):
                 found.setdefault(key, []).append(job)
+        return found
+
+    def uses_of(self, table: NodeKey) -> dict[str, dict[NodeKey, list[ColumnEdge]]]:
+        """By column and by job, the edges that start there. A job that only names the column has none."""
+        if table not in self._uses:
+            found: dict[str, dict[NodeKey, list[ColumnEdge]]] = {}
+            for job in self.consumers.get(table, ()):
+                for edge in (edge for edge in job.column_edges if edge.source.dataset == table):
+                    found.setdefault(edge.source.column, {}).setdefault(job.key, []).append(edge)
+                for named in (one for one in job.referenced_columns if one.dataset == table):
+                    found.setdefault(named.column, {}).setdefault(job.key, [])
+            self._uses[table] = found
+        return self._uses[table]
+
+    @cached_property
+    def stored_tables(self) -> dict[str, list[NodeKey]]:
+        """By the bare name that they have in their database."""
+        found: dict[str, list[NodeKey]] = {}
+        for key, dataset in self._lineage.datasets.items():
+            stored = dataset.location and dataset.location.table_name
+            found.setdefault(bare_name(stored or key.name), []).append(key)
+        return found
+
+    @cached_property
+    def datasets_by_record(self) -> dict[str, list[NodeKey]]:
+        found: dict[str, list[NodeKey]] = {}
+        for key, dataset in self._lineage.datasets.items():
+            if dataset.location and dataset.location.catalog_key:
+                found.setdefault(dataset.location.catalog_key, []).append(key)
         return found
 
     @cached_property

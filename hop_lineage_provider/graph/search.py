@@ -1,4 +1,4 @@
-"""Finds views, tables and columns by a part of their name, whatever its letter case."""
+"""Finds views, tables, columns and the semantic layer's items by a part of their name, whatever its letter case."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
@@ -6,11 +6,15 @@ from typing import Literal, NamedTuple
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey, job_name
 from hop_lineage_provider.core.question import DatasetSeed, Question, TableSeed
+from hop_lineage_provider.core.semantic import SemanticKind
+from hop_lineage_provider.graph.semantic import SemanticItem
+
+_KINDS = ("view", "table", "column", "selection", "measure", "attribute")
 
 
 class Hit(NamedTuple):
-    kind: Literal["view", "table", "column"]
-    #: The view's name, or the dataset's.
+    kind: Literal["view", "table", "column"] | SemanticKind
+    #: The view's name, the dataset's, or the item's in full.
     name: str
     #: What held the text, such as `alias` or `backend`, and its value.
     field: str
@@ -18,10 +22,13 @@ class Hit(NamedTuple):
     dataset: NodeKey | None = None
     column: str | None = None
     layer: Layer | None = None
+    item: SemanticItem | None = None
 
 
-def search_lineage(lineage: Lineage, views: Mapping[str, Question], text: str) -> list[Hit]:
-    """Views, then tables, then columns; within each, whole names before beginnings before the rest."""
+def search_lineage(
+    lineage: Lineage, views: Mapping[str, Question], text: str, items: Iterable[SemanticItem] = ()
+) -> list[Hit]:
+    """By kind; within each, whole names before beginnings before the rest."""
     sought = text.strip().casefold()
     hits = [
         Hit("view", name, *found)
@@ -37,11 +44,15 @@ def search_lineage(lineage: Lineage, views: Mapping[str, Question], text: str) -
                 hits.append(
                     Hit("column", key.name, "name", qualified, key, column.name, lineage.layer_of(key))
                 )
+    for item in items:
+        names = (("name", item.full_name if "." in sought else item.name), ("header", item.header))
+        if found := _first((*names, ("column", item.expression)), sought):
+            hits.append(Hit(item.kind, item.full_name, *found, item=item))
 
     def rank(hit: Hit) -> tuple[int, bool, bool, str, str]:
         value = hit.value.casefold()
         return (
-            ("view", "table", "column").index(hit.kind),
+            _KINDS.index(hit.kind),
             value != sought,
             not value.startswith(sought),
             hit.name,

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import networkx
 
 from hop_lineage_provider.core.counting import counted
+from hop_lineage_provider.core.errors import AmbiguousNameError
 from hop_lineage_provider.core.lineage import Lineage, stated_layer
 from hop_lineage_provider.core.names import NodeKey
-from hop_lineage_provider.core.question import Direction, Question
+from hop_lineage_provider.core.question import Direction, Question, Seed
 from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.doubts import loaded_elsewhere
-from hop_lineage_provider.graph.identities import in_one_environment
+from hop_lineage_provider.graph.identities import in_one_environment, with_twins_joined
 from hop_lineage_provider.graph.index import index_of
-from hop_lineage_provider.graph.seeds import FoundSeed, SeedSearch, find_seed
+from hop_lineage_provider.graph.seeds import FoundSeed, SeedSearch, find_seed, seed_candidates
 
 _TABLE_STEP = 2
 
@@ -28,8 +29,7 @@ class _Part(NamedTuple):
 
 def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Collection[str] = ()) -> View:
     """`opened` are ids of nodes from which the walk goes one table step past the depth."""
-    found = find_seed(lineage, question.seed, search)
-    lineage = environment_of(lineage, found)
+    lineage, found = start_in(lineage, question.seed, search)
     part = _walk(lineage, found.key, question, opened)
     warnings = [*found.warnings, *_shape_warnings(part, question), *lineage.warnings]
     warnings += (warning for node in part.nodes.values() for warning in node.warnings)
@@ -46,10 +46,17 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
     return View(question, part.seed, nodes, edges, tuple(dict.fromkeys(warnings)), search.where)
 
 
-def environment_of(lineage: Lineage, seed: FoundSeed) -> Lineage:
-    if seed.job_namespace and len(index_of(lineage).job_namespaces) > 1:
-        return in_one_environment(lineage, seed.job_namespace)
-    return lineage
+def start_in(lineage: Lineage, seed: Seed, search: SeedSearch) -> tuple[Lineage, FoundSeed]:
+    """The seed, and the lineage as seen from there: its environment only, with its twin feeds joined."""
+    try:
+        found = find_seed(lineage, seed, search)
+    except AmbiguousNameError:
+        # The name of a table fits each of the feeds over it.
+        lineage = with_twins_joined(lineage, seed_candidates(lineage, seed))
+        found = find_seed(lineage, seed, search)
+    if found.job_namespace and len(index_of(lineage).job_namespaces) > 1:
+        lineage = in_one_environment(lineage, found.job_namespace)
+    return with_twins_joined(lineage, [found.key]), found
 
 
 def _walk(lineage: Lineage, seed: NodeKey, question: Question, opened: Collection[str]) -> _Part:

@@ -2,15 +2,19 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from hop_lineage_provider.core.counting import counted
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
-from hop_lineage_provider.graph.columns import ColumnPath, Step, column_of
-from hop_lineage_provider.graph.impact import Affected, Impact
+from hop_lineage_provider.graph.columns import ColumnPath, column_of
+from hop_lineage_provider.graph.consumers import Step
+from hop_lineage_provider.graph.impact import Affected, AffectedItem, Impact
+from hop_lineage_provider.graph.semantic import SemanticItem
 from hop_lineage_provider.render.text_tree import one_line, tree_lines
 
 _INCOMPLETE = "This answer may be incomplete: see the warnings."
@@ -30,6 +34,7 @@ def trace_json(path: ColumnPath, lineage: Lineage) -> dict[str, Any]:
                 "type": column_of(lineage, column).type,
                 "expression": column_of(lineage, column).expression,
             }
+            | (_item_in_path(path.semantic[column]) if column in path.semantic else {})
             for column, reached in path.columns.items()
         ],
         "edges": [
@@ -42,6 +47,10 @@ def trace_json(path: ColumnPath, lineage: Lineage) -> dict[str, Any]:
                 "expression": step.expression,
             }
             for step in path.steps
+        ],
+        "referencedBy": [
+            {"namespace": table.namespace, "dataset": table.name, "names": _reference(reference.column)}
+            for table, reference in path.referenced_by.items()
         ],
         "complete": not path.warnings,
         "warnings": [warning.to_json() for warning in path.warnings],
@@ -57,6 +66,10 @@ def trace_text(path: ColumnPath, lineage: Lineage, *, indirect: bool = False) ->
         lines.append(
             f"{hidden} more columns take part only in joins, filters and the like; --indirect shows them."
         )
+    lines += (
+        one_line(f"The load of {table.name} names {_name(reference.column)} without storing it.")
+        for table, reference in path.referenced_by.items()
+    )
     lines += [_INCOMPLETE] if path.warnings else []
     return "\n".join(lines).rstrip() + "\n"
 
@@ -69,6 +82,7 @@ def impact_json(impact: Impact) -> dict[str, Any]:
             "column": impact.column,
         },
         "affected": [_affected(one) for one in impact.affected],
+        "semantic": [_affected_item(one) for one in impact.semantic],
         "complete": not impact.warnings,
         "warnings": [warning.to_json() for warning in impact.warnings],
     }
@@ -79,6 +93,9 @@ def impact_csv(impact: Impact) -> str:
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(("namespace", "dataset", "column", "distance", "direct", "layer"))
     writer.writerows([_cell(value) for value in _affected(one).values()] for one in impact.affected)
+    for item, distance, direct in impact.semantic:
+        table, name = item.ref
+        writer.writerow(map(_cell, (table.namespace, table.name, name, distance, direct, "SEMANTIC")))
     return output.getvalue()
 
 
@@ -90,11 +107,30 @@ def impact_text(impact: Impact) -> str:
         lines = [
             *_column_tree(impact.path, lineage, upstream=False, indirect=False),
             *_indirect_tables(impact, lineage),
+            *_whole_tables(impact),
         ]
+    if impact.semantic and not (impact.path and impact.path.semantic):
+        lines += ["", "In the semantic layer:", *map(_item_line, impact.semantic)]
     tables = len({one.dataset for one in impact.affected})
-    lines += ["", f"Tables affected: {tables}." if tables else "Nothing downstream is affected."]
+    kinds = Counter(one.item.kind for one in impact.semantic)
+    totals = [f"Tables affected: {tables}."] if tables else []
+    if kinds:
+        totals.append(
+            f"Affected in reports: {', '.join(counted(count, kind) for kind, count in kinds.items())}."
+        )
+    lines += ["", *(totals or ["Nothing downstream is affected."])]
     lines += [_INCOMPLETE] if impact.warnings else []
     return "\n".join(lines) + "\n"
+
+
+def why_whole(impact: Impact, table: Affected) -> str:
+    """For a table that a column's impact lists as a whole."""
+    path = impact.path
+    if path and (reference := path.referenced_by.get(table.dataset)):
+        return f"its load names {_name(reference.column)}, and would fail without it"
+    if table.through:
+        return f"it is loaded from {table.through.name}"
+    return "its load does not say which columns it uses"
 
 
 def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: bool) -> Iterator[str]:
@@ -111,6 +147,8 @@ def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: b
         expression = column_of(lineage, column).expression or described
         uses = dict.fromkeys(step.flow.lower().replace("_", " ") for step in steps if not step.flow.direct)
         use = f"  ({', '.join(uses)})" if uses and not any(step.flow.direct for step in steps) else ""
+        if item := path.semantic.get(column):
+            return f"{item.full_name} [{item.kind}]{f' = {item.expression}' if item.expression else ''}{use}"
         identity = lineage.identity_of(column.dataset) if upstream else None
         if identity and identity.integration_mode == "EXTERNAL_READ":
             use += "  (loaded outside Hop)"
@@ -133,15 +171,42 @@ def _table_tree(impact: Impact, lineage: Lineage) -> Iterator[str]:
 
 def _indirect_tables(impact: Impact, lineage: Lineage) -> Iterator[str]:
     tables: dict[NodeKey, list[Affected]] = {}
-    for one in impact.affected:
+    for one in (one for one in impact.affected if one.column is not None):
         tables.setdefault(one.dataset, []).append(one)
     indirect = {key: found for key, found in tables.items() if not all(one.direct for one in found)}
     if indirect:
         yield from ("", "Also affected, through a join, filter, grouping or window:")
     for key, found in indirect.items():
-        names = ", ".join(one.column or "any column" for one in found if not one.direct)
+        names = ", ".join(one.column or "" for one in found if not one.direct)
         every = len(found) == len(lineage.datasets[key].columns) > 1
         yield one_line(f"  {key.name} [{found[0].layer}]: {'every column' if every else names}")
+
+
+def _whole_tables(impact: Impact) -> Iterator[str]:
+    if whole := [one for one in impact.affected if one.column is None]:
+        yield from ("", "Affected as a whole:")
+        yield from (
+            one_line(f"  {one.dataset.name} [{one.layer}]: {why_whole(impact, one)}") for one in whole
+        )
+
+
+def _item_line(one: AffectedItem) -> str:
+    how = "" if one.direct else "  (no value flows there)"
+    return one_line(f"  {one.item} in {one.item.file}{how}")
+
+
+def _item_in_path(item: SemanticItem) -> dict[str, Any]:
+    return {"kind": item.kind, "expression": item.expression}
+
+
+def _affected_item(one: AffectedItem) -> dict[str, Any]:
+    item = one.item
+    place = {"kind": item.kind, "model": item.model, "entity": item.entity, "name": item.name}
+    return {**place, "file": item.file, "distance": one.distance, "direct": one.direct}
+
+
+def _name(column: ColumnRef) -> str:
+    return f"{column.dataset.name}.{column.column}"
 
 
 def _reference(column: ColumnRef) -> dict[str, Any]:

@@ -18,6 +18,7 @@ def search_json(hits: Sequence[Hit]) -> list[dict[str, Any]]:
             "layer": hit.layer and str(hit.layer),
             "matched": {"field": hit.field, "value": hit.value},
         }
+        | ({"file": hit.item.file} if hit.item else {})
         for hit in hits
     ]
 
