@@ -82,7 +82,7 @@ def impact_in_backend(
 
 
 def impact_in_lineage(source: Source, semantic: SemanticModels, seed: Seed, column: str | None) -> Impact:
-    return _impact(_table_start(source, semantic, seed, column))
+    return _impact(_table_start(source, semantic, seed, column, Direction.DOWNSTREAM))
 
 
 def _backend(workspace: Workspace, source: str | None) -> Backend:
@@ -109,7 +109,7 @@ def _start(
     semantic = semantic_models(workspace)
     source, seed, name = _reading(workspace, backend, target, column, direction)
     try:
-        start = _table_start(source, semantic, seed, name)
+        start = _table_start(source, semantic, seed, name, direction)
     except SeedNotFoundError as error:
         if not (isinstance(target, str) and (semantic.models or semantic.warnings)):
             raise
@@ -122,8 +122,10 @@ def _start(
     return start._replace(warnings=start.warnings + unread)
 
 
-def _table_start(source: Source, semantic: SemanticModels, seed: Seed, column: str | None) -> _Start:
-    lineage, found = start_in(source.lineage, seed, source.search)
+def _table_start(
+    source: Source, semantic: SemanticModels, seed: Seed, column: str | None, direction: Direction
+) -> _Start:
+    lineage, found = start_in(source.lineage, seed, source.search, direction)
     if found.key.kind != "dataset":
         raise SeedNotFoundError(f"The {seed}", source.search.where, hint="Its job writes no dataset.")
     if column is not None:

@@ -2,28 +2,34 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from hop_lineage_provider.api.backends import MODELS
+from hop_lineage_provider.api.columns import impact_in_backend, impact_in_lineage
 from hop_lineage_provider.api.definitions import Definitions, ProjectDefinitions
 from hop_lineage_provider.api.load_times import with_load_times
 from hop_lineage_provider.api.project_facts import SavedViews, environment_name
 from hop_lineage_provider.api.published import read_published
 from hop_lineage_provider.api.revision import Revision, revision_of
 from hop_lineage_provider.api.row_preview import PreviewTable, preview_table
+from hop_lineage_provider.api.semantic import semantic_models
 from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.sources import backend_to_save, fetch, joined
+from hop_lineage_provider.api.sources import Source, backend_for, backend_to_save, fetch, joined
 from hop_lineage_provider.api.views import evaluate_view
 from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.question import DatasetSeed, Question
+from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.impact import Impact
 from hop_lineage_provider.graph.seeds import SeedSearch
 from hop_lineage_provider.graph.views import view_of
 from hop_lineage_provider.hop.metadata import BACKEND, GROUP
@@ -71,6 +77,16 @@ class PageProject(ABC):
     @abstractmethod
     def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
         """Without load times."""
+
+    @property
+    @abstractmethod
+    def semantic(self) -> SemanticModels: ...
+
+    @abstractmethod
+    def impact(
+        self, question: Question, source: str | None, table: DatasetSeed, column: str | None
+    ) -> Impact:
+        """Over all that the question's source knows, however little of it the question shows."""
 
     @abstractmethod
     def backend_to_save(self, question: Question) -> str | None: ...
@@ -147,8 +163,7 @@ class _Live(PageProject):
         return fetch(self._workspace, self._workspace.backend(self.settings.source or MODELS), None).lineage
 
     def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
-        # A new question comes from the search or the list of tables, which both read the models.
-        source = source or self.settings.source or (None if question.name else MODELS)
+        source = self._source(question, source)
         try:
             view = evaluate_view(
                 self._workspace, replace(question, include_load_times=False), source, opened=opened
@@ -158,6 +173,23 @@ class _Live(PageProject):
                 raise
             view = view_of(self.lineage(), question, SeedSearch(f"the models of {self.key}"), opened)
         return replace(view, question=question)
+
+    @property
+    def semantic(self) -> SemanticModels:
+        return semantic_models(self._workspace)
+
+    def impact(
+        self, question: Question, source: str | None, table: DatasetSeed, column: str | None
+    ) -> Impact:
+        backend = backend_for(self._workspace, question, self._source(question, source))
+        if isinstance(backend, ModelsBackend):
+            backend = copy(backend)
+            backend.group = None
+        return impact_in_backend(self._workspace, backend, table, column)
+
+    def _source(self, question: Question, source: str | None) -> str | None:
+        # A new question comes from the search or the list of tables, which both read the models.
+        return source or self.settings.source or (None if question.name else MODELS)
 
     def backend_to_save(self, question: Question) -> str | None:
         return backend_to_save(self._workspace, question)
@@ -185,6 +217,7 @@ class _Published(PageProject):
         self.key = manifest.project_key
         self.environment = manifest.environment or self.settings.job_namespace
         self.sources = []
+        self._search = SeedSearch(f"the last export of {self.key}")
         self.published_at = manifest.published_at
         self.loads_at = None if self.settings.ops_url else self._publication.loads_at
         if manifest.ops_problem and not self.settings.ops_url:
@@ -215,7 +248,16 @@ class _Published(PageProject):
         return joined(self._publication.lineage)
 
     def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
-        return view_of(self.lineage(), question, SeedSearch(f"the last export of {self.key}"), opened)
+        return view_of(self.lineage(), question, self._search, opened)
+
+    @property
+    def semantic(self) -> SemanticModels:
+        return self._publication.semantic
+
+    def impact(
+        self, question: Question, source: str | None, table: DatasetSeed, column: str | None
+    ) -> Impact:
+        return impact_in_lineage(Source(self.lineage(), self._search), self.semantic, table, column)
 
     def backend_to_save(self, question: Question) -> str | None:
         return question.backend or self._manifest.backend

@@ -1,11 +1,13 @@
-"""Views, tables and columns as the page lists them; `Hit` in ui/src/types.ts describes an entry."""
+"""What the page lists and finds; `Hit` in ui/src/types.ts describes an entry."""
 
 from hop_lineage_provider.api.page_project import PageProject
+from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.view import ViewNode
 from hop_lineage_provider.graph.search import Hit, search_lineage
+from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 from hop_lineage_provider.render.cards import icon_of, type_of
 from hop_lineage_provider.render.view_page import Json, target_of
 
@@ -23,8 +25,27 @@ def find_hits(project: PageProject, text: str, limit: int) -> tuple[list[Json], 
         return [], 0
     lineage = project.lineage()
     views = {name: view for name, view in project.views.items() if isinstance(view, Question)}
-    hits = search_lineage(lineage, views, text)
-    return [_entry(lineage, hit) for hit in hits[:limit]], len(hits)
+    semantic = SemanticLayer(lineage, project.semantic)
+    # The page shows an item at its column, so one that has lost its table has no place to go to.
+    columns = {item: column for ref, item in semantic.items.items() if (column := semantic.column_of(ref))}
+    hits = search_lineage(lineage, views, text, columns)
+    entries = (
+        _item(lineage, hit.item, columns[hit.item]) if hit.item else _entry(lineage, hit)
+        for hit in hits[:limit]
+    )
+    return list(entries), len(hits)
+
+
+def _item(lineage: Lineage, item: SemanticItem, column: ColumnRef) -> Json:
+    table = _table(lineage, column.dataset)
+    place = {"tab": "impact"} if item.kind == "selection" else {"column": column.column}
+    return table | {
+        "kind": item.kind,
+        "name": item.full_name,
+        "note": f"{item.kind.capitalize()} on {column.dataset.name} · {item.file}",
+        "icon": None,
+        "target": table["target"] | _WHOLE_PATH | place,
+    }
 
 
 def _entry(lineage: Lineage, hit: Hit) -> Json:

@@ -17,10 +17,11 @@ from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
 
 
 class Publication:
-    """:param files: Oldest first. The latest gives the commit and the views."""
+    """:param files: Oldest first. The latest gives the commit, the views and the semantic models."""
 
     def __init__(self, files: Sequence[PublicationFile]) -> None:
         self._files = files
@@ -44,6 +45,10 @@ class Publication:
     @cached_property
     def definitions(self) -> Definitions:
         return _StoredDefinitions(self._files)
+
+    @cached_property
+    def semantic(self) -> SemanticModels:
+        return self._files[-1].semantic()
 
     @property
     def loads_at(self) -> datetime | None:

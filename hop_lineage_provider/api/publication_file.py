@@ -1,7 +1,8 @@
 """What one export of one group publishes: a zip file, so that it is replaced whole or not at all.
 
 `manifest.json` has the format's version, whose it is, the commit and the views; `events.jsonl` an OpenLineage
-event for each job; `definitions.json` the models and catalog records; and `ops.sqlite` the recent loads.
+event for each job; `definitions.json` the models and catalog records; `semantic.json` the semantic models, if
+there are any; and `ops.sqlite` the recent loads.
 """
 
 import io
@@ -13,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields
 from typing import Any
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from hop_lineage_provider.api.definitions import CatalogEntry
@@ -23,12 +24,14 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, TableSeed
+from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.reading import read_job
 
 FORMAT_VERSION = 1
 
 _MANIFEST, _EVENTS, _DEFINITIONS, _OPS = "manifest.json", "events.jsonl", "definitions.json", "ops.sqlite"
+_SEMANTIC = "semantic.json"
 
 
 class _Stored(BaseModel):
@@ -73,6 +76,8 @@ class Manifest(_Stored):
     project_key: str
     #: The key came from inside the project, whose folder may then have another name on each machine.
     key_is_found: bool = False
+    #: The folders down to the project, as its settings name them. The first release did not store them.
+    home: tuple[str, ...] | None = None
     job_namespace: str
     environment: str | None = None
     group: str | None = None
@@ -96,6 +101,7 @@ def pack(
     events: Iterable[dict[str, Any]],
     models: dict[str, Outline],
     records: dict[str, CatalogEntry],
+    semantic: SemanticModels,
     ops: bytes | None,
 ) -> bytes:
     content = io.BytesIO()
@@ -109,6 +115,8 @@ def pack(
             "records": {key: asdict(entry) for key, entry in records.items()},
         }
         archive.writestr(_DEFINITIONS, json.dumps(definitions))
+        if semantic != SemanticModels():
+            archive.writestr(_SEMANTIC, TypeAdapter(SemanticModels).dump_json(semantic))
         if ops:
             archive.writestr(_OPS, ops)
     return content.getvalue()
@@ -140,6 +148,12 @@ class PublicationFile:
             }
             return models, {key: CatalogEntry(**entry) for key, entry in stored["records"].items()}
 
+    def semantic(self) -> SemanticModels:
+        with self._open() as archive:
+            if _SEMANTIC not in archive.namelist():
+                return SemanticModels()
+            return TypeAdapter(SemanticModels).validate_json(archive.read(_SEMANTIC))
+
     def ops(self) -> bytes | None:
         with self._open() as archive:
             return archive.read(_OPS) if _OPS in archive.namelist() else None
@@ -149,5 +163,13 @@ class PublicationFile:
         try:
             with zipfile.ZipFile(io.BytesIO(self._content)) as archive:
                 yield archive
-        except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+            KeyError,
+            TypeError,
+            ValueError,
+        ) as error:
             raise FileError("BAD_PUBLICATION", self._path, "it is damaged. Export again.") from error

@@ -1,10 +1,6 @@
 """Writes what the page needs to the `published` folder, and reads it back where there is no project."""
 
-import hashlib
-import posixpath
-import re
 import uuid
-from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -22,19 +18,25 @@ from hop_lineage_provider.api.publication_file import (
     StoredView,
     pack,
 )
+from hop_lineage_provider.api.publication_owner import (
+    SUFFIX,
+    file_name,
+    home_folders,
+    may_be_own,
+    own_files,
+    owners,
+)
 from hop_lineage_provider.api.revision import revision_of
+from hop_lineage_provider.api.semantic import semantic_models
 from hop_lineage_provider.api.sources import backend_to_save
 from hop_lineage_provider.api.views import as_seen_by
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces
 from hop_lineage_provider.core.paths import AnyPath, write_atomically
 from hop_lineage_provider.core.question import DatasetSeed, Question
 from hop_lineage_provider.events.writing import export_events
 from hop_lineage_provider.hop.metadata import GROUP
-
-_SUFFIX = ".lineage.zip"
 
 
 def publish(workspace: Workspace, lineage: Lineage) -> None:
@@ -43,7 +45,7 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
     chosen = workspace.selection().group
     group, namespace = chosen.name if chosen else None, workspace.namespaces.job_namespace(project.key)
     environment = environment_name(workspace)
-    path = folder / _file_name(project.key, namespace, environment, group)
+    path = folder / file_name(project.key, namespace, environment, group)
     try:
         if workspace.settings.models and path.exists():
             # Hand-picked models are only a part of the group.
@@ -53,6 +55,7 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
         manifest = Manifest(
             project_key=project.key,
             key_is_found=not workspace.settings.project_key and project.key != project.home.name,
+            home=home_folders(workspace.settings),
             job_namespace=namespace,
             environment=environment,
             group=group,
@@ -67,7 +70,8 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
             warnings=tuple(one for one in lineage.warnings if one.code != "OPS_UNAVAILABLE"),
         )
         events = export_events(lineage.jobs.values(), str(uuid.uuid4()))
-        write_atomically(path, pack(manifest, events, *_definitions(workspace, lineage), ops))
+        definitions = _definitions(workspace, lineage)
+        write_atomically(path, pack(manifest, events, *definitions, semantic_models(workspace), ops))
     except OSError as error:
         raise ServiceError(
             "WRITE_FAILED", f"Cannot publish to {folder}: {error.strerror or error}"
@@ -80,16 +84,28 @@ def read_published(workspace: Workspace) -> Publication:
     try:
         if fs := getattr(folder, "fs", None):
             fs.invalidate_cache()
-        paths = [path for path in folder.iterdir() if path.name.endswith(_SUFFIX)] if folder.is_dir() else []
-        files = _read(tuple((path, _stamp(path)) for path in sorted(paths, key=str)))
+        paths = [path for path in folder.iterdir() if path.name.endswith(SUFFIX)] if folder.is_dir() else []
     except OSError as error:
         raise ServiceError("READ_FAILED", f"Cannot read {folder}: {error.strerror or error}") from error
-    own = _own_files(workspace, sorted(files, key=lambda file: file.manifest.published_at))
+    files: list[PublicationFile] = []
+    unread: dict[str, HopLineageError] = {}
+    for path in sorted(paths, key=str):
+        try:
+            files.append(_read(path, _stamp(path)))
+        except InputError as error:
+            unread[path.name] = error
+        except OSError as error:
+            unread[path.name] = ServiceError("READ_FAILED", f"Cannot read {path}: {error.strerror or error}")
+    own = own_files(workspace, sorted(files, key=lambda file: file.manifest.published_at))
+    for name, problem in unread.items():
+        if may_be_own(name, workspace, own):
+            raise problem
     if not own:
-        others = f" It holds only: {'; '.join(_owners(files))}." if files else ""
-        raise InputError(
-            "NOT_PUBLISHED", f"No export with these settings has been published to {folder}.{others}"
-        )
+        others = f" It holds only: {'; '.join(owners(files))}." if files else ""
+        others += f" These cannot be read: {', '.join(unread)}." if unread else ""
+        advice = " If one of them is this project's, set its key as the project key." if others else ""
+        message = f"No export with these settings has been published to {folder}.{others}{advice}"
+        raise InputError("NOT_PUBLISHED", message)
     return _publication(tuple(own))
 
 
@@ -97,11 +113,6 @@ def _folder(workspace: Workspace) -> AnyPath:
     if not workspace.settings.published:
         raise InputError("NOT_PUBLISHED", "No published folder is set.")
     return workspace.path(workspace.settings.published)
-
-
-def _file_name(key: str, *identity: str | None) -> str:
-    digest = hashlib.sha256(repr((key, *identity)).encode()).hexdigest()[:10]
-    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', key)[:60]}-{digest}{_SUFFIX}"
 
 
 def _load_history(workspace: Workspace, lineage: Lineage) -> tuple[bytes | None, str | None]:
@@ -149,46 +160,11 @@ def _stamp(path: AnyPath) -> object:
     return status.st_ino, status.st_mtime, status.st_size
 
 
-@lru_cache(maxsize=8)
-def _read(stamped: tuple[tuple[AnyPath, object], ...]) -> list[PublicationFile]:
-    return [PublicationFile(path) for path, _ in stamped]
+@lru_cache(maxsize=32)
+def _read(path: AnyPath, _stamp: object) -> PublicationFile:
+    return PublicationFile(path)
 
 
 @lru_cache(maxsize=8)
 def _publication(files: tuple[PublicationFile, ...]) -> Publication:
     return Publication(files)
-
-
-def _own_files(workspace: Workspace, files: Sequence[PublicationFile]) -> list[PublicationFile]:
-    """Projects and environments may share a folder. Each must see only its own, and never guess."""
-    settings = workspace.settings
-    tests: list[Callable[[Manifest], bool]] = []
-    if key := settings.project_key or _plain(posixpath.basename((settings.home or "").rstrip("/"))):
-        exact = settings.project_key or any(file.manifest.project_key == key for file in files)
-        tests.append(lambda manifest: manifest.project_key == key if exact else manifest.key_is_found)
-    if (settings.home or settings.job_namespace) and _plain(settings.job_namespace or DEFAULT_JOB_NAMESPACE):
-        wanted = Namespaces((settings.job_namespace or "").strip())
-        tests.append(lambda manifest: manifest.job_namespace == wanted.job_namespace(manifest.project_key))
-    if settings.home or environment_name(workspace):
-        tests.append(lambda manifest: manifest.environment == environment_name(workspace))
-    own = [file for file in files if all(test(file.manifest) for test in tests)]
-    if len(_owners(own)) > 1:
-        raise InputError(
-            "AMBIGUOUS_PUBLICATION",
-            f"Several projects or environments in the published folder fit: {'; '.join(_owners(own))}. "
-            "Give each a folder of its own, or remove the files that are no longer wanted.",
-        )
-    current = (own[-1].manifest.group, *own[-1].manifest.groups) if own else ()
-    return [file for file in own if file.manifest.group in current]
-
-
-def _owners(files: Iterable[PublicationFile]) -> list[str]:
-    manifests = (file.manifest for file in files)
-    return sorted(
-        {" ".join(filter(None, (m.project_key, m.environment, f"as {m.job_namespace}"))) for m in manifests}
-    )
-
-
-def _plain(text: str) -> str | None:
-    """None for what only the project could spell out."""
-    return None if text in ("", ".", "..") or "${" in text or "%%" in text else text

@@ -43,7 +43,7 @@ class Change:
     column: str | None = None
     old: str | None = None
     new: str | None = None
-    #: The tables, saved views, measures, attributes and selections that still read what was removed or renamed.
+    #: The tables, saved views and items of the semantic layer that still read what was removed or renamed.
     consumers: tuple[str, ...] = ()
     model: str | None = None
     #: Why a change that would block does not.

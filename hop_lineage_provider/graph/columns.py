@@ -61,17 +61,13 @@ def find_column(lineage: Lineage, dataset: NodeKey, name: str, where: str) -> Co
     if name in names or len(alike) == 1:
         return ColumnRef(dataset, name if name in names else alike[0])
     if close := alike or difflib.get_close_matches(name, names, 5):
-        hint = f"The nearest of that table's {counted(len(names), 'column')}: {', '.join(close)}."
+        hint = f"Near matches among that table's {counted(len(names), 'column')}: {', '.join(close)}."
     elif len(names) > _LISTED_COLUMNS:
-        hint = (
-            f"The first {_LISTED_COLUMNS} of its {len(names)} columns: {', '.join(names[:_LISTED_COLUMNS])}."
-        )
+        hint = f"The first of that table's {len(names)} columns: {', '.join(names[:_LISTED_COLUMNS])}."
+    elif names:
+        hint = f"All of that table's columns: {', '.join(names)}."
     else:
-        hint = (
-            f"All of that table's columns: {', '.join(names)}."
-            if names
-            else "That table's columns are not known."
-        )
+        hint = "That table's columns are not known."
     raise SeedNotFoundError(f"The column {dataset.name}.{name}", where, hint=hint)
 
 

@@ -25,6 +25,8 @@ _UNKNOWN_INPUTS = frozenset(
         "SOURCE_NOT_FOUND",
         "SQL_NOT_EXPORTED",
         "SQL_NOT_PARSED",
+        "UNKNOWN_ELEMENT",
+        "UNKNOWN_TYPE",
         "UNRESOLVED_VARIABLE",
     }
 )
@@ -119,7 +121,7 @@ class Index:
     def _unknown_tables(self) -> dict[str, list[LineageWarning]]:
         found: dict[str, list[LineageWarning]] = {}
         for warning in (warning for job in self._lineage.jobs.values() for warning in job.warnings):
-            if warning.code == "UNKNOWN_TABLE" and warning.missing:
+            if warning.code in ("UNKNOWN_TABLE", "UNUSED_KEY_MAPPING") and warning.missing:
                 found.setdefault(bare_name(warning.missing), []).append(warning)
         return found
 

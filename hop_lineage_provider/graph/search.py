@@ -1,4 +1,4 @@
-"""Finds views, tables, columns and the semantic layer's items by a part of their name, whatever its letter case."""
+"""Finds views, tables, columns and semantic items by a part of their name, whatever its letter case."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple

@@ -86,6 +86,13 @@ class SemanticLayer:
         found += [step.target for field in found for step in self.steps_from.get(field, ())]
         return [self.items[item] for item in dict.fromkeys(found)]
 
+    def column_of(self, item: ColumnRef) -> ColumnRef | None:
+        """A field's column, or that of a selection's last field, which is a measure if it has any."""
+        steps = [step for step in self.steps_into.get(item, ()) if step.flow.direct]
+        if not steps:
+            return None
+        return self.column_of(steps[-1].source) if steps[-1].source in self.items else steps[0].source
+
     def doubts_about(self, tables: Iterable[NodeKey]) -> tuple[LineageWarning, ...]:
         return tuple(dict.fromkeys(one for table in (None, *tables) for one in self._doubts.get(table, ())))
 
@@ -162,9 +169,7 @@ class _Binder:
             self._stale(item, entity, f"the entity {entity.name} is out of date: {entity.problem}")
         elif not tables:
             file, table_name = self._model.file, entity.tables[0]
-            message = (
-                f"{file}: the entity {entity.name} reads {table_name}, which this lineage does not have."
-            )
+            message = f"{file}: the entity {entity.name} reads {table_name}, which is not in this lineage."
             warning = LineageWarning("UNKNOWN_TABLE", message, file, entity.name, table_name)
             layer.item_warnings.setdefault(item.ref, []).append(warning)
             # It may be the same one, by another connection.

@@ -29,7 +29,7 @@ class _Part(NamedTuple):
 
 def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Collection[str] = ()) -> View:
     """`opened` are ids of nodes from which the walk goes one table step past the depth."""
-    lineage, found = start_in(lineage, question.seed, search)
+    lineage, found = start_in(lineage, question.seed, search, question.direction)
     part = _walk(lineage, found.key, question, opened)
     warnings = [*found.warnings, *_shape_warnings(part, question), *lineage.warnings]
     warnings += (warning for node in part.nodes.values() for warning in node.warnings)
@@ -46,17 +46,22 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
     return View(question, part.seed, nodes, edges, tuple(dict.fromkeys(warnings)), search.where)
 
 
-def start_in(lineage: Lineage, seed: Seed, search: SeedSearch) -> tuple[Lineage, FoundSeed]:
-    """The seed, and the lineage as seen from there: its environment only, with its twin feeds joined."""
+def start_in(
+    lineage: Lineage, seed: Seed, search: SeedSearch, direction: Direction
+) -> tuple[Lineage, FoundSeed]:
+    """The seed and its lineage: only its environment and, downstream, its twin feeds joined."""
+    downstream = direction is not Direction.UPSTREAM
     try:
         found = find_seed(lineage, seed, search)
     except AmbiguousNameError:
+        if not downstream:
+            raise
         # The name of a table fits each of the feeds over it.
         lineage = with_twins_joined(lineage, seed_candidates(lineage, seed))
         found = find_seed(lineage, seed, search)
     if found.job_namespace and len(index_of(lineage).job_namespaces) > 1:
         lineage = in_one_environment(lineage, found.job_namespace)
-    return with_twins_joined(lineage, [found.key]), found
+    return with_twins_joined(lineage, [found.key] if downstream else []), found
 
 
 def _walk(lineage: Lineage, seed: NodeKey, question: Question, opened: Collection[str]) -> _Part:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from os.path import commonprefix
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.paths import AnyPath
@@ -17,7 +16,6 @@ from hop_lineage_provider.core.semantic import (
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.dimensional_model import DimensionAlias
 from hop_lineage_provider.hop.model_files import DimensionalFile, ModelFiles
-from hop_lineage_provider.hop.paths import as_text
 from hop_lineage_provider.hop.semantic_model import (
     EntityDefinition,
     Measure,
@@ -153,15 +151,7 @@ class _Reader:
         return replace(entity, places=tuple(places))
 
     def _dimensional(self, written: str, referrer: AnyPath) -> DimensionalFile:
-        """A path on its author's machine stands for the project's file whose path ends most like it."""
-        path = self._project.path(written, referrer.parent)
-        if not path.is_file():
-            steps = as_text(path).lower().split("/")[::-1]
-            path = max(
-                (one for one in self._project.files(".hdm") if one.name.lower() == steps[0]),
-                key=lambda one: len(commonprefix([as_text(one).lower().split("/")[::-1], steps])),
-                default=path,
-            )
+        path = self._models.locate(written, referrer)
         if path.suffix.lower() != ".hdm":
             raise InputError("BAD_MODEL", f"{path.name} is not an .hdm file")
         return self._models.open(path)

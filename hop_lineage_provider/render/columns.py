@@ -115,9 +115,8 @@ def impact_text(impact: Impact) -> str:
     kinds = Counter(one.item.kind for one in impact.semantic)
     totals = [f"Tables affected: {tables}."] if tables else []
     if kinds:
-        totals.append(
-            f"Affected in reports: {', '.join(counted(count, kind) for kind, count in kinds.items())}."
-        )
+        listing = ", ".join(counted(count, kind) for kind, count in kinds.items())
+        totals.append(f"Affected in reports: {listing}.")
     lines += ["", *(totals or ["Nothing downstream is affected."])]
     lines += [_INCOMPLETE] if impact.warnings else []
     return "\n".join(lines) + "\n"

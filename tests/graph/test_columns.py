@@ -46,6 +46,7 @@ def assert_inverse(lineage):
         (source, ColumnRef(one.dataset, one.column), one.distance, one.direct)
         for source in columns
         for one in column_impact(lineage, source).affected
+        if one.column
     }
     assert traced == affected
 

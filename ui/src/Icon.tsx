@@ -3,6 +3,7 @@ import type { Kind, Layer } from "./types";
 
 const PATHS = {
   ...kinds,
+  attribute: "M4 4h8l8 8-8 8-8-8zM8.5 8.5v.1",
   back: "M14 6l-6 6 6 6",
   close: "M6 6l12 12M18 6L6 18",
   collapse: "M4 4l6 6M10 5v5H5M20 20l-6-6M14 19v-5h5",
@@ -11,10 +12,12 @@ const PATHS = {
   expand: "M10 10L4 4M4 9V4h5M14 14l6 6M20 15v5h-5",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   help: "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 18v.1",
+  measure: "M17 7V5H7l6 7-6 7h10v-2",
   minus: "M5 12h14",
   plus: "M5 12h14M12 5v14",
   refresh: "M19.5 13A7.6 7.6 0 1 1 18 7.3L20 9.5M20 4.5v5h-5",
   search: "M4 10.5a6.5 6.5 0 1 0 13 0 6.5 6.5 0 1 0-13 0M15.5 15.5L20 20",
+  selection: "M4 4v16h16M9 16v-4M13.5 16V7M18 16v-6",
   share: "M12 15V4M8 8l4-4 4 4M5 13v7h14v-7",
   timer: "M5 13.5a7 7 0 1 0 14 0 7 7 0 1 0-14 0M12 10v3.5l2.5 1.5M10 3h4",
   view: "M3 4h6v5H3zM3 15h6v5H3zM15 9.5h6v5h-6zM9 6.5c4 0 2 5.5 6 5.5M9 17.5c4 0 2-5.5 6-5.5",

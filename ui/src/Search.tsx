@@ -82,7 +82,7 @@ export function Search({ project }: { project: string }) {
         <div id="hits" role="listbox" aria-label="Matches" aria-busy={!current} hidden={!hits.length}>
           {hits.map((hit, index) => (
             <div
-              key={JSON.stringify(hit.target)}
+              key={JSON.stringify([hit.kind, hit.name, hit.target])}
               id={`hit-${index}`}
               role="option"
               tabIndex={-1}

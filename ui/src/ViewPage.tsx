@@ -135,7 +135,7 @@ function Answer(props: Props & { graph: Graph; question: string; loading: boolea
         {loading && <Loading what="Tracing the lineage" />}
         {panel === "wave" && project && <WavePanel project={project.id} graph={graph} />}
         {panel === "warnings" && <WarningsPanel graph={graph} />}
-        {!panel && node && path && <ColumnPanel {...{ graph, node, path, mayExplore }} />}
+        {!panel && node && path && <ColumnPanel {...{ graph, node, path, question, mayExplore }} />}
         {!panel && node && !path && (
           <NodePanel
             key={node.id}

@@ -119,8 +119,28 @@ export interface Listing {
   notes: Warning[];
 }
 
+export type SemanticKind = "measure" | "attribute" | "selection";
+
+/** What `hop-lineage impact` says of a table or column. */
+export interface Impact {
+  tables: {
+    id: string;
+    name: string;
+    layer: Layer;
+    icon: Kind;
+    direct: boolean;
+    /** Those into which the value flows. */
+    columns: string[];
+    /** Why a column's impact has the table as a whole. */
+    whole: string | null;
+    target: Target;
+  }[];
+  semantic: { kind: SemanticKind; name: string; file: string; direct: boolean }[];
+  warnings: Warning[];
+}
+
 export interface Hit {
-  kind: "view" | "table" | "column";
+  kind: "view" | "table" | "column" | SemanticKind;
   name: string;
   note: string;
   icon: Kind | null;

@@ -8,6 +8,7 @@ import { ALL_ROWS } from "../graph/scene";
 import { Icon, KindTile } from "../Icon";
 import { Warnings } from "../Trouble";
 import type { Graph, GraphNode } from "../types";
+import { ImpactList } from "./ImpactList";
 import { pathMarkdown, sourceName } from "./markdown";
 import { Panel } from "./Panel";
 
@@ -18,10 +19,11 @@ interface Props {
   graph: Graph;
   node: GraphNode;
   path: ColumnPath;
+  question: string;
   mayExplore: boolean;
 }
 
-export function ColumnPanel({ graph, node, path, mayExplore }: Props) {
+export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) {
   const address = useAddress();
   const column = address.get("column") ?? "";
   const tables = [...new Set(path.steps.map((step) => at(graph.nodes, step.node)))];
@@ -96,6 +98,13 @@ export function ColumnPanel({ graph, node, path, mayExplore }: Props) {
           {mayExplore && (
             <Link to={{ ...wholePath, source: graph.backend }}>Follow it through the whole warehouse</Link>
           )}
+        </p>
+      )}
+      {mayExplore ? (
+        <ImpactList {...{ graph, question, node, column }} />
+      ) : (
+        <p class="muted">
+          More may break without this column: <code>hop-lineage impact</code> lists it all.
         </p>
       )}
     </Panel>

@@ -8,6 +8,7 @@ import { KindTile } from "../Icon";
 import { Warnings } from "../Trouble";
 import type { Action, GraphNode } from "../types";
 import { DefinitionDialog, RowsDialog } from "./ActionDialogs";
+import { ImpactList } from "./ImpactList";
 import { LoadTab } from "./LoadTab";
 import { nodeMarkdown } from "./markdown";
 import { Panel } from "./Panel";
@@ -43,8 +44,9 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
     about: true,
     load: node.load !== null,
     sql: node.sql !== null,
+    impact: mayExplore && node.kind === "dataset",
   };
-  const titles = { columns: "Columns", about: "About", load: "Load", sql: "SQL" };
+  const titles = { columns: "Columns", about: "About", load: "Load", sql: "SQL", impact: "Impact" };
   const tabs = (Object.keys(titles) as (keyof typeof titles)[]).filter((name) => offered[name]);
   const tab = tabs.find((name) => name === address.get("tab")) ?? tabs[0];
   return (
@@ -108,6 +110,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
       {tab === "about" && <About node={node} />}
       {tab === "load" && node.load && <LoadTab load={node.load} query={offlineGraph ? null : query} />}
       {tab === "sql" && <Code label="SQL">{node.sql}</Code>}
+      {tab === "impact" && <ImpactList {...{ graph, question, node }} />}
       {shown === "rows" && <RowsDialog name={node.name} query={query} />}
       {shown && shown !== "rows" && (
         <DefinitionDialog title={ACTIONS[shown]} query={queryOf(query, { kind: shown })} />
