@@ -19,6 +19,7 @@ SUFFIX = ".lineage.zip"
 
 #: Where Airflow keeps the checkouts of a Dag bundle.
 _BUNDLE_FOLDERS = frozenset({"versions", "tracking_repo"})
+_SHORT_COMMIT = re.compile(r"(?=.*\d)[0-9a-f]{4,}")
 _NOT_A_FOLDER = re.compile(r"^\w+://([^/]*@)?|\?.*")
 
 
@@ -106,7 +107,9 @@ def _is_from(manifest: Manifest, home: tuple[str, ...]) -> bool:
 
 
 def _is_checkout(folder: str) -> bool:
-    return folder in _BUNDLE_FOLDERS or bool(_CHECKOUT_NAME.fullmatch(folder))
+    return folder in _BUNDLE_FOLDERS or bool(
+        _CHECKOUT_NAME.fullmatch(folder) or _SHORT_COMMIT.fullmatch(folder)
+    )
 
 
 def _stem(key: str) -> str:

@@ -51,6 +51,14 @@ def table_columns(
         elif _is_computed_by_a_rule(after, now.get(name)) and old.expression and new.expression:
             yield from changed(ChangeType.MAPPING_CHANGED, "is", old.expression, new.expression, new.name)
         yield from _retyped(old, new)
+    # Its calendar and its policy for unmapped keys have no SQL to compare.
+    if _is_scd2(after) and before.traces_columns and after.traces_columns and was.get(None) != now.get(None):
+        yield from changed(
+            ChangeType.MAPPING_CHANGED,
+            "has its rows chosen by",
+            _listing(as_it_was, None),
+            _listing(now, None),
+        )
     # With `*` over an unknown table, the columns are only those that someone happens to read.
     if not any(warning.code == "UNKNOWN_COLUMNS" for warning in after.warnings):
         yield from (
@@ -90,11 +98,17 @@ def _retyped(old: Column, new: Column) -> Iterator[Change]:
 
 
 def _is_computed_by_a_rule(job: Job, sources: frozenset[tuple[str, str, Flow]] | None) -> bool:
-    """A hash or a JSON path, which can change while its sources stay. SQL is compared as a whole."""
+    """A hash, JSON path or calculation can change while its sources stay. SQL is compared as a whole."""
+    if _is_scd2(job):
+        return True
     by_rule = (
         job.query is None and job.identity is not None and job.identity.layer in (Layer.SOURCE, Layer.DV)
     )
     return by_rule and any(flow is Flow.TRANSFORMATION for _, _, flow in sources or ())
+
+
+def _is_scd2(job: Job) -> bool:
+    return job.identity is not None and job.identity.table_type == "SCD2"
 
 
 def _hides_columns(job: Job) -> bool:
@@ -111,7 +125,7 @@ def _sources(job: Job, name_of: Callable[[str], str]) -> _Sources:
     return {column: frozenset(sources) for column, sources in found.items()}
 
 
-def _listing(sources: _Sources, name: str) -> str:
+def _listing(sources: _Sources, name: str | None) -> str:
     described = (
         f"{table}.{column}" + ("" if flow is Flow.IDENTITY else f" ({flow.lower()})")
         for table, column, flow in sources.get(name, ())
