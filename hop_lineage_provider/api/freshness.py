@@ -12,6 +12,7 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.business_model import Scd2Table
 from hop_lineage_provider.ops.database import NoRunsError, open_database
 from hop_lineage_provider.ops.freshness import AwaitedTables, Freshness, check_freshness
 from hop_lineage_provider.ops.location import OpsLocation
@@ -45,7 +46,9 @@ def tables_feeding(
     }
     if not tables:
         raise InputError("NOTHING_MEASURED", f"No load of Hop feeds the view {view}, so none can be awaited.")
-    unmeasurable = frozenset(table for table, job in tables.items() if _never_measured(job, feeds))
+    unmeasurable = frozenset(
+        table for table, job in tables.items() if _never_measured(job, feeds) or _partitioned(workspace, job)
+    )
     partial_loads = any(group != "" for group in groups.values())
     return AwaitedTables(list(tables), unmeasurable, partial_loads), upstream.warnings
 
@@ -92,4 +95,15 @@ def _never_measured(job: Job, feeds: Container[NodeKey]) -> bool:
     several_feeds = sum(read.key in feeds for read in job.inputs) > 1
     return bool(job.identity.integration_mode) or (
         several_feeds and job.identity.table_type in _MULTI_SOURCE_TYPES
+    )
+
+
+def _partitioned(workspace: Workspace, job: Job) -> bool:
+    """Hop loads an SCD2 table in parts outside its measured batch."""
+    own = job.identity
+    if own is None or own.table_type != "SCD2" or not own.model_filename:
+        return False
+    tables = workspace.models.open(workspace.project.path(own.model_filename)).model.tables
+    return any(
+        isinstance(one, Scd2Table) and one.partitioned for one in tables if one.name == own.logical_name
     )

@@ -13,14 +13,15 @@ import pytest
 
 from tests.support.airflow import FAB, PASSWORD, live_airflow, project_connection
 from tests.support.browser import chromium, lineage_page
+from tests.support.clinic import clinic_history
 from tests.support.page_projects import GIT_URL, bikes, troubled
-from tests.support.samples import ROOT
+from tests.support.samples import BRIDGES_AND_MAPS, ROOT
 
 _DAGS = """
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 from hop_lineage_provider.operators import (
-    LineageExportOperator, LineageSeedCheckOperator, LineageViewOperator
+    LineageExportOperator, LineageSeedCheckOperator, LineageViewOperator, SlowLoadAlertOperator
 )
 
 with DAG("trips"):
@@ -37,6 +38,11 @@ with DAG("templated", params={"view": "dock-telemetry"}):
     LineageViewOperator(task_id="view", view="{{ params.view }}")
 with DAG("unlisted"):
     LineageViewOperator(task_id="view", view="dock-telemetry", hop_conn_id="private")
+with DAG("clinic", default_args={"hop_conn_id": "clinic"}):
+    LineageSeedCheckOperator(task_id="gate", views=["vet_mailing-upstream"], source="models") >> [
+        LineageExportOperator(task_id="export", to=["{{ params.to }}"], params={"to": ""}),
+        SlowLoadAlertOperator(task_id="slow"),
+    ]
 with DAG("plain"):
     EmptyOperator(task_id="nothing")
 """
@@ -70,8 +76,12 @@ def site(tmp_path_factory):
     broken = troubled(folder, refusing=refusing.getsockname()[1], silent=silent.getsockname()[1])
     project = {"home": home, "git_url": GIT_URL, "environment_files": "environments/prod.json"}
     published = {**project, "published": folder / "published"}
+    clinic = {
+        "AIRFLOW_CONN_CLINIC": project_connection(home=BRIDGES_AND_MAPS, ops_conn_id="clinic_ops"),
+        "AIRFLOW_CONN_CLINIC_OPS": clinic_history(folder).url,
+    }
     api_env = {
-        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, troubled, bare, absent",
+        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, troubled, bare, absent, clinic",
         "AIRFLOW__HOP_LINEAGE__PREVIEW_ROWS": "5",
         "AIRFLOW_CONN_HOP_DEFAULT": project_connection(**project),
         "AIRFLOW_CONN_TROUBLED": project_connection(home=broken),
@@ -79,7 +89,7 @@ def site(tmp_path_factory):
         "AIRFLOW_CONN_PRIVATE": project_connection(home=home),
     }
     dags = {"page.py": _DAGS, "nightly.py": (ROOT / "dags/city_bikes_nightly.py").read_text()}
-    env = {"AIRFLOW_CONN_HOP_DEFAULT": project_connection(**published)}
+    env = {"AIRFLOW_CONN_HOP_DEFAULT": project_connection(**published), **clinic}
     airflow = _running.enter_context(
         live_airflow(folder / "airflow", dags, env, triggerer=False, api_env=api_env)
     )

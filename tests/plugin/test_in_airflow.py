@@ -40,6 +40,18 @@ def test_the_example_dags_tab_shows_its_graph_with_the_slow_load(site, nightly_r
     assert page.tables(".slow") == {"sat_trip_route"}
 
 
+def test_gate_export_tab_and_alert_on_a_project_with_bridges_and_identity_maps(site, page, tmp_path):
+    run = site.airflow.run("clinic", {"to": str(tmp_path)})
+    assert run.states() == {"gate": "success", "export": "success", "slow": "failed"}, run.log("export")
+    assert {"bv_clinic_bridge_owner_vet", "bv_clinic_map_owner"} <= {file.stem for file in tmp_path.iterdir()}
+    assert [(load["layer"], load["table"]) for load in run.xcom("slow")["slow"]] == [
+        ("BV", "bridge_owner_vet")
+    ]
+    page.go(tab_of(site.server, "clinic"))
+    assert {"map_owner", "owner_history", "app-owners"} <= page.tables()
+    assert page.tables(".slow") == {"paths.bridge_owner_vet"}
+
+
 def test_a_server_without_the_project_shows_what_was_published_under_a_sub_path(site, remote, browser):
     with lineage_page(browser, remote) as page:
         requested = []
