@@ -88,6 +88,8 @@ class BusinessVaultRules:
         for name in (name for one in derivatives for name in self._bridge_keys(table, one)):
             table.add(name, self._lookup.hash_type(table))
             table.copy(name, source.field(name))
+        if not table.relation.columns and table.relation.knowledge is Knowledge.WHOLE:
+            table.warn("UNKNOWN_TABLE", "it names no hub or link, so its key columns are unknown")
         if bridge.weight_field:
             table.add(bridge.weight_field, "Number")
             if bridge.sql_query:

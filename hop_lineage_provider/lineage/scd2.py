@@ -151,12 +151,13 @@ class Scd2Rules:
         return field._replace(origins=(*field.origins, *conditions), expression=", else ".join(choices))
 
     def _leg_of(self, mapping: FieldMapping) -> Leg | None:
-        if mapping.satellite_name:
-            return self._inputs.by_name.get(mapping.satellite_name.lower())
-        if len(self._legs) == 1:
+        if not mapping.satellite_name and len(self._legs) == 1:
             return self._legs[0]
-        self._table.warn("NO_SOURCE", f"its mapping of {mapping.target_field_name} names no satellite")
-        return None
+        leg = self._inputs.by_name.get(mapping.satellite_name.lower())
+        # An input that was not found has had its warning.
+        if leg is None and self._table.relation.knowledge is Knowledge.WHOLE:
+            self._table.warn("NO_SOURCE", f"its mapping of {mapping.target_field_name} names no satellite")
+        return leg
 
     def _pass_attributes_through(self, leg: Leg) -> None:
         for name in leg.attributes:

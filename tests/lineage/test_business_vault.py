@@ -137,6 +137,13 @@ def test_bridges_and_source_queries_read_on_the_data_vaults_connection(after_edi
             "NO_SOURCE",
             "web",
         ),
+        (
+            "<satelliteName>app_consents",
+            "<satelliteName>hub_owner",
+            "owner_history",
+            "NO_SOURCE",
+            "last_consent",
+        ),
         (">drop<", ">retry<", "owner_history", "UNKNOWN_ELEMENT", "retry"),
         ("AS visits", "AS calls", "paths.bridge_owner_vet", "UNKNOWN_COLUMN", "visits"),
         ("<dvTableName>lnk_same_owner", "<dvTableName>hub_vet", "bridge_duplicates", "NO_SOURCE", "link"),
