@@ -129,12 +129,9 @@ class BusinessLookup:
                     "${" not in project.variables.expand(base)
                     and (path := project.path(base + suffix, folder)).is_file()
                 ):
-                    yield self._warehouse.models.open(path)
-        yield from (
-            self._warehouse.models.open(path)
-            for path in project.files(*_SUFFIXES)
-            if path.stem.lower() == stem
-        )
+                    yield from filter(None, [self._warehouse.open(path)])
+        namesakes = (path for path in project.files(*_SUFFIXES) if path.stem.lower() == stem)
+        yield from filter(None, map(self._warehouse.open, namesakes))
 
     def _in_folder(self, reader: Table, folder: AnyPath, name: str) -> Table | None:
         if str(folder) not in self._folders:
