@@ -25,9 +25,21 @@ _HTTP = {
 _KEY_HEADER = {
     "key_header": _field("Key header", "The header that takes the key as it is. Default: a Bearer token")
 }
+_SCHEMAS = {
+    "send_schemas": _field(
+        "Send schemas",
+        "Switch it off if the catalogue reads the tables' columns itself",
+        "boolean",
+        default=True,
+    )
+}
 _PRODUCTS = {
     "data_product_id": _field("Data product", "For the tables that the mapping does not name"),
+    "data_product_name": _field("Data product's name", "Shown instead of its id"),
+    "data_product_href": _field("Data product's link", "Where its name leads"),
     "output_port_id": _field("Output port", "Of that data product"),
+    "output_port_name": _field("Output port's name", "Shown instead of its id"),
+    "output_port_href": _field("Output port's link", "Where its name leads"),
     "products": _field("Mapping", 'A JSON object by layer, model or table: {"DM/sales": "sales-mart"}'),
     "link_by": _field("Link by", "query (the default), or facet"),
 }
@@ -65,7 +77,7 @@ CONNECTION_TYPES = [
         "OpenLineage receiver",
         _URL_AND_KEY,
         "https://datahub/openapi/openlineage/api/v1/lineage",
-        _KEY_HEADER,
+        _KEY_HEADER | _SCHEMAS,
     ),
     _type(
         "hop_entropy_data",

@@ -19,7 +19,20 @@ def _parsed(value: object) -> object:
     return json.loads(value) if isinstance(value, str) else value
 
 
-class Product(JsonObject):
+class Labels(JsonObject):
+    """How Entropy Data should show what the ids name, and where it should link."""
+
+    data_product_name: str | None = None
+    data_product_href: str | None = None
+    output_port_name: str | None = None
+    output_port_href: str | None = None
+    data_contract_name: str | None = None
+    data_contract_href: str | None = None
+    asset_name: str | None = None
+    asset_href: str | None = None
+
+
+class Product(Labels):
     """Where Entropy Data should file a dataset."""
 
     data_product_id: str
@@ -28,7 +41,7 @@ class Product(JsonObject):
     asset_id: str | None = None
 
 
-class BackendConfig(JsonObject):
+class BackendConfig(Labels):
     name: str
     kind: Kind
     job_namespace: str | None = None
@@ -55,8 +68,13 @@ class BackendConfig(JsonObject):
     client_key_file: str = ""
     proxy: str = Field("", repr=False)
 
+    #: For a receiver. DataHub replaces the columns that it knows with those of an event.
+    send_schemas: bool = True
+
     data_product_id: str | None = None
     output_port_id: str | None = None
+    data_contract_id: str | None = None
+    asset_id: str | None = None
     link_by: Literal["query", "facet"] = "query"
     #: By `LAYER`, `LAYER/MODEL`, `LAYER/MODEL/TABLE` or a table's name; a product's id alone will do.
     products: Annotated[dict[str, Product | str], BeforeValidator(_parsed)] = Field(default_factory=dict)

@@ -17,11 +17,8 @@ class DataProducts:
             _normal(name): Product(data_product_id=one) if isinstance(one, str) else one
             for name, one in config.products.items()
         }
-        self._default = (
-            Product(data_product_id=config.data_product_id, output_port_id=config.output_port_id)
-            if config.data_product_id
-            else None
-        )
+        default = config.model_dump(include=set(Product.model_fields))
+        self._default = Product(**default) if config.data_product_id else None
 
     def of(self, key: NodeKey) -> Product | None:
         """What Hop does not load belongs to a product only if the mapping says so."""

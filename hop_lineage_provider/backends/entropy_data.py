@@ -144,6 +144,4 @@ class EntropyDataBackend:
         if not reply.ok:
             explanation = _EXPLANATIONS.get(reply.status, "")
             raise self._http.refusal(reply, f"{explanation} {about}" if reply.status == 422 else explanation)
-        if reply.body.lstrip().startswith(b"<"):
-            raise self._http.unexpected("it sent a web page")
         return reply

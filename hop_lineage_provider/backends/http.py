@@ -6,8 +6,8 @@ import json
 import logging
 import re
 import ssl
-import time
 from collections.abc import Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,8 +17,10 @@ import httpx
 import tenacity
 
 from hop_lineage_provider.backends.config import BackendConfig
+from hop_lineage_provider.backends.deadline import within
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.redaction import is_secret_name, redact, safe_url
+from hop_lineage_provider.core.text_files import load_json
 from hop_lineage_provider.events.reading import items, text
 
 MAX_REPLY_BYTES = 256 * 1024 * 1024
@@ -33,6 +35,8 @@ _MAX_DETAIL = 500
 _SHORTEST_SECRET = 4
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
+_PAGE_TAG = re.compile(rb"<(!doctype html|html|head|body|form|script|meta|title)\b", re.IGNORECASE)
+_SIGN_IN = re.compile(rb"\b(sign|log)[ -]?(in|on)\b", re.IGNORECASE)
 
 # httpx logs each request's whole URL, which may carry a token.
 _OUR_REQUEST = ContextVar("hop_lineage_request", default=False)
@@ -51,9 +55,19 @@ class Reply(NamedTuple):
     def json(self) -> Any:
         """None when the body is not JSON."""
         try:
-            return json.loads(self.body)
+            return load_json(self.body)
         except (ValueError, RecursionError):
             return None
+
+    @property
+    def is_web_page(self) -> bool:
+        """As a gateway's sign-in page is. The type alone does not tell: servers label a plain "OK" HTML."""
+        start = self.body[:65536].replace(b"\0", b"").lstrip(b" \t\r\n\xef\xbb\xbf\xfe\xff")
+        if start.startswith((b"{", b"[")):
+            return False
+        kind = self.headers.get("content-type", "").lower()
+        markup = start.startswith(b"<") and ("xml" not in kind or "html" in kind)
+        return bool(markup or _PAGE_TAG.search(start) or _SIGN_IN.search(start))
 
 
 class HttpError(ServiceError):
@@ -99,7 +113,10 @@ class HttpClient:
         retry: bool = True,
         timeout: float | None = None,
     ) -> Reply:
-        """The last reply, whatever its status. Raises if there was none."""
+        """The last reply, whatever its status. Raises if there was none, or a web page posed as success.
+
+        Each try has one deadline, from looking up the host to the last byte after any redirects.
+        """
         given = urlencode({k: v for k, v in (query or {}).items() if v is not None}, quote_via=quote)
         target = httpx.URL(f"{url}{'&' if '?' in url else '?'}{given}" if given else url)
         content = None if body is None else json.dumps(body, separators=(",", ":")).encode()
@@ -112,7 +129,10 @@ class HttpClient:
             wait=_pause,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        return attempts(self._following, method, target, content, wait)
+        reply: Reply = attempts(self._in_time, method, target, content, wait)
+        if reply.ok and reply.is_web_page:
+            raise self.unexpected("it sent a web page, perhaps to sign in")
+        return reply
 
     def get(self, url: str, query: Mapping[str, object] | None = None, *, holding: str) -> Any:
         """The JSON object, which must have the key `holding`. Another service's answer is no answer."""
@@ -155,9 +175,20 @@ class HttpClient:
             cause = "the proxy should be an http:// or https:// URL"
         raise InputError("BAD_BACKEND", f"The settings for {self.where}: {cause}.")
 
-    def _following(self, method: str, url: httpx.URL, content: bytes | None, timeout: float) -> Reply:
+    def _in_time(self, method: str, url: httpx.URL, content: bytes | None, timeout: float) -> Reply:
+        client = self._client
+        with suppress(TimeoutError):
+            return within(timeout, lambda: self._following(client, method, url, content, timeout))
+        # That ends the request. One of another thread that it cuts off is tried again.
+        vars(self).pop("_client", None)
+        client.close()
+        raise HttpError("BACKEND_TIMEOUT", f"{self.where} did not answer within {timeout:g} s.", passing=True)
+
+    def _following(
+        self, client: httpx.Client, method: str, url: httpx.URL, content: bytes | None, timeout: float
+    ) -> Reply:
         for _ in range(_MAX_REDIRECTS):
-            reply = self._once(method, url, content, timeout)
+            reply = self._once(client, method, url, content, timeout)
             if not (300 <= reply.status < 400 and "location" in reply.headers):
                 return reply
             target = url.join(reply.headers["location"])
@@ -168,22 +199,24 @@ class HttpClient:
         named = self.without_secrets(safe_url(str(target)))
         raise HttpError(
             "BACKEND_REDIRECTS",
-            f"{self.where} redirects to {named}. Nothing was sent there; if it is right, make it the URL.",
+            f"{self.where} redirects to {named}. Nothing was sent there. "
+            "If it is a sign-in page, check the key or login; if it is the right address, make it the URL.",
             reply.status,
         )
 
-    def _once(self, method: str, url: httpx.URL, content: bytes | None, timeout: float) -> Reply:
-        deadline = time.monotonic() + timeout
+    def _once(
+        self, client: httpx.Client, method: str, url: httpx.URL, content: bytes | None, timeout: float
+    ) -> Reply:
+        failure: Exception
         headers = {**({"content-type": "application/json"} if content else {}), **self._headers}
         mark = _OUR_REQUEST.set(True)
         try:
-            with self._client.stream(method, url, content=content, headers=headers, timeout=timeout) as reply:
-                return Reply(reply.status_code, reply.headers, self._body(reply, deadline))
+            with client.stream(method, url, content=content, headers=headers, timeout=timeout) as reply:
+                return Reply(reply.status_code, reply.headers, self._body(reply))
         except httpx.TimeoutException:
-            failure = HttpError(
-                "BACKEND_TIMEOUT", f"{self.where} did not answer within {timeout:g} s.", passing=True
-            )
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            failure = TimeoutError()
+        # A client that another thread has just closed raises a RuntimeError.
+        except (httpx.HTTPError, httpx.InvalidURL, RuntimeError) as error:
             cause = self.without_secrets(str(error) or type(error).__name__).rstrip(".")
             failure = HttpError(
                 "BACKEND_UNREACHABLE",
@@ -195,15 +228,13 @@ class HttpClient:
         # Raised out here so that it has no context: httpx's errors hold the request, headers and all.
         raise failure
 
-    def _body(self, reply: httpx.Response, deadline: float) -> bytes:
+    def _body(self, reply: httpx.Response) -> bytes:
         body = bytearray()
         for chunk in reply.iter_bytes():
             body += chunk
             if len(body) > MAX_REPLY_BYTES:
                 limit = MAX_REPLY_BYTES >> 20
                 raise HttpError("REPLY_TOO_LARGE", f"{self.where} sent a reply of more than {limit} MB.")
-            if time.monotonic() > deadline:
-                raise httpx.ReadTimeout("The reply trickles")
         return bytes(body)
 
 

@@ -4,7 +4,7 @@ from hop_lineage_provider.backends.config import BackendConfig
 from hop_lineage_provider.backends.marquez.backend import MarquezBackend
 from hop_lineage_provider.backends.marquez.names import storable
 from hop_lineage_provider.backends.protocol import Backend, Delivery, Receipt
-from hop_lineage_provider.backends.receiver import ReceiverBackend
+from hop_lineage_provider.backends.receiver import ReceiverBackend, receiver_namespaces
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import Question
@@ -16,7 +16,7 @@ class UrlBackend:
         self._marquez = MarquezBackend(config, namespaces, project_key)
         self._config = config
         self.where = safe_url(config.url)
-        self.namespaces = namespaces
+        self.namespaces = receiver_namespaces(config, namespaces)
 
     def fetch(self, question: Question | None = None) -> Lineage:
         return self._marquez.fetch(question)

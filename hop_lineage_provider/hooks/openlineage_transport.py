@@ -8,11 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import httpx
 from openlineage.client import event_v2
 from openlineage.client.transport import get_default_factory
 
-from hop_lineage_provider.backends.http import HttpError
+from hop_lineage_provider.backends.config import DEFAULT_TIMEOUT
+from hop_lineage_provider.backends.deadline import within
+from hop_lineage_provider.backends.http import HttpError, Reply
 from hop_lineage_provider.backends.marquez.names import storable
+from hop_lineage_provider.backends.receiver_events import for_catalogue
 from hop_lineage_provider.backends.transport import Transport
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.warning import LineageWarning
@@ -22,6 +26,8 @@ _WHERE = "Airflow's OpenLineage transport"
 _GOES_NOWHERE = ("console", "noop")
 _REPORTS_FAILURES = ("http", "file")
 _CLOSE_SECONDS = 60
+# The transport tries up to six times, each with its timeout, and pauses between them.
+_TIMEOUTS_PER_EVENT = 8
 
 
 def configured_transport() -> Transport:
@@ -75,14 +81,35 @@ def _sender(transport: Any, leaves: list[Any]) -> Callable[[Json], None]:
     may_be_marquez = transport.kind == "http" and transport.endpoint.strip("/") == "api/v1/lineage"
 
     def emit(event: Json) -> None:
+        if transport.kind != "file":
+            event = for_catalogue(event)
         run_event = _run_event(storable(event)[0] if may_be_marquez else event)
         if transport.kind == "http":
-            # A redirect would take the key's header to another host, or turn the POST into a GET.
-            transport.session.max_redirects = 0
-        with _as_service_error():
-            transport.emit(run_event)
+            _post(transport, run_event)
+        else:
+            with _as_service_error():
+                transport.emit(run_event)
 
     return emit
+
+
+def _post(transport: Any, event: event_v2.RunEvent) -> None:
+    # A redirect would take the key's header to another host, or turn the POST into a GET.
+    transport.session.max_redirects = 0
+    seconds = _TIMEOUTS_PER_EVENT * (transport.timeout or DEFAULT_TIMEOUT)
+
+    def send() -> Any:
+        with _as_service_error():
+            return transport.emit(event)
+
+    try:
+        response = within(seconds, send)
+    except TimeoutError:
+        raise HttpError("BACKEND_TIMEOUT", f"{_WHERE} got no whole answer within {seconds:g} s.") from None
+    kind = httpx.Headers({"content-type": response.headers.get("content-type", "")}, "latin-1")
+    reply = Reply(response.status_code, kind, response.content)
+    if not reply.ok or reply.is_web_page:
+        raise HttpError("BAD_REPLY", f"{_WHERE} was answered with a web page, perhaps to sign in.")
 
 
 def _to_several(senders: list[Callable[[Json], None]], event: Json, *, all_of_them: bool) -> None:

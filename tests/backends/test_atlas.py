@@ -159,3 +159,34 @@ def test_runs_are_refused_and_a_wrong_login_is_told(small, server):
         small.workspace().backend("A").deliver(Delivery([], "test", runs=True))
     add_backend(small.home, "A", "ATLAS", baseUrl=server.url, login=USER, password="wrong")
     assert export(small.workspace(), "A").errors[0].startswith("BACKEND_DENIED")
+
+
+def test_a_removed_description_and_query_go_from_atlas_too(small, atlas):
+    facets = {"documentation": {"description": "Old"}, "sql": {"query": "select 1"}}
+    for said in (facets, {}):
+        sent = event("load", ["a"], ["b"])
+        sent["job"]["facets"] = said
+        small.workspace().backend("A").deliver(Delivery([sent], "test"))
+        [process] = atlas.active(JOB)
+        assert len(process["attributes"].keys() & {"description", "queryText"}) == len(said)
+
+
+@pytest.mark.parametrize("hidden", [0, 3])
+def test_every_readable_job_is_read_whatever_the_servers_page_size(small, atlas, hidden):
+    small.model("rules.hbv", *(business_table(f"t{n}", "select name from sat_person") for n in range(5)))
+    exported(small.workspace(), "A")
+    atlas.max_limit = atlas.default_limit = 1
+    atlas.hides = {one["attributes"]["qualifiedName"] for one in atlas.active(JOB)[:hidden]}
+    found = small.workspace().backend("A").fetch()
+    assert len(found.jobs) == 7 - hidden
+    assert ("BACKEND_INCOMPLETE" in codes_of(found)) == bool(hidden)
+    assert codes_of(exported(small.workspace(), "A", prune=True)) == ["BACKEND_INCOMPLETE"] * bool(hidden)
+
+
+@pytest.mark.parametrize("hidden", ["other.b@primary", "db.a@primary"])
+def test_another_tools_entity_that_may_not_be_read_is_a_warning(atlas, seen, hidden):
+    a, b, _ = (atlas.add("hive_table", f"{name}@primary", name[-1]) for name in ("db.a", "db.b", "other.b"))
+    atlas.add("spark_process", "app-1", "execution-1", [a], [b])
+    atlas.hides = {hidden}
+    found = seen("b" if hidden.startswith("other") else "db.b@primary")
+    assert (len(found.nodes), codes_of(found)) == (3, ["BACKEND_INCOMPLETE"])

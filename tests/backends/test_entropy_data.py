@@ -140,3 +140,13 @@ def test_nothing_is_ever_deleted_without_a_whole_filter(opened, server, filters)
     with pytest.raises(InputError, match="FILTER_NEEDED"):
         opened().backend("E").delete(**filters)
     assert server.requests == []
+
+
+def test_names_and_links_reach_the_dataset_facet(opened, server):
+    things = ("dataProduct", "outputPort", "dataContract", "asset")
+    labels = {thing + field: f"/{thing}/{field}" for thing in things for field in ("Name", "Href")}
+    products = {"sat_person": {"dataProductId": "people", **labels}}
+    exported(opened(dataProductId="vault", dataProductName="The vault", products=products), "E")
+    hub, satellite = (sent["outputs"][0]["facets"]["entropy_data"] for _, sent in server.answer.stored)
+    assert satellite.items() >= labels.items()
+    assert hub.keys() & labels.keys() == {"dataProductName"}

@@ -123,18 +123,74 @@ def test_a_server_that_is_down_is_not_tried_for_every_event(five, reply, tried):
     assert f"{5 - tried} more events were not sent" in result.errors[-1]
 
 
-@pytest.mark.parametrize("manner", ["silent", "trickling"])
+@pytest.mark.parametrize("manner", ["silent", "body", "headers", "continuing"])
 def test_the_wait_for_a_server_that_never_finishes_is_bounded(five, manner):
-    def trickle():
+    def trickle(start, drop):
+        yield start
         while not server.stopping.wait(0.02):
-            yield b" "
+            yield drop
 
-    with serving(
-        lambda _: (200, trickle()) if manner == "trickling" else server.stopping.wait() and None
-    ) as server:
+    answers = {
+        "silent": lambda _: server.stopping.wait() and None,
+        "body": lambda _: (200, trickle(b" ", b" ")),
+        "headers": lambda _: trickle(b"HTTP/1.1 200 OK\r\nx-slow: ", b"x"),
+        "continuing": lambda _: trickle(b"", b"HTTP/1.1 100 Continue\r\n\r\n"),
+    }
+    with serving(answers[manner]) as server:
         result = send(five, server.url, timeoutMs="150")
     assert "did not answer within 0.15 s" in result.errors[0]
     assert jobs_sent(server) == ["hub_0", "hub_0"]
+
+
+def test_redirects_share_the_deadline(small):
+    def answer(request):
+        server.stopping.wait(0.06)
+        return CREATED if len(request.path) == 4 else (307, "", {"location": f"{request.target}/x"})
+
+    with serving(answer) as server:
+        assert "BACKEND_TIMEOUT" in send(small, f"{server.url}/x", timeoutMs="150").errors[0]
+
+
+@pytest.mark.parametrize("plugin", ["OPENLINEAGE", "MARQUEZ", "ENTROPY_DATA", "ATLAS", None])
+@pytest.mark.parametrize("redirect", [None, 302, 303, 307])
+def test_a_sign_in_page_is_no_delivery_and_fails_the_test(small, plugin, redirect):
+    def answer(request):
+        if redirect and request.path != ["login"]:
+            return redirect, "", {"location": "/login"}
+        return 200, "\ufeff\n<!DOCTYPE html><form>Who are you?</form>"
+
+    with serving(answer) as server:
+        settings = {"baseUrl": server.url, "dataProductId": "p"}
+        target = add_backend(small.home, "B", plugin, **settings) if plugin else server.url
+        [receipt] = export(small.workspace(), target).receipts
+        with pytest.raises(ServiceError, match="web page"):
+            small.workspace().backend(target).test()
+    assert (receipt.delivered, receipt.failed) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "delivered"),
+    [
+        (b"OK", "text/html", 2),
+        (b'{"echo": "<html>"}', "text/html", 2),
+        (b"<ack/>", "application/xml", 2),
+        (b"Please sign in", "text/html", 0),
+        (b"Notice: x <html></html>", "text/plain", 0),
+        ("<div>Anmelden</div>".encode("utf-16"), "text/html", 0),
+        (b'{"status": "error"}', "application/json", 0),
+    ],
+)
+def test_a_200_is_judged_by_what_it_says(small, body, kind, delivered):
+    with serving(lambda _: (200, iter([body]), {"content-type": kind})) as server:
+        assert send(small, server.url).receipts[0].delivered == delivered
+
+
+@pytest.mark.parametrize("reply", [(200, {"status": "partial_success"}), (207, "")])
+def test_a_partial_success_names_the_job(five, reply):
+    with serving(in_turn(CREATED, reply)) as server:
+        [warning] = send(five, server.url).warnings
+    assert warning.code == "PARTLY_DELIVERED"
+    assert warning.message.endswith("lineage of dv/vault/hub_1.")
 
 
 @pytest.mark.parametrize("compressed", [False, True])

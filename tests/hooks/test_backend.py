@@ -9,6 +9,7 @@ from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.hooks import HopProjectHook, LineageBackendHook
 from tests.support import atlas, entropy_data
 from tests.support.airflow import project_connection
+from tests.support.catalogues import StandInDataHub
 from tests.support.exports import event, export, exported
 from tests.support.http_server import serving
 from tests.support.marquez import StandInMarquez
@@ -158,6 +159,23 @@ class TestAirflowsOpenLineageTransport:
             assert send(self.http(server, kind)).errors == []
             assert exported(project.workspace(dataset_namespace="Sales DB"), server.url).unchanged == 2
         assert server.requests[0].headers["x-key"] == KEY
+
+    def test_datahub_takes_the_events(self, send):
+        with serving(StandInDataHub()) as server:
+            assert send(self.http(server) | {"url": f"{server.url}/openapi/openlineage/"}).errors == []
+        assert {platform for edge in server.answer.edges for platform, _ in edge} == {"Sales_DB"}
+
+    def test_a_sign_in_page_is_no_delivery(self, send):
+        with serving(lambda _: (200, "<html>Who are you?</html>")) as server:
+            assert send(self.http(server)).receipts[0].delivered == 0
+
+    def test_a_reply_that_trickles_is_given_up(self, send):
+        def trickle():
+            while not server.stopping.wait(0.01):
+                yield b" "
+
+        with serving(lambda _: (200, trickle())) as server:
+            assert "BACKEND_TIMEOUT" in send(self.http(server) | {"timeout": 0.1}).errors[0]
 
     @pytest.mark.parametrize("kind", ["http", "async_http", "composite"])
     def test_a_failed_delivery_is_not_swallowed(self, send, tmp_path, kind):

@@ -30,6 +30,10 @@ class StandInAtlas:
         self.max_relations = 9000
         #: Qualified names that it will not store.
         self.refuses = set()
+        #: Qualified names that the user may not read.
+        self.hides = set()
+        #: `atlas.search.maxlimit`, and the limit that is used instead of a greater one.
+        self.max_limit, self.default_limit = 10_000, 100
 
     def add(self, type_name, qualified_name, name=None, inputs=(), outputs=(), status="ACTIVE"):
         """As another tool would. Gives the guid."""
@@ -105,7 +109,10 @@ class StandInAtlas:
                 "inputs": [],
                 "outputs": [],
             }
-            attributes = old["attributes"] | entity["attributes"]
+            # What is left out stays, and null removes.
+            attributes = {
+                k: v for k, v in (old["attributes"] | entity["attributes"]).items() if v is not None
+            }
             staged[entity["guid"]] = {**old, "typeName": kind, "status": "ACTIVE", "attributes": attributes}
         for entity in entities:
             for side, references in entity.get("relationshipAttributes", {}).items():
@@ -133,8 +140,11 @@ class StandInAtlas:
                 for one in found
                 if one["attributes"].get(wanted["attributeName"]) == wanted["attributeValue"]
             ]
-        page = found[body.get("offset", 0) :][: min(body.get("limit", 100), 10_000)]
-        entities = {"entities": [_header(one, body.get("attributes", ())) for one in page]} if page else {}
+        limit = body["limit"] if 0 < body.get("limit", 0) <= self.max_limit else self.default_limit
+        page = found[body.get("offset", 0) :][:limit]
+        entities = (
+            {"entities": [self._shown(one, body.get("attributes", ())) for one in page]} if page else {}
+        )
         return 200, {"approximateCount": len(found), **entities}
 
     def _lineage(self, start, direction, depth):
@@ -149,7 +159,7 @@ class StandInAtlas:
             "baseEntityGuid": start,
             "lineageDirection": direction,
             "lineageDepth": depth,
-            "guidEntityMap": {guid: _header(self.entities[guid]) for pair in kept for guid in pair},
+            "guidEntityMap": {guid: self._shown(self.entities[guid]) for pair in kept for guid in pair},
             "relations": [{"fromEntityId": a, "toEntityId": b, "relationshipId": f"{a}{b}"} for a, b in kept],
         }
 
@@ -166,6 +176,16 @@ class StandInAtlas:
                 yield from ((process["guid"], end, far) for end in process[far])
             level, depth = {end for process in crossed for end in process[far]} - seen, depth - 1
             seen |= level
+
+    def _shown(self, entity, more=()):
+        if entity["attributes"]["qualifiedName"] in self.hides:
+            return {
+                "guid": "-1",
+                "typeName": entity["typeName"],
+                "status": entity["status"],
+                "attributes": {},
+            }
+        return _header(entity, more)
 
     def _find(self, type_name, qualified_name):
         named = (

@@ -32,6 +32,7 @@ class Request:
 @dataclass
 class Server:
     #: Takes a Request. Gives `(status, body)` or `(status, body, headers)`, or None to hang up.
+    #: It may also give an iterator of bytes, which are the whole reply, status line and all.
     #: A body is JSON data, text, or an iterator of bytes.
     answer: object
     url: str = ""
@@ -60,7 +61,7 @@ def serving(answer, tls=None):
                 self.close_connection = True
             else:
                 with suppress(OSError):
-                    _write(self, *reply)
+                    _write(self, *reply) if isinstance(reply, tuple) else self.wfile.writelines(reply)
 
         do_GET = do_POST = do_DELETE = respond  # noqa: N815
 

@@ -1,8 +1,8 @@
 """Atlas as a source and as a target."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from hop_lineage_provider.backends.atlas.entities import (
@@ -14,8 +14,8 @@ from hop_lineage_provider.backends.atlas.entities import (
     qualified_name,
     tables_of,
 )
-from hop_lineage_provider.backends.atlas.foreign import ForeignGraph, dataset_of
-from hop_lineage_provider.backends.atlas.rest import AtlasRest, Way
+from hop_lineage_provider.backends.atlas.foreign import ForeignGraph, dataset_of, not_readable
+from hop_lineage_provider.backends.atlas.rest import HIDDEN, AtlasRest, Way
 from hop_lineage_provider.backends.config import BackendConfig
 from hop_lineage_provider.backends.gate_memory import GateMemory
 from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
@@ -25,6 +25,7 @@ from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundErr
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces, NodeKey, job_key
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
+from hop_lineage_provider.core.text_files import load_json
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.merging import lineage_of, read_event
@@ -58,7 +59,9 @@ class AtlasBackend:
         own_seed = self._own_seed(ours, question.seed)
         if own_seed and question.depth == 0:
             return ours
-        found = self._entities_of(own_seed) if own_seed else self._foreign_seeds(question.seed)
+        hidden: set[LineageWarning] = set()
+        hits = self._entities_of(own_seed) if own_seed else self._foreign_seeds(question.seed)
+        found = list(self._readable(hits, hidden))
         starts = [text(one, "guid") or "" for one in found]
         if isinstance(question.seed, JobSeed) and not own_seed:
             starts = [question.seed.name.partition("/")[0]]
@@ -68,7 +71,9 @@ class AtlasBackend:
                 graph.walk(guid, way, 0 if question.depth else 1)
         jobs, stored = graph.jobs()
         loose = (stored.get(text(one, "guid") or "") or dataset_of(one) for one in found if not own_seed)
-        return Lineage((*ours.jobs.values(), *jobs), (*ours.warnings, *graph.warnings), loose)
+        return Lineage(
+            (*ours.jobs.values(), *jobs), dict.fromkeys((*ours.warnings, *hidden, *graph.warnings)), loose
+        )
 
     def deliver(self, delivery: Delivery) -> Receipt:
         if delivery.runs:
@@ -80,15 +85,17 @@ class AtlasBackend:
             self.where, writer.batches(delivery.events), writer.post, dry_run=delivery.dry_run
         )
         guids: dict[NodeKey, str] = {}
+        hidden: set[LineageWarning] = set()
 
         def stale() -> list[NodeKey]:
             namespace = delivery.replaces.job_namespace if delivery.replaces else ""
-            for guid, event in self._events(("namespace", namespace)):
+            for guid, event in self._events(hidden, ("namespace", namespace)):
                 if Ownership.of(event) == delivery.replaces:
                     guids[job_key(namespace, text(event, "job", "name") or "")] = guid
             return sorted(guids.keys() - writer.seen)
 
-        return pruned(receipt, delivery, stale, lambda job: self._rest.delete(guids[job]))
+        receipt = pruned(receipt, delivery, stale, lambda job: self._rest.delete(guids[job]))
+        return replace(receipt, warnings=(*receipt.warnings, *hidden))
 
     def test(self) -> str:
         if self._rest.type_named("Process") is None:
@@ -97,13 +104,24 @@ class AtlasBackend:
         return f"The login is accepted. Our types {'exist' if made else 'will be made by the first export'}."
 
     def _ours(self) -> Lineage:
-        events = [one for _, event in self._events() if (one := read_event(event))]
-        return lineage_of(events, self.where, one_per_job=True)
+        hidden: set[LineageWarning] = set()
+        events = [one for _, event in self._events(hidden) if (one := read_event(event))]
+        found = lineage_of(events, self.where, one_per_job=True)
+        return Lineage(found.jobs.values(), (*found.warnings, *hidden)) if hidden else found
 
-    def _events(self, equal: tuple[str, str] | None = None) -> Iterator[tuple[str, object]]:
-        for entity in self._rest.search(JOB, equal, (EVENT,)):
+    def _readable(self, entities: Iterable[Json], warnings: set[LineageWarning]) -> Iterator[Json]:
+        for entity in entities:
+            if text(entity, "guid") == HIDDEN:
+                warnings.add(not_readable(self.where))
+            else:
+                yield entity
+
+    def _events(
+        self, warnings: set[LineageWarning], equal: tuple[str, str] | None = None
+    ) -> Iterator[tuple[str, object]]:
+        for entity in self._readable(self._rest.search(JOB, equal, (EVENT,)), warnings):
             try:
-                yield entity["guid"], json.loads(text(entity, "attributes", EVENT) or "")
+                yield entity["guid"], load_json(text(entity, "attributes", EVENT) or "")
             except ValueError:
                 name = text(entity, "attributes", "qualifiedName")
                 raise ServiceError(

@@ -4,7 +4,7 @@ import json
 from urllib.parse import quote, unquote
 
 from hop_lineage_provider.core.names import NodeKey, dataset_key
-from hop_lineage_provider.events.facets import Json, present
+from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.reading import items, text
 
 TABLE = "hop_lineage_table"
@@ -80,7 +80,8 @@ def process_of(event: Json) -> Json:
         ]
         for side in ("inputs", "outputs")
     }
-    return {"typeName": JOB, "attributes": present(attributes), "relationshipAttributes": ends}
+    # Atlas keeps the old value of an attribute that is left out, so an empty one is sent as null.
+    return {"typeName": JOB, "attributes": attributes, "relationshipAttributes": ends}
 
 
 def _named(entry: Json) -> Json:

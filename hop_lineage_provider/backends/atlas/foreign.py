@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from hop_lineage_provider.backends.atlas.entities import JOB, TABLE, table_key
-from hop_lineage_provider.backends.atlas.rest import AtlasRest, Way
+from hop_lineage_provider.backends.atlas.rest import HIDDEN, AtlasRest, Way
 from hop_lineage_provider.core.dataset import Dataset, Location
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey, dataset_key, job_key
@@ -22,11 +22,16 @@ _STORAGE_TYPES = frozenset(
 )
 
 
+def not_readable(where: str) -> LineageWarning:
+    message = f"{where} holds entities that this user may not read, so some may be missing or unnamed."
+    return LineageWarning("BACKEND_INCOMPLETE", message)
+
+
 def dataset_of(entity: Json) -> Dataset:
     """Its type is its namespace, and its qualified name its name. Its short name finds it too."""
     kind = text(entity, "typeName") or "DataSet"
     qualified = text(entity, "attributes", "qualifiedName") or text(entity, "guid") or ""
-    if kind == TABLE:
+    if kind == TABLE and "@" in qualified:
         return Dataset(table_key(qualified))
     short = text(entity, "attributes", "name") or qualified
     return Dataset(dataset_key(kind, qualified), symlinks=(dataset_key(kind, short),) * (short != qualified))
@@ -106,6 +111,9 @@ class ForeignGraph:
             for key, one in part(reply, "guidEntityMap").items()
             if part(one).get("status") != "DELETED"
         }
+        hidden = not_readable(self._rest.where)
+        if hidden not in self.warnings and any(text(one, "guid") == HIDDEN for one in active.values()):
+            self.warnings.append(hidden)
         self._entities |= {key: {**part(one), "guid": key} for key, one in active.items()}
         relations = items(reply, "relations")
         self._relations |= {

@@ -13,6 +13,9 @@ Way = Literal["INPUT", "OUTPUT"]
 _UNKNOWN_TYPE = frozenset({"ATLAS-400-00-014", "ATLAS-404-00-001", "ATLAS-400-00-01A"})
 _UNKNOWN_ENTITY = _UNKNOWN_TYPE | {"ATLAS-404-00-005", "ATLAS-404-00-009", "ATLAS-404-00-011"}
 _PAGE = 500
+#: The guid of an entity that the user may not read. Its attributes are gone too.
+HIDDEN = "-1"
+_MAX_HITS = 1_000_000
 
 
 class AtlasRest:
@@ -65,21 +68,29 @@ class AtlasRest:
     def search(
         self, type_name: str, equal: tuple[str, str] | None = None, more: Sequence[str] = ()
     ) -> Iterator[Json]:
-        """The active entities of a type and its subtypes, with `more` attributes than the usual few."""
+        """The active entities of a type and its subtypes, with `more` attributes than the usual few.
+
+        Those that the user may not read are among them, as `HIDDEN`.
+        """
         body: Json = {"typeName": type_name, "excludeDeletedEntities": True, "attributes": list(more)}
         body |= {"limit": _PAGE, "offset": 0, "sortBy": "qualifiedName"}
         if equal:
             body["entityFilters"] = {"attributeName": equal[0], "operator": "eq", "attributeValue": equal[1]}
         seen: set[str | None] = set()
-        while True:
+        previous = None
+        # A short page is not the last: above `atlas.search.maxlimit`, Atlas uses a limit of its own.
+        while body["offset"] < _MAX_HITS:
             reply = self._http.request("POST", self._url("search", "basic"), body=body)
             page = items(self._content(reply, None, _UNKNOWN_TYPE), "entities")
-            fresh = [one for one in page if text(one, "guid") not in seen]
-            seen.update(text(one, "guid") for one in fresh)
-            yield from fresh
-            if len(page) < _PAGE or not fresh:
+            guids = {text(one, "guid") for one in page} - {HIDDEN}
+            if not page:
                 return
-            body["offset"] += _PAGE
+            if guids and page == previous:
+                break
+            yield from (one for one in page if text(one, "guid") not in seen)
+            seen |= guids
+            body["offset"], previous = body["offset"] + len(page), page
+        raise self._http.unexpected("its search results do not end")
 
     def entity(self, type_name: str, qualified_name: str) -> Json | None:
         url = self._url("entity", "uniqueAttribute", "type", type_name)
