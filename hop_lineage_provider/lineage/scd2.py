@@ -95,7 +95,10 @@ class Scd2Rules:
         self._refer_to(self._hashes(Flow.IDENTITY))
         if not self._scd2.include_hash_key:
             return
-        offered = (hub and hub.definition.hash_key_field_name, *(leg.hash_name for leg in self._legs))
+        offered = (
+            hub.definition.hash_key_field_name if hub else None,
+            *(leg.hash_name for leg in self._legs),
+        )
         name = next(filter(None, offered), "")
         self._table.copy(name, self._leg_hashes(name))
         if identity_map:
