@@ -112,7 +112,7 @@ class TablesOnly:
     def _builder(self, feed: NodeKey) -> Json | None:
         if feed not in self._builders:
             job = self._lineage.job_of(feed)
-            self._builders[feed] = job and job_event(job, datetime.now(UTC), "")
+            self._builders[feed] = job_event(job, datetime.now(UTC), "") if job else None
         return self._builders[feed]
 
 

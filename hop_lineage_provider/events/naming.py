@@ -58,21 +58,13 @@ _ONE_FILE = re.compile(r"\^?((?:\\\W|[^\\^$*+?()\[\]{}|])+)\$?")
 _BUCKETS = {"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "gcs": "gs"}
 
 
-def with_conventional_names(
-    lineage: Lineage, databases: "Databases | Callable[[str | None], str]"
-) -> Lineage:
+def with_conventional_names(lineage: Lineage, databases: "Databases") -> Lineage:
     """Each dataset remembers Hop's name for it. One whose place is unknown keeps that name."""
-    from hop_lineage_provider.lineage.databases import Database
-
     places = {key: one.location for key, one in lineage.datasets.items() if one.location}
     quoted = _quoted_by_hop(lineage)
     names = {}
     for key, location in places.items():
-        database = (
-            Database(None, quoted_schema=databases(location.connection_name))
-            if callable(databases)
-            else databases[location.connection_name]
-        )
+        database = databases[location.connection_name]
         if key not in quoted:
             database = database._replace(quoted=str)
         if name := conventional_name(location, database):

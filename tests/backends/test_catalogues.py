@@ -14,7 +14,7 @@ from tests.support.samples import CITY_BIKES
 def send(project, catalogue, **settings):
     with serving(catalogue) as server:
         add_backend(project.home, "C", "OPENLINEAGE", url=server.url + catalogue.PATH, **settings)
-        return export(project.workspace(), "C")
+        return export(project.workspace(), "C").receipts[0]
 
 
 def hub_of(name, *feeds):
@@ -24,7 +24,7 @@ def hub_of(name, *feeds):
 @pytest.mark.parametrize("naming", ["hop", "openlineage"])
 def test_datahub_takes_every_event_and_no_table_becomes_a_hive_table(small, naming):
     datahub = StandInDataHub()
-    assert send(small, datahub, naming=naming).errors == []
+    assert send(small, datahub, naming=naming).errors == ()
     assert len(datahub.edges) >= 2
     assert "hive" not in {platform for edge in datahub.edges for platform, _ in edge}
 
@@ -33,7 +33,7 @@ def test_datahub_takes_every_event_and_no_table_becomes_a_hive_table(small, nami
 def test_datahubs_own_columns_are_kept_when_schemas_are_left_out(small, schemas):
     datahub, table = StandInDataHub(), ("postgres", "crm.public.person")
     datahub.columns[table] = ["ingested"]
-    assert send(small, datahub, naming="openlineage", sendSchemas=schemas).errors == []
+    assert send(small, datahub, naming="openlineage", sendSchemas=schemas).errors == ()
     assert (datahub.columns[table] == ["ingested"]) == (schemas == "N")
 
 
@@ -48,7 +48,7 @@ def test_a_folder_of_the_same_export_keeps_its_symlinks_and_gets_no_engine(small
 def test_openmetadata_gets_tables_and_columns_under_names_that_it_can_find(small, older):
     catalogue = StandInOpenMetadata(older=older)
     result = send(small, catalogue)
-    assert (result.errors, codes_of(result)) == ([], [])
+    assert (result.errors, codes_of(result)) == ((), [])
     assert ("crm.public.person.name", "dw.public.sat_person.name") in catalogue.column_edges
 
 
@@ -58,7 +58,7 @@ def test_local_files_are_left_out_with_a_warning(small):
     small.model("vault.hdv", hub_of("hub_both", "crm", "inbox"), hub_of("hub_file", "inbox"))
     result = send(small, catalogue := StandInOpenMetadata())
     assert catalogue.edges == {("crm.public.person", "dw.public.hub_both")}
-    assert (result.errors, result.receipts[0].delivered, codes_of(result)) == ([], 1, ["DATASETS_LEFT_OUT"])
+    assert (result.errors, result.delivered, codes_of(result)) == ((), 1, ["DATASETS_LEFT_OUT"])
     assert "edge: /in." in result.warnings[0].message
 
 
@@ -86,7 +86,7 @@ def test_a_source_that_openmetadata_lacks_is_a_warning(small, older):
     small.feed("cities", "id", table="city")
     small.model("vault.hdv", hub_of("hub_both", "crm", "cities"), hub_of("hub_city", "cities"))
     result = send(small, StandInOpenMetadata("crm.public.city", older=older))
-    assert (result.errors, result.receipts[0].delivered) == ([], 1 + older)
+    assert (result.errors, result.delivered) == ((), 1 + older)
     assert codes_of(result) == ["EVENTS_IGNORED"] * older + ["PARTLY_DELIVERED"]
     assert "hub_both" in result.warnings[-1].message
     assert older or "does not know crm.public.city" in result.warnings[-1].message
