@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hop_lineage_provider.core.redaction import is_secret_name, safe_url
+from hop_lineage_provider.core.redaction import is_secret_name, masked_sql, masked_text, safe_url
 from hop_lineage_provider.hop.passwords import is_encoded
 from hop_lineage_provider.hop.xml_object import Element
 
@@ -13,6 +13,7 @@ from hop_lineage_provider.hop.xml_object import Element
 _NOISE = frozenset({"xloc", "yloc", "rowmetaxml"})
 _HIDDEN = "(hidden)"
 _URL = re.compile(r"(?:\bjdbc:|\b[a-z][a-z0-9+.-]{1,20}://)[^\s'\"<>]+", re.IGNORECASE)
+_HOLDS_SQL = re.compile(r"sql|query|expression|clause", re.IGNORECASE)
 _INDENT = "  "
 #: Tables are this far below a model's root, as in `<tables><table>`.
 _ELEMENT_DEPTH = 1
@@ -93,8 +94,14 @@ def _name_of(content: object) -> str:
 
 
 def _value_lines(label: str, value: str, indent: str) -> list[str]:
-    value = _HIDDEN if is_encoded(value.strip()) else _URL.sub(lambda url: safe_url(url[0]), value)
+    value = _HIDDEN if is_encoded(value.strip()) else _masked(label, value)
     parts = value.strip().splitlines()
     if len(parts) > 1:
         return [f"{indent}{label}:", *(f"{indent}{_INDENT}{part}".rstrip() for part in parts)]
     return [f"{indent}- {part}" if label == "-" else f"{indent}{label}: {part}" for part in parts]
+
+
+def _masked(label: str, value: str) -> str:
+    # A file does not say its dialect. These two cover the ways to write a string or a comment.
+    value = masked_sql(masked_sql(value, "postgres"), "mysql")
+    return _URL.sub(lambda url: safe_url(url[0]), value if _HOLDS_SQL.search(label) else masked_text(value))
