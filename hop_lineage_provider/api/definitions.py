@@ -146,12 +146,7 @@ class ProjectDefinitions(Definitions):
 def _source_of(record: Record) -> tuple[str, str] | None:
     candidates = [(record.origin.model_filename, record.origin.model_element_name)] if record.origin else []
     if feed := record.dv_source:
-        by_type = {
-            "COMPOSITE": (feed.composite_source_model_filename, feed.composite_source_query_name),
-            "JSON": (feed.json_source_model_filename, feed.json_source_name),
-            "PIPELINE": (feed.pipeline_source_model_filename, feed.pipeline_source_name),
-        }
-        candidates.insert(0, by_type.get(feed.source_type, (None, None)))
+        candidates.insert(0, feed.built_by)
     found = (
         (file, name or record.name) for file, name in candidates if file and file.lower().endswith(".hsm")
     )
