@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import AliasChoices, Field
+from pydantic import ConfigDict, Field
 
 from hop_lineage_provider.hop.json_object import Flag, JsonObject, variant_of
 
@@ -87,10 +87,9 @@ class Macro(JsonObject):
 
 
 class MacroLibrary(JsonObject):
+    model_config = ConfigDict(populate_by_name=False, validate_by_name=False)
+
     name: str
     enabled: Flag = False
-    # No published sample shows the keys of these two lists, so the likely spellings are all read.
-    macros: tuple[Macro, ...] = Field((), validation_alias=AliasChoices("macro", "macros"))
-    variables: tuple[NamedValue, ...] = Field(
-        (), validation_alias=AliasChoices("var", "vars", "variable", "variables")
-    )
+    macros: tuple[Macro, ...] = Field((), validation_alias="macro")
+    variables: tuple[NamedValue, ...] = Field((), validation_alias="var")

@@ -1,189 +1,79 @@
-"""Renders a business table's dbt-style SQL in Jinja's sandbox, within bounds on time and size."""
+"""A business table's dbt-style SQL, rendered with the project's variables and macro libraries."""
 
 import re
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from functools import partial, wraps
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, nodes
-from jinja2.runtime import Context
-from jinja2.sandbox import SandboxedEnvironment
-from jinja2.visitor import NodeTransformer
-
+from hop_lineage_provider.core.redaction import is_secret_name, masked_sql, masked_text, template_secrets
 from hop_lineage_provider.hop.metadata_objects import MacroLibrary
-from hop_lineage_provider.lineage.sql.parsing import MAX_SQL_LENGTH, UnreadableSqlError
-
-MAX_SECONDS = 5.0
+from hop_lineage_provider.hop.passwords import is_encoded
+from hop_lineage_provider.lineage.template_engine import MAX_LENGTH, Rendering, renderings
 
 _MACRO_NAME = re.compile(r"\{%[-+]?\s*macro\s+(\w+)")
-_HUGE_WIDTH = re.compile(r"[%:][^%{}\s]{0,4}(\d{7,}|\*|\{)")
-_PADDING = frozenset(
-    {"center", "ljust", "rjust", "zfill", "indent", "expandtabs", "batch", "slice", "to_bytes"}
+_MAX_PLAIN_LENGTH = 50_000
+#: A tag without a loop, operator, filter, method or macro, whose cost is therefore bounded by its length.
+_PLAIN_TAG = re.compile(
+    r"""\{[{%][-+]?(?:[\s(),=\[\]\d]|'[^'\\{]*'|"[^"\\{]*"|\w++(?=\s*=[^=])"""
+    r"|(?:ref|source|this|var|config|is_incremental|if|elif|else|endif|not|and|or|[Tt]rue|[Ff]alse)\b"
+    r")*+[-+]?[%}]\}"
 )
-_MULTIPLYING = frozenset({"replace", "join", "translate"})
-
-
-class _OutOfBoundsError(TemplateError):
-    pass
-
-
-class _MacroReturn(Exception):  # noqa: N818 - dbt's `return()`, not an error
-    pass
-
-
-class _Metering(NodeTransformer):
-    """Loops and `~` are the two ways to spend time or memory without passing through the sandbox."""
-
-    def visit_For(self, node: nodes.For) -> nodes.Node:  # noqa: N802 - Jinja's naming
-        self.generic_visit(node)
-        node.iter = nodes.Filter(node.iter, "_each", [], [], None, None, lineno=node.lineno)
-        return node
-
-    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:  # noqa: N802
-        self.generic_visit(node)
-        return nodes.Filter(node, "_checked", [], [], None, None, lineno=node.lineno)
-
-
-class _BoundedSandbox(SandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**", "+", "%"})
-
-    def __init__(self) -> None:
-        # Unoptimised, so that nothing is evaluated while compiling, before the clock has started.
-        super().__init__(
-            undefined=StrictUndefined,
-            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
-            optimized=False,
-        )
-        self.deadline = 0.0
-        del self.globals["lipsum"]
-        self.filters = {name: self._guarded(name, function) for name, function in self.filters.items()}
-        self.filters.update(_each=self._each, _checked=self._checked)
-
-    def load(self, source: str) -> Any:
-        return self.from_string(_Metering().visit(self.parse(source)).set_environment(self))
-
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        # The sandbox wraps a string's `format`.
-        owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
-        self._check_arguments(getattr(function, "__name__", ""), (owner, *args, *kwargs.values()))
-        result = super().call(context, function, *args, **kwargs)
-        self._checked(owner)
-        return self._checked(result)
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if operator == "%":
-            self._check_arguments("format", (left,))
-        elif operator == "**" and isinstance(left, int) and isinstance(right, int):
-            _refuse_above(left.bit_length() * right * 100)
-        elif operator == "*" and isinstance(left, int) and isinstance(right, int):
-            _refuse_above((left.bit_length() + right.bit_length()) * 100)
-        elif operator == "*":
-            _refuse_above(_extent(left) * _extent(right))
-        return self._checked(super().call_binop(context, operator, left, right))
-
-    def _guarded(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(function)
-        def guarded(*args: Any, **kwargs: Any) -> Any:
-            self._check_arguments(name, (*args, *kwargs.values()))
-            return self._checked(function(*args, **kwargs))
-
-        return guarded
-
-    def _check_arguments(self, name: str, arguments: tuple[Any, ...]) -> None:
-        if name in _PADDING:
-            _refuse_above(max((value for value in arguments if isinstance(value, int)), default=0))
-        elif name in _MULTIPLYING:
-            sizes = sorted(len(value) for value in arguments if isinstance(value, str | list | tuple | range))
-            _refuse_above(sizes[-1] * sizes[-2] // 10 if len(sizes) > 1 else 0)
-        elif name == "format" and any(
-            isinstance(text, str) and _HUGE_WIDTH.search(text) for text in arguments
-        ):
-            _refuse_above(MAX_SQL_LENGTH + 1)
-
-    def _each(self, items: Iterable[Any]) -> Iterator[Any]:
-        return (self._checked(item) for item in items)
-
-    def _checked(self, value: Any) -> Any:
-        if time.monotonic() > self.deadline:
-            raise _OutOfBoundsError(f"it takes longer than {MAX_SECONDS:g} s")
-        _refuse_above(len(value) if isinstance(value, str | bytes | list | tuple | dict) else 0)
-        return value
+_BUILT_IN = frozenset({"var", "config", "is_incremental"})
 
 
 class TemplateRenderer:
-    """One for each set of macro libraries. A macro is compiled when it is first called."""
+    """One for each set of macro libraries."""
 
     def __init__(self, libraries: Iterable[MacroLibrary], hop_variable: Callable[[str], str | None]) -> None:
-        self._sandbox = _BoundedSandbox()
         self._hop_variable = hop_variable
-        self._library_variables: dict[str, str] = {}
-        self._compiled: dict[str, Any] = {}
-        self._sandbox.globals.update(
-            {
-                "var": self._var,
-                "config": lambda *_, **__: "",
-                "is_incremental": lambda: False,
-                "execute": True,
-            }
-        )
-        self._sandbox.globals["return"] = _return
+        self._variables: dict[str, str] = {}
+        self._macros: dict[str, str] = {}
+        self._secrets: set[str] = set()
         for library in libraries:
-            self._library_variables.update({entry.name: entry.value for entry in library.variables})
+            for entry in library.variables:
+                self._variables.setdefault(entry.name, entry.value)
+                if is_secret_name(entry.name) or is_encoded(entry.value):
+                    self._secrets.add(entry.value.strip("'"))
             for macro in library.macros:
                 source = macro.jinja_source
                 if not _MACRO_NAME.search(source):
                     source = f"{{% macro {macro.name}() %}}{source}{{% endmacro %}}"
-                for name in _MACRO_NAME.findall(source):
-                    self._sandbox.globals[name] = partial(self._call_macro, source, name)
+                self._macros.update(dict.fromkeys(_MACRO_NAME.findall(source), source))
+                self._secrets.update(template_secrets(source))
+        self._lower_case = {name.lower(): value for name, value in reversed(self._variables.items())}
 
-    def render(self, source: str, names: Mapping[str, Any]) -> str:
-        """`names` holds the table's own `ref`, `source` and `this`, which macros see too."""
+    def render(
+        self, source: str, calls: Mapping[str, Callable[..., Any]], dialect: str | None = None
+    ) -> list[Rendering]:
+        """The full load's SQL, then that of the other branches. `calls` answers for the table itself."""
         if not any(mark in source for mark in ("{{", "{%", "{#")):
-            return source
-        self._sandbox.globals.update(names)
-        self._sandbox.deadline = time.monotonic() + MAX_SECONDS
-        pieces, length = [], 0
+            return [Rendering("full", source)]
+        if len(source) > MAX_LENGTH:
+            return [Rendering("full", problem=f"it is longer than {MAX_LENGTH:,} characters")]
+        answers = {**calls, "var": self._variable, "macro": self._macros.get}
+        found: list[Rendering] = []
         try:
-            for piece in self._sandbox.load(source).generate():
-                pieces.append(piece)
-                length += len(piece)
-                _refuse_above(length)
-        except TemplateSyntaxError as error:
-            raise UnreadableSqlError(
-                f"its Jinja has an error at line {error.lineno}: {error.message}"
-            ) from error
-        except Exception as error:  # A template can raise whatever Python can.
-            raise UnreadableSqlError(
-                f"its Jinja cannot be rendered: {str(error) or type(error).__name__}"
-            ) from error
-        return "".join(pieces).strip()
+            for rendering in self._engine(source)(
+                source, list(self._macros), lambda call, *names: answers[call](*names)
+            ):
+                found.append(rendering)
+        except Exception as error:  # The worker was ended, or a call of the template's was refused.
+            found.append(Rendering("variable" if found else "full", problem=str(error)))
+        # Only here is it known which values came from a secret's name.
+        secrets = self._secrets | template_secrets(source)
+        return [
+            Rendering(kind, masked_sql(sql, dialect, secrets), problem and masked_text(problem, secrets))
+            for kind, sql, problem in found
+        ]
 
-    def _var(self, name: str, *default: Any, **named: Any) -> Any:
-        for value in (self._hop_variable(name), self._library_variables.get(name)):
-            if value is not None:
-                return value
-        for value in (*default, *named.values()):
-            return value
-        raise TemplateError(f"var({name!r}) has no value and no default")
+    def _engine(self, source: str) -> Callable[..., Iterable[Rendering]]:
+        if len(source) <= _MAX_PLAIN_LENGTH and _BUILT_IN.isdisjoint(self._macros):
+            rest = _PLAIN_TAG.sub("", source)
+            if "{{" not in rest and "{%" not in rest:
+                return renderings
+        from hop_lineage_provider.lineage.template_worker import renderings_in_worker
 
-    def _call_macro(self, source: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        if source not in self._compiled:
-            self._compiled[source] = self._sandbox.load(source)
-        try:
-            return getattr(self._compiled[source].make_module(), name)(*args, **kwargs)
-        except _MacroReturn as returned:
-            return returned.args[0]
+        return renderings_in_worker
 
-
-def _return(value: Any) -> None:
-    raise _MacroReturn(value)
-
-
-def _extent(value: Any) -> int:
-    return len(value) if isinstance(value, Sized) else value if isinstance(value, int) else 0
-
-
-def _refuse_above(size: int) -> None:
-    if size > MAX_SQL_LENGTH:
-        raise _OutOfBoundsError(f"it builds a value of more than {MAX_SQL_LENGTH:,} characters")
+    def _variable(self, name: str) -> str | None:
+        values = (self._hop_variable(name), self._variables.get(name), self._lower_case.get(name.lower()))
+        return next((value for value in values if value is not None), None)
