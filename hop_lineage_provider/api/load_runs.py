@@ -65,6 +65,7 @@ def export_load_runs(
         loads, warnings = _loads(_runs(database, tables, wave, since), tables)
         if not loads:
             raise database.no_runs("the project's tables " + (f"since {since}" if since else "in that wave"))
+        warnings += database.warnings(stored_models(tables))
         failed_steps: dict[tuple[str, str], list[str]] = {}
         for step in database.steps({load.run.id for _, load in loads if load.failed}):
             if step.errors:

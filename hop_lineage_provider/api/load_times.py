@@ -14,12 +14,12 @@ from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.load_runs import exported_load
 from hop_lineage_provider.graph.critical_path import critical_path
-from hop_lineage_provider.ops.clock import parse_instant
+from hop_lineage_provider.ops.clock import parse_instant, plausible_ms
 from hop_lineage_provider.ops.connect import LONG_WAIT, SHORT_WAIT, Timeouts
 from hop_lineage_provider.ops.database import NoRunsError
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
-from hop_lineage_provider.ops.records import table_loaded_by
+from hop_lineage_provider.ops.records import stored_models, table_loaded_by
 from hop_lineage_provider.ops.rule import SlowRule, Verdict
 from hop_lineage_provider.ops.snapshot import take_snapshot
 
@@ -29,9 +29,11 @@ _EXPORT_WAIT = Timeouts(SHORT_WAIT.connect, LONG_WAIT.query)
 def with_load_times(workspace: Workspace, view: View, wave: str | None = None) -> View:
     """The view with its load times, as of `wave` or now, and its critical path. Trouble is a warning."""
     verdicts: Mapping[NodeKey, Verdict] = {}
-    warnings = []
+    warnings: list[LineageWarning] = []
     try:
-        verdicts = _verdicts(workspace, (node.job for node in view.nodes if node.job), wave, SHORT_WAIT)
+        verdicts, warnings = _verdicts(
+            workspace, (node.job for node in view.nodes if node.job), wave, SHORT_WAIT
+        )
     except NoOpsDatabaseError:
         pass
     except HopLineageError as error:
@@ -44,7 +46,7 @@ def with_load_times(workspace: Workspace, view: View, wave: str | None = None) -
 def stamp_load_times(workspace: Workspace, lineage: Lineage) -> Lineage:
     """Each job with its table's latest successful load, for the `hop_ops` facet. Trouble is a warning."""
     try:
-        verdicts = _verdicts(workspace, lineage.jobs.values(), None, _EXPORT_WAIT)
+        verdicts, _ = _verdicts(workspace, lineage.jobs.values(), None, _EXPORT_WAIT)
     except NoOpsDatabaseError:
         return lineage
     except HopLineageError as error:
@@ -56,7 +58,7 @@ def stamp_load_times(workspace: Workspace, lineage: Lineage) -> Lineage:
 
 def recent_runs(workspace: Workspace, job: Job, wave: str | None = None) -> dict[str, object]:
     """`{"load": its badge or None, "runs": its last 20 loads, oldest first}`."""
-    verdict = _verdicts(workspace, [job], wave, SHORT_WAIT).get(job.key)
+    verdict = _verdicts(workspace, [job], wave, SHORT_WAIT)[0].get(job.key)
     if verdict is None:
         return {"load": None, "runs": []}
     runs = [
@@ -88,16 +90,17 @@ def snapshot_load_history(workspace: Workspace, lineage: Lineage) -> bytes | Non
 
 def _verdicts(
     workspace: Workspace, jobs: Iterable[Job], wave: str | None, timeouts: Timeouts
-) -> dict[NodeKey, Verdict]:
+) -> tuple[dict[NodeKey, Verdict], list[LineageWarning]]:
     tables = {job.key: table for job in jobs if (table := table_loaded_by(job))}
     if not tables:
-        return {}
+        return {}, []
     with open_ops(workspace, timeouts) as database:
         history = read_history(database, tables.values(), wave)
         if wave and not history.runs and not database.runs_in_waves([wave]):
             raise database.no_runs(f"wave {wave}")
+        warnings = database.warnings(stored_models(tables.values()))
     rule = SlowRule()
-    return {key: rule.judge(history.of(table)) for key, table in tables.items()}
+    return {key: rule.judge(history.of(table)) for key, table in tables.items()}, warnings
 
 
 def _load_time(node: ViewNode, verdicts: Mapping[NodeKey, Verdict]) -> LoadTime | None:
@@ -111,7 +114,7 @@ def _load_time(node: ViewNode, verdicts: Mapping[NodeKey, Verdict]) -> LoadTime 
 
 
 def _exported_time(stamp: ExportedLoad | None) -> LoadTime | None:
-    if stamp is None or not stamp.duration_ms or stamp.duration_ms < 0:
+    if stamp is None or not plausible_ms(stamp.duration_ms):
         return None
     try:
         finished_at = parse_instant(stamp.last_success_at or "", "lastSuccessAt")

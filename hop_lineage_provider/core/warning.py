@@ -7,6 +7,7 @@ from hop_lineage_provider.core.errors import InputError
 
 # These report what the question asked for, or load times; they cast no doubt on the lineage.
 _HARMLESS = frozenset({"DEPTH_CLIPPED", "LAYER_DROPPED", "OPS_UNAVAILABLE", "SEED_ISOLATED"})
+_HARMLESS |= {"BAD_LOAD_TIME", "CLOCK_AHEAD", "CLOCK_CHANGED"}
 
 
 class LineageWarning(NamedTuple):

@@ -1,9 +1,20 @@
 """OPS times are the wall clock of Hop's JVM, in a zone that is stored nowhere."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import TypeGuard
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hop_lineage_provider.core.errors import InputError
+
+#: Stored times outside these are placeholders, such as the epoch or the year 9999.
+EARLIEST, LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+#: No load takes longer, so a longer time is a damaged row.
+LONGEST_LOAD = timedelta(days=31)
+_LONGEST_MS = LONGEST_LOAD.total_seconds() * 1000
+#: How far two machines' clocks may differ without a word.
+CLOCK_DRIFT = timedelta(minutes=5)
+#: How far ahead a missing `ops_timezone` can put a load that has just ended.
+ZONE_REACH = timedelta(hours=14) + CLOCK_DRIFT
 
 
 class OpsClock:
@@ -29,8 +40,26 @@ class OpsClock:
             return stored.replace(tzinfo=self.zone, fold=1).astimezone(UTC)
         return instant
 
+    def second_pass(self, instant: datetime) -> datetime:
+        """When the clocks showed the same time again, after going back. If they did not, `instant`."""
+        return instant.astimezone(self.zone).replace(fold=1).astimezone(UTC)
+
+    def repeats(self, instant: datetime) -> bool:
+        local = instant.astimezone(self.zone)
+        return local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+
     def to_stored(self, instant: datetime) -> datetime:
         return instant.astimezone(self.zone).replace(tzinfo=None)
+
+
+def is_plausible(stored: object) -> TypeGuard[datetime]:
+    """MySQL's driver gives its zero date as text."""
+    return isinstance(stored, datetime) and EARLIEST.year <= stored.year < LATEST.year
+
+
+def plausible_ms(duration: float | None) -> int | None:
+    """None for 0, which Hop writes for a time that it does not know, and for what cannot be a load's time."""
+    return int(duration) if duration and 1 <= duration <= _LONGEST_MS else None
 
 
 def parse_instant(value: datetime | str, setting: str) -> datetime:
@@ -42,5 +71,7 @@ def parse_instant(value: datetime | str, setting: str) -> datetime:
             raise InputError(
                 "BAD_TIME", f"{setting} is {value!r}, which is not a time like 2026-07-06T02:00:00+00:00."
             ) from error
+    if not 1900 <= value.year < LATEST.year:
+        raise InputError("BAD_TIME", f"{setting} is in the year {value.year}, when nothing was loaded.")
     offset_known = value if value.tzinfo else value.replace(tzinfo=UTC)
     return datetime.fromtimestamp(offset_known.timestamp(), UTC)

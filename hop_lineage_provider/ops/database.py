@@ -6,13 +6,21 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from hop_lineage_provider.core.errors import ServiceError
-from hop_lineage_provider.ops.clock import OpsClock
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.ops.clock import (
+    CLOCK_DRIFT,
+    EARLIEST,
+    LATEST,
+    ZONE_REACH,
+    OpsClock,
+    is_plausible,
+    plausible_ms,
+)
 from hop_lineage_provider.ops.connect import (
     LONG_WAIT,
     Timeouts,
@@ -22,8 +30,9 @@ from hop_lineage_provider.ops.connect import (
     stored_schema_name,
 )
 from hop_lineage_provider.ops.location import OpsLocation
-from hop_lineage_provider.ops.queries import RUN_COLUMNS, Queries, Statement, runs_read_per_model
-from hop_lineage_provider.ops.records import Insight, ModelRef, Pipeline, Run, Step
+from hop_lineage_provider.ops.queries import Queries, Statement, runs_read_per_model
+from hop_lineage_provider.ops.records import Insight, ModelRef, Run, Step
+from hop_lineage_provider.ops.run_rows import RunReader, model_of
 
 _NEEDED_COLUMNS = {
     "load_run": ("run_id", "model_type", "model_name", "finished_at"),
@@ -31,7 +40,6 @@ _NEEDED_COLUMNS = {
 }
 _OPTIONAL_TABLES = ("load_transform_metric", "load_insight")
 _REFUSAL = re.compile("denied|not authorized", re.IGNORECASE)
-_FINISH = RUN_COLUMNS.index("finished_at")
 # Wide enough for any clock change, and for SQLite comparing times as text.
 _MARGIN = timedelta(days=1)
 
@@ -47,6 +55,13 @@ class RecentRuns(NamedTuple):
     runs: list[Run]
     #: The models that have older runs too.
     cut: set[ModelRef]
+
+
+class Misdated(NamedTuple):
+    model: ModelRef
+    wave: str | None
+    #: As stored.
+    finished_at: object
 
 
 class _Span(NamedTuple):
@@ -75,13 +90,29 @@ class OpsDatabase:
         self.where = describe(location.url) + (f", schema {self._schema}" if self._schema else "")
         self._present = {table: self._columns_of(table) for table in (*_NEEDED_COLUMNS, *_OPTIONAL_TABLES)}
         self._queries = Queries(dialect, self._schema, self._present)
+        self._reader = RunReader(clock)
+        #: The runs whose finish is too far off to count for "the latest".
+        self.misdated = self._find_misdated()
+
+    def warnings(self, models: Collection[ModelRef] | None = None) -> list[LineageWarning]:
+        """About the times of these models' runs. Ask after reading them."""
+        return self._reader.warnings(models)
+
+    def in_repeated_hour(self, runs: Collection[Run]) -> bool:
+        """Whether the clocks showed one of their times twice that night."""
+        return any(self._clock.repeats(time) for run in runs for time in (run.started_at, run.finished_at))
 
     def recent_runs(self, models: Collection[str] | None, up_to_wave: str | None) -> RecentRuns:
         """Two queries. The first says how far back to look, so that the second ranks few of the runs."""
         spans = [
-            _Span(_model(layer, name), count, _as_stored(first or last), _as_stored(last))
+            _Span(
+                model_of(layer, name),
+                count,
+                _as_stored(first if is_plausible(first) else last),
+                _as_stored(last),
+            )
             for layer, name, count, first, last in self._rows(self._queries.model_spans(models, up_to_wave))
-            if last and (models is None or name in models)
+            if is_plausible(last) and (models is None or name in models)
         ]
         if not spans:
             return RecentRuns([], set())
@@ -110,7 +141,7 @@ class OpsDatabase:
         newest = [
             (self._clock.to_utc(finished_at), wave or "")
             for layer, name, wave, finished_at in rows
-            if finished_at and (models is None or _model(layer, name) in models)
+            if is_plausible(finished_at) and (models is None or model_of(layer, name) in models)
         ]
         if not newest:
             raise self.no_runs("these models" if models is not None else "any model")
@@ -131,7 +162,8 @@ class OpsDatabase:
             return []
         ids, size = sorted(run_ids), self._queries.longest_list
         lists = (ids[start : start + size] for start in range(0, len(ids), size))
-        return [Step(*row) for some in lists for row in self._rows(self._queries.steps(some))]
+        rows = (row for some in lists for row in self._rows(self._queries.steps(some)))
+        return [Step._make((*row[:-1], row[-1] and plausible_ms(row[-1]))) for row in rows]
 
     def insights(self, wave: str) -> list[Insight]:
         if not self._present["load_insight"]:
@@ -139,7 +171,8 @@ class OpsDatabase:
         return [Insight(*row) for row in self._rows(self._queries.insights(wave))]
 
     def no_runs(self, subject: str) -> NoRunsError:
-        return NoRunsError(f"The OPS database at {self.where} has no runs of {subject}.")
+        trouble = "".join(f" {warning.message}" for warning in self.warnings())
+        return NoRunsError(f"The OPS database at {self.where} has no runs of {subject}.{trouble}")
 
     def _columns_of(self, table: str) -> frozenset[str]:
         # A query, not the catalog: it finds views and synonyms, and fails where we may not read.
@@ -172,31 +205,27 @@ class OpsDatabase:
             raise ServiceError("OPS_UNAVAILABLE", message) from error
 
     def _runs(self, statement: Statement) -> list[Run]:
-        runs: dict[str, Run] = {}
-        to_utc, split = self._clock.to_utc, len(RUN_COLUMNS)
-        for row in self._rows(statement):
-            if row[_FINISH] is None:
-                continue
-            run = runs.get(row[0]) or runs.setdefault(row[0], self._run(*row[:split]))
-            if row[split] is None:
-                continue
-            started, duration, longest_step = row[-3:]
-            started = started and to_utc(started, run.started_at)
-            approximate = duration is None and bool(longest_step)
-            # Hop writes 0 for a time that it does not know.
-            duration = max(int(duration or longest_step or 0), 0) or None
-            run.pipelines.append(Pipeline._make((*row[split:-3], started, duration, approximate)))
-        for run in runs.values():
-            run.pipelines.sort(key=itemgetter(0))
-        return sorted(runs.values(), key=lambda run: run.order)
+        return self._reader.runs(self._rows(statement))
 
-    def _run(self, *row: Any) -> Run:
-        run_id, layer, name, wave, workflow, started, finished, success, errors = row
-        started_at = self._clock.to_utc(started or finished)
-        finished_at = self._clock.to_utc(finished, started_at)
-        return Run(
-            run_id, _model(layer, name), wave or None, workflow, started_at, finished_at, success, errors
-        )
+    def _find_misdated(self) -> list[Misdated]:
+        """Keeps runs from long ago or far ahead out of later queries: one would hide every later load."""
+        now, stored = self._reader.now, self._clock.to_stored
+        earliest, horizon = _as_stored(EARLIEST), stored(now + ZONE_REACH)
+        # SQLite may hold UTC whatever the zone.
+        present = min(stored(now), _as_stored(now)) + CLOCK_DRIFT
+        found = [
+            Misdated(model_of(layer, name), wave, finish)
+            for layer, name, wave, *ends in self._rows(self._queries.finishes_outside(earliest, present))
+            for finish in dict.fromkeys(ends)
+        ]
+        found = [
+            run for run in found if not is_plausible(at := run.finished_at) or self._clock.to_utc(at) > now
+        ]
+        alone = bool(found) and not self._rows(self._queries.count_finished(earliest, horizon))[0][0]
+        set_aside = [run for run in found if self._reader.note_finish(*run, alone=alone)]
+        if set_aside:
+            self._queries.credible = earliest, _as_stored(LATEST) if alone else horizon
+        return set_aside
 
 
 def _reach(spans: Sequence[_Span]) -> dict[datetime, set[str]]:
@@ -213,10 +242,6 @@ def _reach(spans: Sequence[_Span]) -> dict[datetime, set[str]]:
 
 def _as_stored(time: datetime) -> datetime:
     return time.replace(tzinfo=None)
-
-
-def _model(layer: str | None, name: str | None) -> ModelRef:
-    return ModelRef((layer or "").strip().upper(), name or "")
 
 
 def _is_missing_table(error: sa.exc.DBAPIError) -> bool:

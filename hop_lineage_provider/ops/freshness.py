@@ -7,9 +7,10 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import History, TableHistory, read_history
-from hop_lineage_provider.ops.records import MILLISECOND, Run, TableLoad, TableRef
+from hop_lineage_provider.ops.records import MILLISECOND, Run, TableLoad, TableRef, stored_models
 
 # Hop publishes a run within about a second of its last pipeline's end.
 _PUBLISHING = timedelta(seconds=2)
@@ -44,6 +45,7 @@ class Freshness:
     never_measured: list[TableRef] = field(default_factory=list)
     #: With the reason.
     waiting: dict[TableRef, str] = field(default_factory=dict)
+    warnings: Sequence[LineageWarning] = ()
 
     @property
     def ready(self) -> bool:
@@ -63,7 +65,7 @@ class Freshness:
             ("Presumed loaded, as Hop lost their rows", self.presumed),
         ):
             lines += [f"{title}: {', '.join(map(str, tables))}."] if tables else []
-        return "\n".join(lines)
+        return "\n".join([*lines, *map(str, self.warnings)])
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -73,18 +75,20 @@ class Freshness:
             "presumed": [str(table) for table in self.presumed],
             "neverMeasured": [str(table) for table in self.never_measured],
             "waitingFor": [str(table) for table in self.waiting],
+            "warnings": [warning.to_json() for warning in self.warnings],
         }
 
 
 def check_freshness(database: OpsDatabase, awaited: AwaitedTables, since: datetime) -> Freshness:
-    """A load counts when it ended at or after `since`."""
+    """A load counts when it ended at or after `since`. One that is stamped in the future proves nothing."""
     history = read_history(database, awaited.tables)
     if all(table in awaited.unmeasurable and table.model_ref not in history.runs for table in awaited.tables):
         names = ", ".join(map(str, awaited.tables))
         raise InputError(
             "NOTHING_MEASURED", f"Hop records no load of {names}, so waiting would prove nothing."
         )
-    found = Freshness(since)
+    history = history.until_now()
+    found = Freshness(since, warnings=database.warnings(stored_models(awaited.tables)))
     lone: list[TableHistory] = []
     lost_positions = cache(_lost_positions)
     for table in awaited.tables:
@@ -153,7 +157,7 @@ def _lost_with_their_runs(
     former = _with_neighbours(database.runs_in_waves({own.loads[-1].run.wave or "" for own in tables}))
     gaps: dict[tuple[object, object], int] = {}
     for run, (_, following) in _with_neighbours(database.runs_finished_between(since)).values():
-        if following and run.success and run.finished_at >= since:
+        if following and not following.in_future and run.success and run.finished_at >= since:
             pair = run.model, following.model
             gaps[pair] = max(gaps.get(pair, 0), (following.started_at - run.finished_at) // MILLISECOND)
     lost = []

@@ -27,6 +27,8 @@ class TableHistory:
     state: LoadState
     #: Later runs of its batch, which have no row for it.
     missed_runs: Sequence[Run] = ()
+    #: Where its last load is stamped in the future: the history if that is in truth an old one.
+    until_now: "TableHistory | None" = None
 
 
 class History:
@@ -43,6 +45,7 @@ class History:
 
     def add(self, runs: Iterable[Run]) -> None:
         self._missed.clear()
+        self._until_now: History | None = None
         changed = set()
         for run in runs:
             if run.id not in self._ids:
@@ -88,7 +91,18 @@ class History:
             state = LoadState.NOT_IN_LAST_WAVE
         else:
             state = LoadState.MEASURED
-        return TableHistory(table, loads, state, missed)
+        in_doubt = last.run.in_future and self.wave is None
+        return TableHistory(table, loads, state, missed, self.until_now().of(table) if in_doubt else None)
+
+    def until_now(self) -> "History":
+        """Without the runs that are stamped in the future."""
+        if self._until_now is None:
+            runs = [run for runs in self.runs.values() for run in runs]
+            past = [run for run in runs if not run.in_future]
+            if len(past) == len(runs):
+                return self
+            self._until_now = History(past, self.wave)
+        return self._until_now
 
     def with_strays(self, tables: Sequence[TableRef]) -> list[TableRef]:
         """Adds what these tables' models last loaded under other names: Hop may run another version."""

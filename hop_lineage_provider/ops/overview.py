@@ -128,6 +128,7 @@ class WaveOverview:
     ends_early: bool = False
     #: The outcome of the task that ran Hop, where it is known.
     task_succeeded: bool | None = None
+    clock_warnings: Sequence[LineageWarning] = ()
 
     @property
     def workflow(self) -> str | None:
@@ -173,7 +174,7 @@ class WaveOverview:
     @property
     def warnings(self) -> list[LineageWarning]:
         recorded_failure = any(model.success is False for model in self.models)
-        found = []
+        found = [*self.clock_warnings]
         if self.task_succeeded is False and not recorded_failure:
             message = "The load task failed, but no recorded run did. Hop's log has the cause."
             found.append(LineageWarning("LOAD_TASK_FAILED", message))
@@ -233,7 +234,15 @@ def read_overview(
     recorded = {model.model for model in models}
     in_order = sorted(dict.fromkeys(table.model_ref for table in expected), key=_layer_order)
     absent = [model for model in in_order if model not in recorded]
-    return WaveOverview(wave, models, absent, bool(absent) and absent[-1] == in_order[-1], task_succeeded)
+    warnings = database.warnings(stored_models(tables) if tables else None)
+    if database.in_repeated_hour(runs):
+        message = (
+            "The wave ran in the hour that repeats when the clocks go back, and Hop does not record in which "
+            "pass. Its times are the shortest reading; each table's own duration is exact."
+        )
+        warnings.append(LineageWarning("CLOCK_CHANGED", message))
+    ends_early = bool(absent) and absent[-1] == in_order[-1]
+    return WaveOverview(wave, models, absent, ends_early, task_succeeded, warnings)
 
 
 def _models(

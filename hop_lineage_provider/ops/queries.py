@@ -16,6 +16,7 @@ _SPARE_RUNS = 4
 # SQL Server takes 2,100 values in a statement. A list that is too long is applied after reading instead.
 _LONGEST_LIST = {"mssql": 1000}
 _LONGEST_LIST_ELSEWHERE = 10_000
+_EPOCH_JULIAN_DAY = 2440587.5
 
 RUN_COLUMNS = (
     *("run_id", "model_type", "model_name", "workflow_execution_id", "workflow_name"),
@@ -54,6 +55,23 @@ class Queries:
         self._step = tables["load_transform_metric"]
         self._insight = tables["load_insight"]
         self._wave = self._column(self._run, "workflow_execution_id")
+        #: Where set, only runs that finished between these count for "the latest".
+        self.credible: tuple[datetime, datetime] | None = None
+
+    def finishes_outside(self, start: datetime, end: datetime) -> Statement:
+        """The type, name, wave, and first and last finish of each model's such runs in a wave."""
+        run = self._run
+        keys: list[sa.ColumnElement[Any]] = [run.c.model_type, run.c.model_name]
+        keys += [self._wave] if "workflow_execution_id" in self._present[run.name] else []
+        ends = sa.func.min(run.c.finished_at), sa.func.max(run.c.finished_at)
+        return (
+            sa.select(run.c.model_type, run.c.model_name, self._wave, *ends)
+            .where(~self._finished_within(start, end))
+            .group_by(*keys)
+        )
+
+    def count_finished(self, start: datetime, end: datetime) -> Statement:
+        return sa.select(sa.func.count()).select_from(self._run).where(self._finished_within(start, end))
 
     def model_spans(self, models: Collection[str] | None, up_to_wave: str | None) -> Statement:
         """Each model's type, name, number of runs, and first and last finish."""
@@ -107,7 +125,9 @@ class Queries:
 
     def loads_finished_between(self, start: datetime, end: datetime | None) -> Statement:
         early_enough = self._run.c.finished_at <= end if end else sa.true()
-        return self._with_pipelines(self._runs(self._finished_since(start) & early_enough))
+        return self._with_pipelines(
+            self._runs(self._finished_since(start) & early_enough & self._ended_by(None))
+        )
 
     def newest_run(self, models: Collection[str] | None) -> Statement:
         """Each model's newest finish with its wave; the caller picks among them."""
@@ -119,7 +139,7 @@ class Queries:
 
     def overtaken_waves(self, waves: Collection[str]) -> Statement:
         """The waves after whose end one of their models has run again."""
-        newest = self._newest_finishes()
+        newest = self._newest_finishes(self._ended_by(None))
         return (
             sa.select(self._wave)
             .join_from(self._run, newest, self._same_model(newest))
@@ -145,7 +165,7 @@ class Queries:
         return _LONGEST_LIST.get(self._dialect, _LONGEST_LIST_ELSEWHERE)
 
     def _runs(self, condition: Condition) -> Statement:
-        return sa.select(*self._columns(self._run, RUN_COLUMNS)).where(condition, self._ended_by(None))
+        return sa.select(*self._columns(self._run, RUN_COLUMNS)).where(condition)
 
     def _with_pipelines(self, runs: Statement) -> Statement:
         chosen, pipeline = runs.subquery("chosen"), self._pipeline
@@ -187,10 +207,23 @@ class Queries:
 
     def _ended_by(self, wave: str | None) -> Condition:
         finished_at = self._run.c.finished_at
+        credible = self._finished_within(*self.credible) if self.credible else finished_at.is_not(None)
         if wave is None:
-            return finished_at.is_not(None)
+            return credible
         end = sa.select(sa.func.max(finished_at)).where(self._wave == wave).correlate(None)
-        return finished_at <= end.scalar_subquery()
+        by_then = finished_at <= end.scalar_subquery()
+        return by_then & (credible | (self._wave == wave)) if self.credible else by_then
+
+    def _finished_within(self, start: datetime, end: datetime) -> Condition:
+        finished_at = self._run.c.finished_at
+        if self._dialect != "sqlite":
+            return finished_at.between(start, end)
+        # Text in any ISO form, or epoch milliseconds.
+        day = sa.case(
+            (sa.func.typeof(finished_at) == "text", sa.func.julianday(finished_at)),
+            else_=sa.type_coerce(finished_at, sa.Float) / 86_400_000 + _EPOCH_JULIAN_DAY,
+        )
+        return day.between(sa.func.julianday(start.isoformat()), sa.func.julianday(end.isoformat()))
 
     def _among(self, column: sa.ColumnElement[Any], values: Collection[str] | None) -> Condition:
         if values is None or len(values) > self.longest_list:

@@ -113,6 +113,8 @@ class Run:
     success: bool | None
     error_count: int | None
     pipelines: list[Pipeline] = field(default_factory=list)
+    #: Its finish has not come yet, so it may be the newest run or an old one.
+    in_future: bool = False
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
@@ -132,7 +134,7 @@ class Run:
 
 @dataclass(slots=True, eq=False)
 class TableLoad:
-    """One table's pipelines in one run. Row counts are lower bounds: Hop counts one copy of a transform."""
+    """One table's pipelines in one run. Row counts are lower bounds before Data Hopper EDW 0.15."""
 
     run: Run
     pipelines: list[Pipeline]

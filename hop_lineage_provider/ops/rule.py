@@ -68,6 +68,15 @@ class SlowRule:
         return None if name is None else _milliseconds(self.limits[name], name)
 
     def judge(self, history: TableHistory) -> "Verdict":
+        """Where the clock leaves open which load is the latest, a slow or failed one is not passed over."""
+        verdict = self._judge(history)
+        if history.until_now and not verdict.slow and history.state is not LoadState.FAILED:
+            other = self._judge(history.until_now)
+            if other.slow or other.history.state is LoadState.FAILED:
+                return other
+        return verdict
+
+    def _judge(self, history: TableHistory) -> "Verdict":
         good = [load for load in history.loads if load.duration_ms and not load.failed]
         if not good:
             return Verdict(history)
@@ -137,6 +146,6 @@ def _is_number(value: object) -> bool:
 
 def _milliseconds(duration: Duration, setting: str) -> int:
     seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
-    if not _is_number(seconds) or seconds < 0:
+    if not _is_number(seconds) or not 0 <= seconds < 1e15:
         raise InputError("BAD_VALUE", f"{setting} is {duration!r}; it must be a timedelta or seconds.")
     return round(seconds * 1000)

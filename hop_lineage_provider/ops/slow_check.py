@@ -79,6 +79,7 @@ def check_loads(
     :param whole_models: `tables` are all that their models hold, so any other that Hop loaded counts too.
     """
     history = read_history(database, tables, wave)
+    models = None if tables is None else stored_models(tables)
     if tables is None:
         tables = history.tables()
         runs = [run for runs in history.runs.values() for run in runs]
@@ -103,7 +104,7 @@ def check_loads(
         failed=failed,
         not_measured=[verdict for verdict in verdicts if verdict.table not in settled],
         newest_run=max(runs, key=lambda run: run.order),
-        warnings=[*_unused_limits(rule, tables), *_unexplained_failures(runs)],
+        warnings=[*_unused_limits(rule, tables), *_unexplained_failures(runs), *database.warnings(models)],
     )
 
 

@@ -25,6 +25,13 @@ def take_snapshot(database: OpsDatabase, tables: Collection[TableRef]) -> bytes:
     with closing(sqlite3.connect(":memory:")) as copy:
         copy.executescript(";".join([f"PRAGMA user_version = {_FORMAT_VERSION}", *ddl_statements("sqlite")]))
         _insert(copy, "load_run", RUN_COLUMNS, map(_run_row, runs))
+        # So that the copy's reader gets the same warning about the clock.
+        misdated = (
+            (f"misdated-{number}", run.model.layer.lower(), run.model.name, run.wave, str(run.finished_at))
+            for number, run in enumerate(database.misdated)
+            if isinstance(run.finished_at, datetime)
+        )
+        _insert(copy, "load_run", (*RUN_COLUMNS[:4], "finished_at"), misdated)
         pipelines = (
             (run.id, *own[:-3], _text(own.started_at), None if own.approximate else own.duration_ms)
             for run in runs
