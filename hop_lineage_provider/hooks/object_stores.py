@@ -30,9 +30,7 @@ def path_with_credentials(text: str, connection_named: Callable[[str], Connectio
             options = dict(get_fs(registered, connection.conn_id).storage_options)
         except ValueError:
             # The library's own text may repeat a connection string.
-            message = (
-                f"The connection {connection.conn_id} lacks an account, or a login that {scheme}:// takes."
-            )
+            message = f"The connection {connection.conn_id} lacks the account or login for {scheme}://."
             raise InputError("BAD_CONNECTION", message) from None
     elif scheme in ("s3", "s3a") and not connection.extra_dejson.get("role_arn"):
         options = _s3_options(connection)

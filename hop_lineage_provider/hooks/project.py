@@ -14,7 +14,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
 from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.core.errors import HopLineageError, InputError
+from hop_lineage_provider.core.errors import InputError, as_product_error
 from hop_lineage_provider.core.paths import scheme_of
 from hop_lineage_provider.core.redaction import is_secret_name
 
@@ -40,6 +40,7 @@ _TEXT_FIELDS = (
     "ops_timezone",
     "git_url",
 )
+_FIELDS = {*_TEXT_FIELDS, "home", "environment_files", "parents", "variables", "secrets", "ops_conn_id"}
 
 
 class HopProjectHook(BaseHook):
@@ -103,14 +104,15 @@ class HopProjectHook(BaseHook):
         return self.workspace()
 
     def test_connection(self) -> tuple[bool, str]:
+        from hop_lineage_provider.api.settings_check import check_settings
+
         try:
-            workspace = self.workspace(ops=False)
-            lineage = workspace.lineage()
-            models, views = workspace.selection().files, workspace.views()
-        except HopLineageError as error:
-            return False, str(error)
-        counts = f"{len(models)} models, {len(lineage.jobs)} jobs, {len(views)} views"
-        return True, f"Project {workspace.project.key}: {counts}, {len(lineage.all_warnings())} warnings."
+            found = check_settings(self.workspace())
+            extra = self._connection(self.hop_conn_id).extra_dejson
+        except Exception as error:
+            return False, str(as_product_error(error))
+        unknown = ", ".join(name for name, value in extra.items() if value and name not in _FIELDS)
+        return True, f"{found} Unknown fields, which are ignored: {unknown}." if unknown else found
 
     def _connection(self, conn_id: str) -> Connection:
         try:
@@ -144,7 +146,7 @@ class HopProjectHook(BaseHook):
 
 
 def _listed(value: Any) -> tuple[str, ...]:
-    return tuple(filter(None, map(_text, value.split(",") if isinstance(value, str) else value or ())))
+    return tuple(filter(None, map(_text, value if isinstance(value, list) else str(value or "").split(","))))
 
 
 def _text(value: object) -> str | None:
