@@ -25,7 +25,9 @@ def save_view(workspace: Workspace, view: View, place: str) -> list[str]:
         [path] if path.suffix.lower() in FORMAT_BY_SUFFIX else [path / f"{stem}.json", path / f"{stem}.svg"]
     )
     for file in files:
-        write_atomically(file, format_view(workspace, view, FORMAT_BY_SUFFIX[file.suffix.lower()]).encode())
+        write_atomically(
+            file, format_view(workspace, view, FORMAT_BY_SUFFIX[file.suffix.lower()]).encode(errors="replace")
+        )
     return [str(file) for file in files]
 
 

@@ -99,7 +99,7 @@ class ServiceError(HopLineageError):
 
 
 def as_product_error(error: Exception) -> HopLineageError:
-    """The last resort of a command, a route or a task. A stranger's text is left out: it may hold a secret."""
+    """The last resort of a command, route or task. It leaves out the error's text, which may hold secrets."""
     if isinstance(error, HopLineageError):
         return error
     if isinstance(error, FileNotFoundError | NotADirectoryError) and error.filename:
@@ -110,7 +110,7 @@ def as_product_error(error: Exception) -> HopLineageError:
     if isinstance(error, UnicodeError):
         return InputError(
             "BAD_ENCODING",
-            f"A file's or folder's name, an argument or a value is not UTF-8 ({_place(error)}).",
+            f"A file name, an argument or a value is not UTF-8 ({_place(error)}).",
         )
     return ServiceError(
         "UNEXPECTED_ERROR", f"{type(error).__name__} {_place(error)}. Please report this as a bug."

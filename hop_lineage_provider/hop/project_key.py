@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from lxml import etree
+
 from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.paths import AnyPath, entries
-from hop_lineage_provider.core.text_files import read_text
+from hop_lineage_provider.hop.xml_object import read_xml
 
 _CHECKOUT_NAME = re.compile(
     r"(rev-)?[0-9a-f]{7,}|v?\d[\d._T:+-]*Z?|current|latest|repo|tracking_repo|checkout|dags|src|app|files|project|main|master",
@@ -49,5 +51,6 @@ def infer_key(
 
 def _stored_keys(file: AnyPath) -> list[str]:
     with suppress(FileError):
-        return [job or record for job, record in _STORED_KEY.findall(read_text(file))]
+        text = etree.tostring(read_xml(file), encoding="unicode")
+        return [job or record for job, record in _STORED_KEY.findall(text)]
     return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # Where Airflow does not tell which try was the last, the ids of this many are looked for.
 _TRIES_SOUGHT = 200
+_log = logging.getLogger(__name__)
 
 
 def chosen_wave(
@@ -72,17 +74,24 @@ def _last_try(context: Context, task_id: str, map_index: int | None) -> Any:
 
     So it cannot be relied on for a run without a logical date, and then this gives None.
     """
+    ti, logical_date = context["ti"], context["dag_run"].logical_date
     try:
+        # No public interface: `ti.get_previous_ti` asks only about the task itself.
         from airflow.sdk.execution_time.comms import GetPreviousTI
         from airflow.sdk.execution_time.task_runner import SUPERVISOR_COMMS
-    except ImportError:
+
+        request = GetPreviousTI(
+            dag_id=ti.dag_id,
+            task_id=task_id,
+            logical_date=logical_date + timedelta(microseconds=1) if logical_date else None,
+            map_index=-1 if map_index is None else map_index,
+        )
+        found = getattr(SUPERVISOR_COMMS.send(request), "task_instance", None)
+        return found if found and found.run_id == ti.run_id and found.start_date and found.end_date else None
+    except Exception as error:
+        _log.warning(
+            "Airflow does not say when task %s ran (%s), so its wave is sought in the whole Dag run.",
+            task_id,
+            type(error).__name__,
+        )
         return None
-    ti, logical_date = context["ti"], context["dag_run"].logical_date
-    request = GetPreviousTI(
-        dag_id=ti.dag_id,
-        task_id=task_id,
-        logical_date=logical_date + timedelta(microseconds=1) if logical_date else None,
-        map_index=-1 if map_index is None else map_index,
-    )
-    found = getattr(SUPERVISOR_COMMS.send(request), "task_instance", None)
-    return found if found and found.run_id == ti.run_id and found.start_date and found.end_date else None

@@ -1,5 +1,6 @@
 """The page as Airflow's API server hosts it."""
 
+import logging
 from collections.abc import Sequence
 
 from airflow.configuration import conf
@@ -15,6 +16,7 @@ from hop_lineage_provider.web.app import create_app
 from hop_lineage_provider.web.host import DagUse
 
 _SECTION = "hop_lineage"
+_log = logging.getLogger(__name__)
 
 
 class AirflowHost:
@@ -40,7 +42,11 @@ class AirflowHost:
         return uses_of(dag_id)
 
     def preview_limit(self) -> int:
-        return conf.getint(_SECTION, "preview_rows", fallback=0)
+        rows = conf.get(_SECTION, "preview_rows", fallback="0").strip() or "0"
+        if not rows.isdecimal():
+            _log.warning("Preview rows is off: [%s] preview_rows is %r, not a number.", _SECTION, rows)
+            return 0
+        return int(rows)
 
 
 def build_app() -> FastAPI:

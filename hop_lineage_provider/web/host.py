@@ -23,6 +23,8 @@ class DagUse(NamedTuple):
     project: str
     view: str | None = None
     source: str | None = None
+    #: What the Dag's templates gave in its runs could not be read.
+    templates_unread: bool = False
 
 
 class Host(Protocol):

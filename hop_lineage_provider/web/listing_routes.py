@@ -35,6 +35,12 @@ def views(visit: Visit) -> Json:
         }
         for project_id in unlisted
     ]
+    if any(use.templates_unread for use in visit.uses):
+        message = (
+            "What this Dag's templates gave in its runs cannot be read from Airflow, so the views are those "
+            "that its tasks name outright. The API server's log says why."
+        )
+        notes.append({"code": "TEMPLATES_NOT_READ", "message": message})
     return {"views": listed, "projects": projects, "mayExplore": visit.may_explore, "notes": notes}
 
 
