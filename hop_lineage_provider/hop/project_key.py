@@ -28,6 +28,11 @@ class ProjectKey(NamedTuple):
     origin: str
 
 
+def is_checkout_name(folder_name: str) -> bool:
+    """Such as a commit, a version or `current`: it says nothing of which project is inside."""
+    return bool(_CHECKOUT_NAME.fullmatch(folder_name))
+
+
 def infer_key(
     folder_name: str, catalogs: Iterable[AnyPath], views_and_models: Callable[[], Iterable[AnyPath]]
 ) -> ProjectKey:
@@ -41,7 +46,7 @@ def infer_key(
     if len(filed) == 1 and folder_name not in filed:
         return ProjectKey(filed.pop(), "the catalog's only key")
     # A file may have come from another project, so it counts only against a name that is surely no project's.
-    if folder_name not in filed and _CHECKOUT_NAME.fullmatch(folder_name):
+    if folder_name not in filed and is_checkout_name(folder_name):
         stored = {key for file in views_and_models() for key in _stored_keys(file)}
         stored = stored & filed or stored
         if len(stored) == 1:

@@ -110,7 +110,11 @@ class LineageExportOperator(HopLineageOperator):
 def _is_loaded(job: Job) -> bool:
     """A feed's query, and a table that Hop only reads, get no new rows from a load."""
     identity = job.identity
-    return bool(identity and identity.layer != "SOURCE" and identity.integration_mode != "EXTERNAL_READ")
+    return bool(
+        identity
+        and identity.layer != "SOURCE"
+        and identity.integration_mode not in ("EXTERNAL_READ", "DESIGN_ONLY")
+    )
 
 
 def _names(job: Job) -> set[str]:

@@ -39,6 +39,7 @@ class Address(BaseModel):
     open: frozenset[str] | None = None
     wave: str | None = None
     node: str | None = None
+    column: str | None = None
     kind: DefinitionKind = "table"
     run_wave: str | None = None
     q: str = ""

@@ -31,6 +31,7 @@ API_ROUTES: dict[str, Callable[[Visit], Json]] = {
     "graph": graph_routes.graph,
     "node/actions": graph_routes.actions,
     "node/definition": graph_routes.definition,
+    "node/impact": graph_routes.impact,
     "node/runs": graph_routes.runs,
     "node/steps": graph_routes.steps,
     "node/rows": graph_routes.rows,

@@ -6,7 +6,9 @@ from hop_lineage_provider.api.offline_page import page_graph
 from hop_lineage_provider.api.revision import git_link
 from hop_lineage_provider.api.row_preview import PreviewTable, read_rows
 from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.question import DatasetSeed
 from hop_lineage_provider.core.view import View, ViewNode
+from hop_lineage_provider.render.impact_page import impact_page
 from hop_lineage_provider.render.picture import MAX_NODES, cut_to
 from hop_lineage_provider.render.view_page import Json
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
@@ -45,6 +47,13 @@ def definition(visit: Visit) -> Json:
         raise NotFoundError("NO_DEFINITION", f"The project has no such definition of {node.key.name}.")
     url = git_link(project.settings.git_url, project.revision, found.file, found.file_line)
     return {"title": found.title, "file": found.file, "url": url, "lines": found.lines, "focus": found.focus}
+
+
+def impact(visit: Visit) -> Json:
+    visit.require_explorer("What breaks in the whole warehouse")
+    asked, key = visit.asked, _node(visit).key
+    table = DatasetSeed(key.name, key.namespace)
+    return impact_page(visit.project.impact(asked.question, asked.source, table, visit.address.column))
 
 
 def runs(visit: Visit) -> Json:
