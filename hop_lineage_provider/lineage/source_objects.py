@@ -52,6 +52,7 @@ class SourceModelReader:
         self._file = file
         self._catalog: Catalog = table.catalog
         self._building: list[BuiltSource] = []
+        self._built: dict[int, Rows] = {}
 
     def build(self, source: BuiltSource) -> Rows:
         if any(source is other for other in self._building) or self._is_own_ancestor(source):
@@ -98,7 +99,16 @@ class SourceModelReader:
         self._warehouse.note_search_for(self._table, published)
         if _is_feed_of(published, found) and published.relation is not self._table.relation:
             return self._warehouse.rows(published.relation)
-        return self.build(found)
+        if id(found) not in self._built:
+            rows = self.build(found)
+            # Repeats would double with each source that reads the one before twice.
+            self._built[id(found)] = replace(
+                rows,
+                row_origins=tuple(dict.fromkeys(rows.row_origins)),
+                relations=tuple(dict.fromkeys(rows.relations)),
+                referenced=tuple(dict.fromkeys(rows.referenced)),
+            )
+        return self._built[id(found)]
 
     def _feed_rows(self, name: str) -> Rows:
         return self._warehouse.rows(self._warehouse.feed(self._table, name, self._catalog).relation)

@@ -5,7 +5,15 @@ import pytest
 from hop_lineage_provider.api import check_seeds, find_impact, trace_column
 from hop_lineage_provider.core.errors import BrokenFilesError, InputError
 from tests.support.command import hop_lineage
-from tests.support.projects import SmallProject, business_table, codes_of, dimension, edit, workspace_of, write
+from tests.support.projects import (
+    SmallProject,
+    business_table,
+    codes_of,
+    dimension,
+    edit,
+    workspace_of,
+    write,
+)
 from tests.support.samples import CITY_BIKES
 
 
@@ -45,16 +53,16 @@ def test_export_and_diff_fail(damaged, tmp_path):
 
 def test_a_seed_that_may_be_in_the_broken_file_is_not_called_missing(bikes):
     edit(bikes / "models/trips.hdm", "</tables>", "")
-    with pytest.raises(InputError, match="BAD_XML.*trips.hdm"):
+    with pytest.raises(InputError, match=r"BAD_XML.*trips\.hdm"):
         check_seeds(workspace_of(bikes), ["f_trips-upstream"], "models")
-    with pytest.raises(InputError, match="BAD_XML.*trips.hdm"):
+    with pytest.raises(InputError, match=r"BAD_XML.*trips\.hdm"):
         find_impact(workspace_of(bikes), "f_trips")
 
 
 def test_a_broken_model_that_others_point_to(project):
     project.model("rules.hbv", business_table("b", "SELECT id FROM {{ ref('vault', 'hub_person') }}"))
     write(project.home / "models/vault.hdv", "<data-vault-model>")
-    codes = codes_of(trace_column(project.workspace(), "b.id"))
+    codes = codes_of(trace_column(project.workspace(), "b.id").path)
     assert {"MODEL_NOT_FOUND", "MODEL_NOT_READ"} <= set(codes)
 
 
@@ -69,9 +77,9 @@ def test_one_run_lists_all_broken_models_and_records(project):
 
 def test_a_broken_record_stops_no_question(project):
     write(project.feed("crm"), "{")
-    path = trace_column(project.workspace(), "sat_person.city")
+    path = trace_column(project.workspace(), "sat_person.city").path
     assert codes_of(path) == ["MISSING_CATALOG_RECORD", "RECORD_NOT_READ"]
-    with pytest.raises(InputError, match="crm.json"):
+    with pytest.raises(InputError, match=r"crm\.json"):
         project.workspace().lineage()
 
 

@@ -4,7 +4,19 @@ import pytest
 
 from hop_lineage_provider.api import find_impact, trace_column
 from tests.support.command import hop_lineage
-from tests.support.projects import SmallProject, business_table, codes_of, dimension, edit, hub, inputs_of, satellite, sources_of, write, xml
+from tests.support.projects import (
+    SmallProject,
+    business_table,
+    codes_of,
+    dimension,
+    edit,
+    hub,
+    inputs_of,
+    satellite,
+    sources_of,
+    write,
+    xml,
+)
 
 
 @pytest.fixture
@@ -18,9 +30,9 @@ def test_an_unknown_table_type_casts_doubt_on_the_answers_that_it_may_bear_on(pr
     project.model("mart.hdm", dimension("d_novel", "SELECT id FROM novel", "id"))
     workspace = project.workspace()
     assert sources_of(project.job("d_novel"))["id"] == ["novel.id"]
-    assert codes_of(trace_column(workspace, "d_novel.id")) == ["UNKNOWN_TYPE"]
+    assert codes_of(trace_column(workspace, "d_novel.id").path) == ["UNKNOWN_TYPE"]
     assert codes_of(find_impact(workspace, "sat_person.city")) == ["UNKNOWN_TYPE"]
-    assert codes_of(trace_column(workspace, "sat_person.city")) == []
+    assert codes_of(trace_column(workspace, "sat_person.city").path) == []
     export = ("export", "--project", project.home, "--no-ops", "--to", tmp_path / "out")
     assert "TIME_CRYSTAL" in hop_lineage(*export).output
     hop_lineage(*export, "--strict", status=2)
@@ -81,7 +93,10 @@ def test_an_unknown_setting_that_may_add_a_column(project, named):
 def test_layout_prose_tuning_and_empty_elements_pass_unsaid(project):
     attribute = {"fieldName": "city", "documentation": {"notes": "n", "required": "Y"}}
     tags = {"xloc": 1, "boxColor": "red", "lookupCopies": 4, "type1UpdateMode": "MERGE", "novelty": {"a": ""}}
-    table = {**dimension("d", "SELECT city FROM sat_person", "city", **tags), "attributes": {"attribute": attribute}}
+    table = {
+        **dimension("d", "SELECT city FROM sat_person", "city", **tags),
+        "attributes": {"attribute": attribute},
+    }
     project.model("mart.hdm", table, semanticModelFilename="m.hsl", zoom="2")
     project.model("rules.hbv", business_table("b", "SELECT 1 AS one", originDbtPath="a.sql"))
     assert project.workspace().lineage().all_warnings() == ()
@@ -102,7 +117,7 @@ def test_unknown_parts_of_a_source_model(project, source, code):
     model = {"tables": {"table": tables}, "masking-sources": {"masking-source": masking}}
     write(project.home / "models" / "crm.hsm", xml("source-model", model))
     project.model("vault.hdv", hub("hub_person", feed="safe"))
-    assert codes_of(trace_column(project.workspace(), "hub_person.id")) == [code]
+    assert codes_of(trace_column(project.workspace(), "hub_person.id").path) == [code]
 
 
 @pytest.mark.parametrize(("tags", "model"), [({}, "Stated"), ({"name_sync_with_filename": "Y"}, "vault")])

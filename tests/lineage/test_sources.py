@@ -1,13 +1,23 @@
 """Where a table's rows come from: masking feeds, services, load windows, and tables with two loaders."""
 
-import json
-
 import pytest
 
 from hop_lineage_provider.api import export_lineage, find_impact
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.workspace_cache import WorkspaceCache
-from tests.support.projects import SmallProject, business_table, codes_of, dimension, edit, hub, inputs_of, sources_of, workspace_of, write, xml
+from tests.support.projects import (
+    SmallProject,
+    business_table,
+    codes_of,
+    dimension,
+    edit,
+    hub,
+    inputs_of,
+    sources_of,
+    workspace_of,
+    write,
+    xml,
+)
 from tests.support.samples import RETAIL, RETAIL_ENVIRONMENT, TABLE_TYPES, needs_retail, writable_copy
 
 
@@ -76,6 +86,19 @@ def test_masking_sources_that_are_each_others_parent(project, published):
     assert (codes_of(project.job("a")), inputs_of(project.job("a"))) == (["SOURCE_NOT_FOUND"], [])
 
 
+@pytest.mark.parametrize(("depth", "codes"), [(18, []), (300, ["SOURCE_NOT_FOUND"])])
+def test_a_chain_of_queries_that_each_read_the_last_one_twice(project, depth, codes):
+    sql = "SELECT a.id FROM q{0} a JOIN q{0} b ON a.id = b.id"
+    queries = [
+        {"name": f"q{n + 1}", "generationMode": "FREE_SQL", "freeSql": sql.format(n)} for n in range(depth)
+    ]
+    first = {"name": "q0", "tableName": "person", "databaseName": "CRM"}
+    model = {"tables": {"table": first}, "queries": {"query": queries}}
+    write(project.home / "models" / "crm.hsm", xml("source-model", model))
+    project.model("vault.hdv", hub("hub_person", feed=f"q{depth}"))
+    assert codes_of(project.job(f"q{depth}")) == codes
+
+
 def test_a_masking_parent_is_found_by_its_exact_name(project):
     source_model(project, masking("safe", "Person", "TABLE"))
     project.model("vault.hdv", hub("hub_person", feed="safe"))
@@ -108,10 +131,14 @@ def test_a_server_sees_a_source_model_gain_the_missing_feed(project):
 
 def test_a_business_tables_source_on_a_service(project):
     source_model(project, masking("safe", "person", "TABLE"))
-    project.connection("Served", "HOPSOURCEMODEL", databaseName="", manualUrl="jdbc:hop-hsm://hop:8888/people")
+    project.connection(
+        "Served", "HOPSOURCEMODEL", databaseName="", manualUrl="jdbc:hop-hsm://hop:8888/people"
+    )
     project.metadata("source-model-service", "people", {"modelFilename": "C:\\work\\models\\crm.hsm"})
     declared = {"sql_source": {"sourceName": "s", "tableName": "safe", "databaseName": "Served"}}
-    project.model("r.hbv", business_table("b", "SELECT * FROM {{ source('s', 'safe') }}", sql_sources=declared))
+    project.model(
+        "r.hbv", business_table("b", "SELECT * FROM {{ source('s', 'safe') }}", sql_sources=declared)
+    )
     job = project.job("b")
     assert (sources_of(job), job.warnings) == ({"id": ["crm.id"], "name": ["crm.name"]}, ())
     assert [edge.target_column for edge in job.column_edges if edge.masking] == ["name"]
@@ -151,7 +178,12 @@ def test_a_path_of_another_machine_is_sought_in_the_project(project, home):
 def test_a_look_up_whose_result_is_lost_still_needs_its_columns(project):
     people = dimension("d_person", "SELECT name FROM sat_person", "name", surrogateKeyStrategy="SEQUENCE")
     roles = {"dimension_role": {"dimensionTableName": "d_person", "foreignKeyColumn": "city"}}
-    fact = {"name": "f", "tableType": "FACT", "sourceSql": "SELECT * FROM sat_person", "dimension_roles": roles}
+    fact = {
+        "name": "f",
+        "tableType": "FACT",
+        "sourceSql": "SELECT * FROM sat_person",
+        "dimension_roles": roles,
+    }
     project.model("mart.hdm", people, fact)
     job = project.job("f")
     assert sources_of(job) == {"city": ["sat_person.city"]}
@@ -178,8 +210,8 @@ def loaded_twice(project):
 def test_the_reader_of_a_table_that_two_models_load_sees_the_columns_of_both(loaded_twice):
     job = loaded_twice.job("reader")
     assert (sources_of(job)["city"], codes_of(job)) == (["d.city"], ["DUPLICATE_TABLE"])
-    affected = find_impact(loaded_twice.workspace(), "sat_person.city").to_json()
-    assert "reader" in json.dumps({key: value for key, value in affected.items() if key != "warnings"})
+    affected = find_impact(loaded_twice.workspace(), "sat_person.city").affected
+    assert ("reader", "city") in {(one.dataset.name, one.column) for one in affected}
 
 
 def test_a_second_loader_in_another_group_is_named(loaded_twice):
@@ -207,5 +239,7 @@ def test_retail_without_the_records_of_its_built_feeds_follows_its_source_model(
     home = writable_copy(RETAIL, tmp_path)
     for feed in ("all-customer-info", "feed_order_shipment_tracking", "asn-package-lines"):
         (home / f"work/edw-catalog/hop/retail-example/sources/{feed}.json").unlink()
-    without, whole = ({name: sources_of(job) for name, job in retail_jobs(one).items()} for one in (home, RETAIL))
+    without, whole = (
+        {name: sources_of(job) for name, job in retail_jobs(one).items()} for one in (home, RETAIL)
+    )
     assert without == whole
