@@ -6,6 +6,7 @@ from dataclasses import replace
 from hop_lineage_provider.core.dataset import Column, Dataset
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, HopIdentity, Job
 from hop_lineage_provider.core.names import NodeKey, job_key, job_name
+from hop_lineage_provider.core.redaction import masked_job
 from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.lineage.clashes import warn_of_clashes
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
@@ -169,7 +170,7 @@ def _job(
         target_database=table.file.config.target_database,
         integration_mode=None if mode == "HOP_MANAGED" else mode,
     )
-    return Job(
+    job = Job(
         key,
         tuple(inputs.values()),
         (output,),
@@ -181,3 +182,4 @@ def _job(
         tuple(dict.fromkeys(table.warnings)),
         referenced_columns=referenced,
     )
+    return masked_job(job)

@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.job import Flow, Query
-from hop_lineage_provider.core.redaction import without_passwords
 from hop_lineage_provider.hop.catalog import STORED_KINDS, Catalog, type_name
 from hop_lineage_provider.hop.model_files import SourceFile
 from hop_lineage_provider.hop.project import Project
@@ -183,7 +182,7 @@ class SourceModelReader:
         return _made_from(parent.rows, fields)
 
     def _sql(self, sql: str, query: SourceQuery) -> Rows:
-        dialect, sql = self._database(None).dialect, without_passwords(sql)
+        dialect = self._database(None).dialect
         if query is self._table.definition and query.generation_mode == "FREE_SQL":
             self._table.query = Query(sql, dialect)
         return ParsedSql.of(self._table, sql, dialect).read(self._table, lambda name: self.named(name.name))

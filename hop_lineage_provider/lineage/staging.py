@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.job import Query
-from hop_lineage_provider.core.redaction import without_passwords
 from hop_lineage_provider.hop.catalog import type_name
 from hop_lineage_provider.hop.dimensional_model import DimensionalTable, Fact, JunkDimension, LoadWindow
 from hop_lineage_provider.lineage.databases import Database
@@ -50,7 +49,7 @@ class StagingReader:
         if definition is None or definition.source_type != "SQL" or not definition.source_sql:
             return []
         database = self._database(table, definition)
-        sql = without_passwords(definition.source_sql)
+        sql = definition.source_sql
         table.query = Query(sql, database.dialect)
         sql = _with_window_as_constants(sql, definition.load_window)
         parsed = self._parsed[table] = ParsedSql.of(table, sql, database.dialect)
