@@ -111,11 +111,13 @@ def _start(
     try:
         start = _table_start(source, semantic, seed, name, direction)
     except SeedNotFoundError as error:
-        if not (isinstance(target, str) and (semantic.models or semantic.warnings)):
-            raise
-        layer = SemanticLayer(fetch(workspace, backend, None).lineage, semantic)
-        if item := layer.find(f"{target}.{column}" if column else target):
-            return _Start(layer, *item.ref)
+        if isinstance(target, str) and semantic.models:
+            layer = SemanticLayer(fetch(workspace, backend, None).lineage, semantic)
+            if item := layer.find(f"{target}.{column}" if column else target):
+                return _Start(layer, *item.ref)
+        if isinstance(backend, ModelsBackend):
+            # It may be in a file that could not be read, which is then the error to report.
+            backend.fetch_whole()
         hint = " ".join((error.hint, *(warning.message for warning in semantic.warnings))).strip()
         raise SeedNotFoundError(error.sought, error.where, error.near_matches, hint) from None
     unread = () if direction is Direction.UPSTREAM else _unread_groups(workspace, backend)

@@ -13,6 +13,7 @@ from hop_lineage_provider.api.search import readable_views
 from hop_lineage_provider.api.semantic import semantic_models
 from hop_lineage_provider.api.sources import joined
 from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.paths import scheme_of
@@ -106,7 +107,8 @@ def _moved(workspace: Workspace, home: str, key: str | None) -> Workspace:
 
 def _exported(workspace: Workspace, source: str) -> Lineage:
     if source != PUBLISHED:
-        return workspace.backend(source).fetch()
+        backend = workspace.backend(source)
+        return backend.fetch_whole() if isinstance(backend, ModelsBackend) else backend.fetch()
     if not workspace.settings.published:
         raise InputError(
             "NO_BASELINE", "There is no published folder to compare with. Set one, or name a baseline."

@@ -201,9 +201,9 @@ class _Live(PageProject):
         """Of every group, unless the settings choose."""
         groups = self._workspace.project.metadata.names(GROUP)
         if len(groups) < 2 or self.settings.group or self.settings.models:
-            return self._workspace.lineage()
+            return self._workspace.readable_lineage()
         if self._workspace not in _ALL_GROUPS:
-            parts = [self._workspace.lineage(group=group) for group in groups]
+            parts = [self._workspace.readable_lineage(group=group) for group in groups]
             jobs = (job for part in parts for job in part.jobs.values())
             _ALL_GROUPS[self._workspace] = Lineage(jobs, (one for part in parts for one in part.warnings))
         return _ALL_GROUPS[self._workspace]

@@ -65,11 +65,11 @@ def explaining_absence(workspace: Workspace, backend: Backend, question: Questio
     try:
         yield
     except SeedNotFoundError as error:
-        if (
-            isinstance(backend, ModelsBackend)
-            or not workspace.has_project
-            or not _in_models(workspace, question)
-        ):
+        if isinstance(backend, ModelsBackend):
+            # The seed may be in a file that could not be read, which is then the error to report.
+            backend.fetch_whole(question)
+            raise
+        if not (workspace.has_project and _in_models(workspace, question)):
             raise
         hint = f"{error.hint} It is in the models, but has not been exported there yet.".strip()
         raise SeedNotFoundError(error.sought, error.where, error.near_matches, hint) from None

@@ -20,6 +20,7 @@ _ICON_BY_WORD = {
     "SATELLITE": "satellite",
     "LINK": "link",
     "BRIDGE": "link",
+    "IDENTITY": "link",
     "FACT": "fact",
     "DIMENSION": "dimension",
 }
@@ -128,7 +129,7 @@ def _in_words(constant: str) -> str:
 def icon_of(node: ViewNode) -> str:
     if node.key.kind == "job":
         return "job"
-    words = (_table_type(node) or "").upper().split("_") if node.layer in (Layer.DV, Layer.DM) else []
+    words = (_table_type(node) or "").upper().split("_") if node.layer is not Layer.SOURCE else []
     return next((icon for word, icon in _ICON_BY_WORD.items() if word in words), _ICON_BY_LAYER[node.layer])
 
 

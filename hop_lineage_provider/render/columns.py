@@ -18,6 +18,7 @@ from hop_lineage_provider.graph.semantic import SemanticItem
 from hop_lineage_provider.render.text_tree import one_line, tree_lines
 
 _INCOMPLETE = "This answer may be incomplete: see the warnings."
+_NOT_LOADED = {"EXTERNAL_READ": "loaded outside Hop", "DESIGN_ONLY": "a design only"}
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -149,8 +150,8 @@ def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: b
         if item := path.semantic.get(column):
             return f"{item.full_name} [{item.kind}]{f' = {item.expression}' if item.expression else ''}{use}"
         identity = lineage.identity_of(column.dataset) if upstream else None
-        if identity and identity.integration_mode == "EXTERNAL_READ":
-            use += "  (loaded outside Hop)"
+        if identity and identity.integration_mode in _NOT_LOADED:
+            use += f"  ({_NOT_LOADED[identity.integration_mode]})"
         return f"{column.dataset.name}.{column.column}{layer}{f' = {expression}' if expression else ''}{use}"
 
     def branches(column: ColumnRef) -> list[tuple[ColumnRef, str]]:

@@ -127,6 +127,46 @@ def test_a_project_that_has_published_nothing_does_not_get_anothers(settings):
         tables(settings, home="/projects/ferries")
 
 
+@pytest.mark.parametrize(
+    ("exported", "asking", "is_own"),
+    [
+        ("srv/rentals", "srv/ferries", False),
+        ("srv/rentals", "/projects/current", False),
+        ("srv/rentals/hop", "srv/ferries/hop", False),
+        ("srv/rentals/current", "srv/ferries/current", False),
+        ("srv/rentals/3f2a9c1", "srv/ferries/current", False),
+        ("srv/rentals", "srv/rentals", True),
+        ("srv/rentals/3f2a9c1", "srv/rentals/current", True),
+        ("bundles/git/versions/3f2a9c1/hop", "dags/hop", True),
+    ],
+)
+def test_a_project_whose_key_is_not_its_folders_name_is_known_by_its_path(
+    home, settings, tmp_path, exported, asking, is_own
+):
+    export(settings, home=str(shutil.move(home, tmp_path / exported)))
+    shutil.rmtree(tmp_path / exported)
+    if is_own:
+        assert "f_trips" in tables(settings, home=str(tmp_path / asking))
+    else:
+        with pytest.raises(InputError, match="NOT_PUBLISHED"):
+            tables(settings, home=str(tmp_path / asking))
+
+
+def test_only_a_projects_own_damaged_file_stops_it(settings, tmp_path):
+    export(settings)
+    (own,) = (tmp_path / "published").iterdir()
+    for name in ("ferries-0123456789", "city-bikes-0123456789"):
+        own.with_name(f"{name}.lineage.zip").write_text("torn")
+    assert "f_trips" in tables(settings)
+    with pytest.raises(InputError, match="NOT_PUBLISHED"):
+        tables(settings, home="/projects/trams")
+    with pytest.raises(InputError, match=r"BAD_PUBLICATION.*ferries"):
+        tables(settings, home="/projects/ferries")
+    own.write_text("torn")
+    with pytest.raises(InputError, match="BAD_PUBLICATION"):
+        tables(settings)
+
+
 def test_no_secret_is_published(home, settings, tmp_path):
     edit(home / "metadata/rdbms/Warehouse.json", "Encrypted ", SECRET)
     edit(
