@@ -11,7 +11,7 @@ def own_part(baseline: Lineage, current: Lineage, settings: Settings) -> Lineage
     jobs = _in_one_environment(list(baseline.jobs.values()), current)
     groups = {job.identity.resource_group for job in jobs if job.identity}
     # A group of another name is this one renamed if it had the same jobs.
-    if settings.group in groups or (settings.group and not _shares_jobs(jobs, current)):
+    if settings.group and (settings.group in groups or not _shares_jobs(jobs, current)):
         jobs = [
             job
             for job in jobs

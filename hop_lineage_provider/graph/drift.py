@@ -110,10 +110,14 @@ class _Comparison:
             yield Change(ChangeType.INPUTS_CHANGED, Severity.WARNING, "", " and ".join(parts), None, old, new)
 
     def _feeds(self) -> Iterator[Change]:
-        earlier = {key.name: one for key, one in self._old.datasets.items() if _place(one)}
+        earlier = {key.name: one for key, one in self._old.datasets.items() if _is_feed(one)}
         for key, today in self._new.datasets.items():
-            if (before := earlier.get(key.name)) and _place(today):
-                moved = changed(ChangeType.MAPPING_CHANGED, "stands for", _place(before), _place(today))
+            if not (_is_feed(today) and (before := earlier.get(key.name))):
+                continue
+            was, now = _place(before), _place(today)
+            # A feed that a source model builds is compared as that model's table.
+            if (was and now) or key not in self._new.producers:
+                moved = changed(ChangeType.MAPPING_CHANGED, "stands for", was, now) if was and now else ()
                 changes = (*moved, *feed_columns(before, today, self._breakage))
                 yield from (replace(change, table=key.name) for change in changes)
 
@@ -143,6 +147,10 @@ def _new_doubts(before: Job | None, after: Job) -> Iterator[Change]:
 def _kind(job: Job) -> str:
     parts = (job.identity.table_type, job.identity.integration_mode) if job.identity else ()
     return " ".join(filter(None, (*parts, job.query and job.query.materialization)))
+
+
+def _is_feed(dataset: Dataset) -> bool:
+    return bool(dataset.location and dataset.location.catalog_key)
 
 
 def _place(dataset: Dataset) -> str:

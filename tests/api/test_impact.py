@@ -50,6 +50,10 @@ def source_columns(lineage):
     return [ColumnRef(dataset.key, column.name) for dataset in sources for column in dataset.columns]
 
 
+def misses(drift, table, column):
+    return any((one.table, one.missing) == (table, column.column) for one in drift.warnings)
+
+
 def tables(impact):
     return {one.dataset.name for one in impact.affected}
 
@@ -81,19 +85,22 @@ def test_diff_names_the_readers_that_impact_starts_with(home, tmp_path):
                 gone.add((file.stem, field["name"]))
                 field.update(name=f"{field['name']}_gone", sourceStreamName=None)
         file.write_text(json.dumps(record))
-    blocked = {
-        (one.table, one.column): set(one.consumers)
-        for one in find_drift(workspace_of(copy), str(home)).blocking
-    }
+    drift = find_drift(workspace_of(copy), str(home))
+    blocked = {(one.table, one.column): set(one.consumers) for one in drift.blocking}
+    changed = {(one.table, name) for one in drift.changes for name in (one.column, one.old) if name}
     columns = [one for one in source_columns(lineage) if (one.dataset.name, one.column) in gone]
     assert len(columns) > 10
     differences = {}
     for column in columns:
         affected = column_impact(lineage, column).affected
-        first, everything = (
-            {lineage.identity_of(one.dataset).logical_name for one in affected if one.distance <= limit}
-            for limit in (1, len(lineage.jobs))
-        )
+        readers = [(lineage.identity_of(one.dataset).logical_name, one) for one in affected]
+        everything = {table for table, _ in readers}
+        # A load that takes whatever fields there are goes on, and its own column is the change.
+        nearest = [(table, one.column) for table, one in readers if one.distance == 1]
+        follows = {
+            table for table, name in nearest if (table, name) in changed and not misses(drift, table, column)
+        }
+        first = {table for table, _ in nearest} - follows
         named = blocked.get((column.dataset.name, column.column), set())
         if not first <= named <= everything:
             differences[column.dataset.name, column.column] = (first - named, named - everything)
