@@ -19,6 +19,11 @@ def tables_of(lineage: Lineage) -> list[Json]:
     return [_table(lineage, key) for key in sorted(lineage.datasets, key=lambda key: key.name.casefold())]
 
 
+def unread_files(project: PageProject) -> list[Json]:
+    """Why the list of tables, or a search, may be missing something."""
+    return [warning.to_json() for warning in (*project.lineage().warnings, *project.semantic.warnings)]
+
+
 def find_hits(project: PageProject, text: str, limit: int) -> tuple[list[Json], int]:
     """The best matches, and how many there are in all."""
     if not text.strip():

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from lxml import etree
 from playwright.sync_api import expect
 
+from hop_lineage_provider.api.columns import find_impact
 from hop_lineage_provider.api.offline_page import view_html
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.views import evaluate_view
@@ -54,6 +55,15 @@ def test_serve_shows_the_project_and_ends_quietly(browser):
             with lineage_page(browser) as page:
                 page.go(server.stdout.readline().strip()).link("f_trips-upstream").click()
                 assert page.tables(".slow") == {"sat_trip_route"}
+                page.frame.get_by_role("combobox", name="Search").fill("Minutes empty")
+                page.frame.get_by_role("option", name="Minutes empty").click()
+                expect(page(".impact")).to_contain_text("availability.Empty stations by district")
+                # The view shows none of what breaks.
+                page.go(
+                    f"{page.tab.url.partition('?')[0]}?table=hub_member&depth=1&node=seed&column=member_hk"
+                )
+                names = {one.dataset.name for one in find_impact(BIKES, "hub_member.member_hk").affected}
+                assert set(page(".impact a").all_text_contents()) == names > page.tables() - {"hub_member"}
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.wait(), server.stderr.read()) == (0, "Press Ctrl+C to stop.\n")

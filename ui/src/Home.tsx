@@ -5,7 +5,15 @@ import { queryOf, useRemote } from "./api";
 import { Link, Loading, Shortened } from "./controls";
 import { KindTile } from "./Icon";
 import { Warnings } from "./Trouble";
-import { type Hit, LAYERS, type Layer, type Listing, type Project, type SavedView } from "./types";
+import {
+  type Hit,
+  LAYERS,
+  type Layer,
+  type Listing,
+  type Project,
+  type SavedView,
+  type Warning,
+} from "./types";
 
 export function Home({ listing, project }: { listing: Listing; project: Project }) {
   const several = listing.projects.length > 1;
@@ -65,7 +73,7 @@ function ViewTile({ view, showProject }: { view: SavedView; showProject: boolean
 }
 
 function Tables({ project, linked }: { project: Project; linked: boolean }) {
-  const answer = useRemote<{ tables: Hit[]; layerNames: Record<Layer, string> }>(
+  const answer = useRemote<{ tables: Hit[]; layerNames: Record<Layer, string>; warnings?: Warning[] }>(
     "tables",
     queryOf("", { project: project.id }),
   );
@@ -74,6 +82,7 @@ function Tables({ project, linked }: { project: Project; linked: boolean }) {
       <h2>Tables of {project.key ?? project.id}</h2>
       {answer.problem && <Warnings warnings={[answer.problem]} />}
       {answer.loading && <Loading what="Reading the tables" />}
+      {!answer.loading && <Warnings warnings={answer.data?.warnings ?? []} />}
       <div class="layers">
         {!answer.loading &&
           LAYERS.map((layer) => {

@@ -2,7 +2,8 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { open } from "./address";
 import { queryOf, useRemote } from "./api";
 import { Icon, KindTile } from "./Icon";
-import type { Hit } from "./types";
+import { Warnings } from "./Trouble";
+import type { Hit, Warning } from "./types";
 
 const PAUSE_MS = 150;
 
@@ -12,7 +13,7 @@ export function Search({ project }: { project: string }) {
   const [sought, setSought] = useState("");
   const [active, setActive] = useState(0);
   const [focused, setFocused] = useState(false);
-  const answer = useRemote<{ hits: Hit[]; total: number }>(
+  const answer = useRemote<{ hits: Hit[]; total: number; warnings?: Warning[] }>(
     "search",
     sought ? queryOf("", { project, q: sought }) : null,
   );
@@ -101,6 +102,7 @@ export function Search({ project }: { project: string }) {
           ))}
         </div>
         <p role="status">{remark}</p>
+        <Warnings warnings={answer.data?.warnings ?? []} />
       </div>
     </div>
   );

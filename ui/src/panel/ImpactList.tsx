@@ -25,7 +25,7 @@ export function ImpactList({ graph, question, node, column }: Props) {
       <h3>
         What breaks <small>{counted(tables.length, "table")} in the whole warehouse</small>
       </h3>
-      <ol class="steps" aria-label="Tables">
+      <ol class="affected" aria-label="Tables">
         <Shortened items={tables} first={30}>
           {(table) => (
             <li key={table.id} class={table.direct ? undefined : "indirect"}>
@@ -41,7 +41,7 @@ export function ImpactList({ graph, question, node, column }: Props) {
         </Shortened>
       </ol>
       {semantic.length > 0 && <h3>Reports</h3>}
-      <ol class="steps" aria-label="Reports">
+      <ol class="affected" aria-label="Reports">
         <Shortened items={semantic} first={30}>
           {({ kind, name, file, direct }) => (
             <li key={`${file} ${kind} ${name}`} class={direct ? undefined : "indirect"}>
