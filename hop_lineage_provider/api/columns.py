@@ -19,7 +19,7 @@ from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.columns import ColumnPath, column_path, find_column
 from hop_lineage_provider.graph.impact import Impact, column_impact, table_impact
-from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.index import index_of, stated_schema
 from hop_lineage_provider.graph.seeds import seed_candidates, table_seed
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.graph.views import start_in
@@ -176,7 +176,7 @@ def _stored_as(workspace: Workspace, lineage: Lineage, name: str) -> list[NodeKe
         location = lineage.datasets[key].location
         connection = location.connection_name if location else None
         database = databases[connection] if databases and connection else None
-        stated = location.schema_name if location else key.name.rpartition(".")[0]
+        stated = stated_schema(lineage.datasets[key])
         schemas = [stated] if stated else [database.default_schema] if database else _USUAL_SCHEMAS
         places = (f".{database.name if database else ''}.{schema}".lower() for schema in schemas)
         if any(place.endswith("".join(f".{part}" for part in qualifiers)) for place in places):

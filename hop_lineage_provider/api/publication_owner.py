@@ -13,7 +13,7 @@ from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces
 from hop_lineage_provider.core.paths import scheme_of
-from hop_lineage_provider.hop.project_key import _CHECKOUT_NAME
+from hop_lineage_provider.hop.project_key import is_checkout_name
 
 SUFFIX = ".lineage.zip"
 
@@ -107,9 +107,7 @@ def _is_from(manifest: Manifest, home: tuple[str, ...]) -> bool:
 
 
 def _is_checkout(folder: str) -> bool:
-    return folder in _BUNDLE_FOLDERS or bool(
-        _CHECKOUT_NAME.fullmatch(folder) or _SHORT_COMMIT.fullmatch(folder)
-    )
+    return folder in _BUNDLE_FOLDERS or is_checkout_name(folder) or bool(_SHORT_COMMIT.fullmatch(folder))
 
 
 def _stem(key: str) -> str:

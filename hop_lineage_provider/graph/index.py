@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, proxy
 
+from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import ColumnEdge, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, bare_name
@@ -129,6 +130,13 @@ class Index:
     def downstream_doubts(self) -> tuple[LineageWarning, ...]:
         warnings = (warning for job in self._lineage.jobs.values() for warning in job.warnings)
         return tuple(dict.fromkeys(warning for warning in warnings if _hides_inputs(warning)))
+
+
+def stated_schema(dataset: Dataset) -> str:
+    """In lower case, or empty. A model may have it as a part of the table's name."""
+    location = dataset.location
+    qualifier = (location.table_name or "" if location else dataset.key.name).rpartition(".")[0]
+    return ((location and location.schema_name) or qualifier).lower()
 
 
 def _hides_inputs(warning: LineageWarning) -> bool:

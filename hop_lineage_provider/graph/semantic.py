@@ -18,7 +18,7 @@ from hop_lineage_provider.core.semantic import (
 )
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.consumers import Step
-from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.index import index_of, stated_schema
 
 
 class SemanticItem(NamedTuple):
@@ -195,7 +195,7 @@ def _tables_of(lineage: Lineage, entity: Entity) -> list[NodeKey]:
         location = lineage.datasets[key].location
         if entity.places is None or location is None or not location.connection_name:
             return True
-        return (location.connection_name, (location.schema_name or "").lower()) in entity.places
+        return (location.connection_name, stated_schema(lineage.datasets[key])) in entity.places
 
     feeds = index.datasets_by_record.get(entity.catalog_key, []) if entity.catalog_key else []
     named = ([*filter(is_there, index.stored_tables.get(bare_name(name), ()))] for name in entity.tables)

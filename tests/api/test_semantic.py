@@ -148,6 +148,11 @@ def test_bindings(project, binding, reaches):
     assert codes_of(find_impact(project.workspace(), "crm.city")) == ([] if reaches else ["UNKNOWN_TABLE"])
 
 
+def test_a_table_whose_name_holds_its_schema(project):
+    marts(project, "city", tableName="geo.people")
+    assert reports(project, "people.city") == {TOWN: True, REPORT: True}
+
+
 @pytest.mark.parametrize(
     "stale",
     [

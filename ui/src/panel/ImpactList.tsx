@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "preact/hooks";
 import { queryOf, useRemote } from "../api";
 import { Link, Loading, Shortened } from "../controls";
 import { counted } from "../format";
@@ -17,6 +18,12 @@ interface Props {
 /** What breaks without a table or column. The server walks the whole warehouse, as for `impact`. */
 export function ImpactList({ graph, question, node, column }: Props) {
   const answer = useRemote<Impact>("node/impact", queryOf(question, { node: node.id, column }));
+  // Refresh brings a new graph for the same question.
+  const shown = useRef(graph);
+  useEffect(() => {
+    if (shown.current !== graph) answer.reload();
+    shown.current = graph;
+  });
   if (answer.problem) return <Warnings warnings={[answer.problem]} />;
   if (answer.loading || !answer.data) return <Loading what="Finding what breaks" />;
   const { tables, semantic, warnings } = answer.data;
