@@ -39,7 +39,7 @@ def save_report(workspace: Workspace, wave: WaveOverview, place: str) -> list[st
     )
     for file in files:
         try:
-            write_atomically(file, WAVE_FORMATS[_FORMATS[file.suffix.lower()]](wave).encode())
+            write_atomically(file, WAVE_FORMATS[_FORMATS[file.suffix.lower()]](wave).encode(errors="replace"))
         except OSError as error:
             raise ServiceError("WRITE_FAILED", f"Cannot write {file}: {error.strerror or error}") from error
     return [str(file) for file in files]

@@ -8,6 +8,7 @@ import click
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.paths import to_path, write_atomically
+from hop_lineage_provider.core.text_files import well_formed
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -16,12 +17,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def emit(result: object, output: str | None = None) -> None:
     """Text as it is, anything else as JSON."""
     text = result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False)
-    text = text if text.endswith("\n") else f"{text}\n"
+    text = well_formed(text if text.endswith("\n") else f"{text}\n")
     if output is None or output == "-":
         click.echo(text, nl=False)
         return
     try:
-        write_atomically(to_path(output), text.encode(errors="backslashreplace"))
+        write_atomically(to_path(output), text.encode())
     except OSError as error:
         raise InputError("WRITE_FAILED", f"Cannot write {output}: {error.strerror or error}") from error
 
@@ -35,4 +36,4 @@ def report(warnings: Iterable[LineageWarning], *, strict: bool = False) -> None:
 
 
 def printable(text: str) -> str:
-    return _CONTROL.sub("?", text)
+    return _CONTROL.sub("?", well_formed(text))

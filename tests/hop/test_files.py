@@ -5,20 +5,23 @@ import pytest
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, TableSeed
+from hop_lineage_provider.core.text_files import read_json_object
+from hop_lineage_provider.hop.accepted_changes import read_accepted
 from hop_lineage_provider.hop.variables import Variables
 from hop_lineage_provider.hop.view_file import read_view, view_xml
 from tests.support.projects import SmallProject, edit, hub, satellite, write, xml
 
+DECLARATION = '<?xml version="1.0" encoding="%s"?>'
 SAVED_AS = {
     "a byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
-    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
-    "Latin-1": lambda text: text.encode("latin-1"),
-    "a wrong declaration": lambda text: ('\n<?xml version="1.0" encoding="UTF-16"?>' + text).encode(),
+    "declared UTF-16": lambda text: (DECLARATION % "UTF-16" + text).encode("utf-16-be"),
+    "declared Latin-1": lambda text: (DECLARATION % "ISO-8859-1" + text).encode("latin-1"),
+    "a line before the declaration": lambda text: ("\n" + DECLARATION % "UTF-8" + text).encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "comments": lambda text: ("<!-- licence -->" + text.replace("hub_person", "hub_<!-- -->person")).encode(),
     "padding": lambda text: text.replace("<name>", "<name>\n  ").encode(),
-    "unknown tags": lambda text: text.replace("<table>", "<table><newer><name>x</name></newer>").encode(),
+    "unknown tags": lambda text: text.replace("<table>", "<table><xloc>5</xloc>").encode(),
     "other letter case": lambda text: text.replace("tableType>", "TableType>").encode(),
     "a namespace": lambda text: text.replace(
         "<data-vault-model>", '<data-vault-model xmlns="urn:x">'
@@ -44,11 +47,6 @@ def test_a_model_reads_the_same_however_it_was_saved(project, save):
     [
         ("<data-vault-model>\n<tables>\n</data-vault-model>", "BAD_XML", 3),
         (
-            "<m><tables><table>\n<tableType>hub</tableType></table></tables></m>",
-            "BAD_MODEL",
-            2,
-        ),
-        (
             "<data-vault-model><tables>\n<table><name>x</name></table></tables></data-vault-model>",
             "BAD_MODEL",
             2,
@@ -69,6 +67,32 @@ def test_a_broken_model_names_its_file_line_and_cause(project, content, code, li
     with pytest.raises(FileError) as raised:
         project.workspace().lineage()
     assert (raised.value.code, raised.value.file, raised.value.line) == (code, str(file), line)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("models/bad.hdv", "<m>é</m>".encode("latin-1")),
+        ("models/bad.hdv", "<m/>".encode("utf-16-le")),
+        ("models/bad.hdv", (DECLARATION % "UTF-16" + "<m/>").encode()),
+        ("project-config.json", '{"description": "é"}'.encode("latin-1")),
+    ],
+)
+def test_an_encoding_is_never_guessed(project, name, content):
+    (project.home / name).write_bytes(content)
+    with pytest.raises(FileError, match=rf"BAD_ENCODING: .*{name}, line 1: .* Save it as UTF-8"):
+        project.workspace().lineage()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_half_an_emoji_in_json_is_replaced(tmp_path, encoding):
+    (tmp_path / "a.json").write_text(r'{"a\ud83d": ["é\ude00", "\ud83d\ude00"]}', encoding)
+    assert read_json_object(tmp_path / "a.json") == {"a\ufffd": ["é\ufffd", "😀"]}
+
+
+def test_deeply_nested_toml(tmp_path):
+    with pytest.raises(FileError, match=r"BAD_TOML: .*nested too deeply"):
+        read_accepted(write(tmp_path / "a.toml", "a = " + "[" * 5000))
 
 
 def test_all_broken_files_are_reported_in_one_run(project):

@@ -33,6 +33,8 @@ def statements(queries, names):
         queries.loads_finished_between(FIRST_NIGHT, FIRST_NIGHT),
         queries.newest_run(names),
         queries.overtaken_waves(names),
+        queries.finishes_outside(FIRST_NIGHT, FIRST_NIGHT),
+        queries.count_finished(FIRST_NIGHT, FIRST_NIGHT),
         queries.steps(["secret"]),
         queries.insights("secret"),
     ]
