@@ -199,3 +199,13 @@ class TestProjectsOfDataHopper:
         assert sources["x_date"] == {"sat_customer_calc.event_date"}
         assert indirect_sources(job)["x_date"] == {"sat_customer_calc.deleted_flag"}
         assert sources["id_label"] == {"hub_customer.customer_id", "sat_customer_calc.name"}
+
+
+def test_a_password_in_a_source_query_or_a_calculation_reaches_no_event(after_edit, tmp_path):
+    after_edit("email_sent = 'Y'", "email_sent = dblink_exec('host=h password=OPENSESAME', 'x')")
+    after_edit("'P-'", "'password=OPENSESAME'")
+    assert (
+        "dblink_exec"
+        in exported(tmp_path / "bridges-and-maps", tmp_path / "events")["pit_consent"].query.text
+    )
+    assert not any("OPENSESAME" in file.read_text() for file in (tmp_path / "events").glob("*.json"))
