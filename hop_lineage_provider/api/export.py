@@ -8,13 +8,14 @@ from typing import Any
 from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.folder import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend, not_a_target
-from hop_lineage_provider.backends.protocol import Backend, Delivery, Ownership, Receipt
+from hop_lineage_provider.backends.protocol import Backend, Delivery, Receipt, Replaced
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
-from hop_lineage_provider.events.batches import batch_events
+from hop_lineage_provider.events.batches import batch_events, loaded_model
 from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.project import HOP_SUFFIXES
 
 _ERRORS_SHOWN = 50
 
@@ -88,7 +89,8 @@ def export_lineage(
     :param load_times: Stamp each event with its table's last load time, if the project has an OPS database.
     :param strict: Send nothing if there is any warning.
     :param resend: Also send the jobs that a server already holds unchanged.
-    :param prune: Remove from servers our jobs of this namespace and group that the models no longer have.
+    :param prune: Remove from servers our jobs of this namespace that the group no longer has, and those
+        of groups that the project no longer has.
     :param dry_run: Only say what would be sent and removed.
     """
     targets = _targets(workspace, to, prune)
@@ -100,13 +102,14 @@ def export_lineage(
     receipts: dict[Backend, Receipt] = {}
     # Folders come last, since their summary tells what the servers said.
     for target in sorted(targets, key=lambda target: isinstance(target, FolderBackend)):
-        lineage, owner = lineages[target.namespaces], _ownership(workspace, target.namespaces)
+        lineage = lineages[target.namespaces]
+        replaces = _replaced(workspace, target.namespaces, lineage)
         delivery = Delivery(
             batch_events(
-                lineage.jobs.values(), run_id, whole=owner is not None, task=f"Sending to {target.where}"
+                lineage.jobs.values(), run_id, whole=replaces is not None, task=f"Sending to {target.where}"
             ),
             run_id,
-            owner,
+            replaces,
             lineage.all_warnings(),
             lineage,
             skip_unchanged=not resend,
@@ -165,8 +168,15 @@ def _prepared(workspace: Workspace, namespaces: Namespaces, load_times: bool, st
     return stamp_load_times(workspace, lineage)
 
 
-def _ownership(workspace: Workspace, namespaces: Namespaces) -> Ownership | None:
+def _replaced(workspace: Workspace, namespaces: Namespaces, lineage: Lineage) -> Replaced | None:
     if workspace.settings.models:
         return None
-    group = workspace.selection().group
-    return Ownership(namespaces.job_namespace(workspace.project.key), group.name if group else None)
+    project, group = workspace.project, workspace.selection().group
+    models = {project.portable(file) for file in project.files(*HOP_SUFFIXES)}
+    return Replaced(
+        namespaces.job_namespace(project.key),
+        project.key,
+        group.name if group else None,
+        project.group_names,
+        frozenset(models.difference(map(loaded_model, lineage.jobs.values()))),
+    )

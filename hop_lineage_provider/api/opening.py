@@ -20,7 +20,9 @@ def open_project(settings: Settings, open_path: Callable[[str], AnyPath], watch:
         file = place if place.suffix.lower() == ".json" else place / INSTALLATION_FILE
         if watch:
             watch.watch(file)
-        installation = Installation.read(file.absolute(), explicit)
+        # Only names need the file. A folder that is not there may be a typing error, though.
+        optional = not settings.environment and place.is_dir() and open_path(settings.home or "").is_dir()
+        installation = Installation.read(file.absolute(), explicit, optional=bool(settings.home) and optional)
     elif settings.environment:
         message = f"To look up the environment {settings.environment}, name a {INSTALLATION_FILE}."
         raise InputError("UNKNOWN_ENVIRONMENT", message)

@@ -5,18 +5,22 @@ from weakref import WeakKeyDictionary
 
 from hop_lineage_provider.api.backends import MODELS, require_defined
 from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.folder import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.question import JobSeed, Question
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.declared import with_job_whole
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch
-from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.project import Project
 
 # None stands for "itself", since a value that refers to its key would keep it alive.
 _JOINED: WeakKeyDictionary[Lineage, Lineage | None] = WeakKeyDictionary()
+# A backend keeps its lineage until something changes, and belongs to one workspace.
+_ANSWERABLE: WeakKeyDictionary[Lineage, Lineage | None] = WeakKeyDictionary()
 
 
 class Source(NamedTuple):
@@ -55,21 +59,36 @@ def fetch(
     workspace: Workspace, backend: Backend, question: Question | None, *, exact: bool = False
 ) -> Source:
     project_key = workspace.project.key if workspace.has_project else workspace.settings.project_key
-    lineage = joined(backend.fetch(question))
-    if workspace.has_project and not isinstance(backend, ModelsBackend):
-        lineage = _with_lost_groups_flagged(lineage, workspace, backend.where)
-    return Source(lineage, SeedSearch(backend.where, backend.namespaces, project_key, exact))
+    if project_key and isinstance(backend, FolderBackend):
+        lineage = backend.fetch_for(project_key, question)
+    else:
+        lineage = backend.fetch(question)
+    if question and isinstance(question.seed, JobSeed):
+        lineage = with_job_whole(lineage, question.seed.name)
+    if lineage not in _ANSWERABLE:
+        result = joined(lineage)
+        if workspace.has_project and not isinstance(backend, ModelsBackend):
+            result = _with_lost_groups_flagged(result, workspace.project, backend)
+        _ANSWERABLE[lineage] = None if result is lineage else result
+    search = SeedSearch(backend.where, backend.namespaces, project_key, exact)
+    return Source(_ANSWERABLE[lineage] or lineage, search)
 
 
-def _with_lost_groups_flagged(lineage: Lineage, workspace: Workspace, where: str) -> Lineage:
-    """An export replaces only its own group's jobs, so a renamed or deleted group leaves some for ever."""
-    own = (job.identity for job in lineage.jobs.values() if job.identity)
-    exported = {one.resource_group for one in own if one.project_key == workspace.project.key}
-    lost = sorted(filter(None, exported - set(workspace.project.metadata.names(GROUP))))
+def _with_lost_groups_flagged(lineage: Lineage, project: Project, backend: Backend) -> Lineage:
+    """A renamed or deleted group's jobs stay until an export removes them."""
+    own = [
+        (key.namespace, job.identity.resource_group)
+        for key, job in lineage.jobs.items()
+        if job.identity and job.identity.project_key == project.key
+    ]
+    environment = backend.namespaces.job_namespace(project.key)
+    exported = {group for namespace, group in own if namespace == environment} or {group for _, group in own}
+    known = project.group_names
+    lost = [] if known is None else sorted(filter(None, exported - known))
     if not lost:
         return lineage
     message = (
-        f"Some jobs in {where} are of groups that the project does not have: {', '.join(lost)}. "
+        f"Some jobs in {backend.where} are of groups that the project does not have: {', '.join(lost)}. "
         "Their tables may no longer exist."
     )
     warnings = (*lineage.warnings, LineageWarning("OLDER_EXPORT", message))

@@ -8,17 +8,17 @@ from hop_lineage_provider.backends.config import BackendConfig
 from hop_lineage_provider.backends.data_products import DataProducts, link, run_facet
 from hop_lineage_provider.backends.gate_memory import GateMemory
 from hop_lineage_provider.backends.http import HttpClient, Reply
-from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
+from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt, Replaced
 from hop_lineage_provider.backends.sending import pruned, send_each
-from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces, NodeKey
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
-from hop_lineage_provider.events.merging import Sighting, lineage_of, read_event, some_of
+from hop_lineage_provider.events.merging import lineage_of, read_event, some_of
 from hop_lineage_provider.events.reading import NEVER, part, read_job
+from hop_lineage_provider.events.sightings import Sighting
 from hop_lineage_provider.graph.seeds import SeedSearch
 
 CLOUD = "https://api.entropy-data.com"
@@ -102,24 +102,24 @@ class EntropyDataBackend:
         return f"The key is accepted. It holds {'more than ' if more else ''}{len(events)} events."
 
     def _read(self) -> Lineage:
-        exported: dict[tuple[NodeKey, str | None], Sighting] = {}
-        others: list[Sighting | Dataset] = []
+        exported: dict[NodeKey, Sighting] = {}
+        others: list[Sighting] = []
         for one in filter(None, map(read_event, self._events({}))):
-            if isinstance(one, Sighting) and one.batch:
+            if one.batch:
                 # Every export of the last 90 days is there, too many to keep.
-                key = one.job.key, one.batch.group
+                key = one.job.key
                 exported[key] = max(one, exported.get(key, one), key=lambda it: it.job.exported_at or NEVER)
             else:
                 others.append(one)
-        return lineage_of([*exported.values(), *others], self.where)
+        return lineage_of([*exported.values(), *others], self.where, one_per_job=True)
 
-    def _jobs_of(self, owner: Ownership | None) -> set[NodeKey]:
+    def _jobs_of(self, replaces: Replaced | None) -> set[NodeKey]:
         """Deleting takes all of a job's events, so one that another export or producer shares is left."""
         owners: dict[NodeKey, set[Ownership | None]] = {}
-        for event in self._events({"jobNamespace": owner.job_namespace}) if owner else ():
+        for event in self._events({"jobNamespace": replaces.job_namespace}) if replaces else ():
             if job := read_job(event):
                 owners.setdefault(job.key, set()).add(Ownership.of(event))
-        return {key for key, found in owners.items() if found == {owner}}
+        return {key for key, found in owners.items() if replaces and all(map(replaces.covers, found))}
 
     def _events(self, query: Json) -> Iterator[object]:
         number, previous = 0, None

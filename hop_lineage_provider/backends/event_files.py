@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hop_lineage_provider.core.text_files import load_json
+
 _SPACE = re.compile(r"\s*")
 _NEXT_EVENT = re.compile(r"\n(?=\{)")
+_SURROGATE = re.compile(r"\\u[dD]")
 _DECODER = json.JSONDecoder()
 
 
@@ -21,7 +24,7 @@ def parse_events(content: bytes) -> EventFile:
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeError:
-        text = content.decode("cp1252", errors="replace")
+        return EventFile([], "it is not UTF-8")
     values: list[object] = []
     problem = None
     position = _after_space(text, 0)
@@ -36,7 +39,7 @@ def parse_events(content: bytes) -> EventFile:
             resume = _NEXT_EVENT.search(text, position)
             values += _lines(text[resume.end() :]) if resume else ()
             break
-        values.append(value)
+        values.append(load_json(text[position:end]) if _SURROGATE.search(text, position, end) else value)
         position = _after_space(text, end)
     return EventFile([event for value in values for event in _unwrapped(value)], problem)
 
@@ -44,7 +47,7 @@ def parse_events(content: bytes) -> EventFile:
 def _lines(text: str) -> Iterator[object]:
     for line in text.split("\n"):
         try:
-            yield json.loads(line)
+            yield load_json(line)
         except (ValueError, RecursionError):
             continue
 

@@ -9,14 +9,16 @@ from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import PRODUCER, Json
-from hop_lineage_provider.events.reading import text
+from hop_lineage_provider.events.reading import part, text
 
 
 class Ownership(NamedTuple):
-    """An export may remove only what we wrote earlier for the same job namespace and group."""
+    """For whom we wrote an event."""
 
     job_namespace: str
     group: str | None
+    project_key: str | None = None
+    model_file: str | None = None
 
     @classmethod
     def of(cls, event: object) -> "Ownership | None":
@@ -24,7 +26,32 @@ class Ownership(NamedTuple):
         namespace = text(event, "job", "namespace")
         if namespace is None or text(event, "producer") != PRODUCER:
             return None
-        return cls(namespace, text(event, "run", "facets", "hop_export", "resourceGroup"))
+        facet = part(event, "run", "facets", "hop_export")
+        group, project, model = (text(facet, key) for key in ("resourceGroup", "projectKey", "modelFilename"))
+        return cls(namespace, group, project, model)
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """What an export of a whole group may remove: only what we wrote for this project and environment."""
+
+    job_namespace: str
+    project_key: str
+    group: str | None
+    #: All the project's groups. What any other left is replaced too. None if that list may be partial.
+    groups: frozenset[str] | None = None
+    #: The project's model files outside this export. They may have been exported singly, with no group.
+    other_models: frozenset[str] = frozenset()
+
+    def covers(self, owner: Ownership | None) -> bool:
+        if not owner or (owner.job_namespace, owner.project_key) != (self.job_namespace, self.project_key):
+            return False
+        if owner.group == self.group:
+            return True
+        if owner.group:
+            return self.groups is not None and owner.group not in self.groups
+        model = owner.model_file or ""
+        return model.startswith("${PROJECT_HOME}") and model not in self.other_models
 
 
 @dataclass(frozen=True)
@@ -48,7 +75,7 @@ class Delivery:
     export_run_id: str
     #: Set when the events are all that there is of that group, so that what they lack may be removed.
     #: Without it nothing is removed.
-    replaces: Ownership | None = None
+    replaces: Replaced | None = None
     warnings: tuple[LineageWarning, ...] = ()
     #: What the events were made from, for a target that must know more than one job at a time.
     lineage: Lineage | None = None

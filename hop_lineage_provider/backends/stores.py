@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.paths import AnyPath, copy_permissions, write_atomically
 
 if TYPE_CHECKING:
     from upath import UPath
@@ -20,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _DRAFTS = ".hop-lineage-draft-"
+_LOCK = ".hop-lineage-lock-"
 _LOCK_SECONDS = 600
 _ABANDONED_SECONDS = 3600
 _AT_ONCE = 16
@@ -52,8 +54,8 @@ class Store(Protocol):
 
     def remove(self, names: Collection[str]) -> None: ...
 
-    def exclusively(self) -> AbstractContextManager[None]:
-        """Keeps other exports out, where the store has a way to."""
+    def exclusively(self, sender: str) -> AbstractContextManager[None]:
+        """Keeps out the other exports of that sender, where the store has a way to."""
 
 
 def store_of(folder: AnyPath) -> Store:
@@ -63,6 +65,7 @@ def store_of(folder: AnyPath) -> Store:
 class DiskStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._sending = threading.local()
 
     def listing(self) -> dict[str, Stat] | None:
         found = {}
@@ -90,7 +93,9 @@ class DiskStore:
     def write(self, files: Iterable[File]) -> list[str]:
         """All are written before any is put in place, so a full disk leaves the folder as it was."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._folder) as drafts:
+        with tempfile.TemporaryDirectory(
+            prefix=getattr(self._sending, "drafts", _DRAFTS), dir=self._folder
+        ) as drafts:
             names = {}
             for name, content, otherwise in files:
                 Path(drafts, name).write_bytes(content)
@@ -107,7 +112,12 @@ class DiskStore:
                 pass  # This file system has no links.
             else:
                 return name
-        os.replace(draft, os.path.join(self._folder, name))
+        path = self._folder / name
+        if path.is_symlink():
+            write_atomically(path, Path(draft).read_bytes())
+        else:
+            copy_permissions(path, draft)
+            os.replace(draft, path)
         return name
 
     def remove(self, names: Collection[str]) -> None:
@@ -115,12 +125,14 @@ class DiskStore:
             (self._folder / name).unlink(missing_ok=True)
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
+    def exclusively(self, sender: str) -> Iterator[None]:
         self._folder.mkdir(parents=True, exist_ok=True)
-        with _locked(self._folder) as alone:
+        own = self._sending.drafts = f"{_DRAFTS}{sender}-"
+        with _locked(self._folder / f"{_LOCK}{sender}") as alone:
             for drafts in self._folder.glob(f"{_DRAFTS}*"):
                 with suppress(FileNotFoundError):
-                    if alone or time.time() - drafts.stat().st_mtime > _ABANDONED_SECONDS:
+                    abandoned = time.time() - drafts.stat().st_mtime > _ABANDONED_SECONDS
+                    if abandoned or (alone and drafts.name.startswith(own)):
                         shutil.rmtree(drafts, ignore_errors=True)
             yield
 
@@ -181,7 +193,7 @@ class ObjectStore:
             with suppress(FileNotFoundError), _as_os_error():
                 self._fs.rm_file(f"{self._prefix}/{name}")
 
-    def exclusively(self) -> AbstractContextManager[None]:
+    def exclusively(self, sender: str) -> AbstractContextManager[None]:
         return nullcontext()
 
 
@@ -193,32 +205,38 @@ def _stat(stat: os.stat_result, now: int) -> Stat:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[bool]:
-    """The folder itself is locked, so no lock file is left. False where that cannot be done, as on NFS."""
+def _locked(file: Path) -> Iterator[bool]:
+    """The file is there only while it is held. False where there are no locks, as on some NFS mounts."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        handle = os.open(file, os.O_RDONLY | os.O_CREAT, 0o666)
+        try:
+            held = _lock(handle, file)
+            if held is not None:
+                try:
+                    yield held
+                finally:
+                    with suppress(OSError):
+                        file.unlink()
+                return
+        finally:
+            os.close(handle)
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"another export of this project has held it for {_LOCK_SECONDS} s")
+        time.sleep(0.05)
+
+
+def _lock(handle: int, file: Path) -> bool | None:
+    """None while another holds it, or if the one who did has removed this file since it was opened."""
     try:
         import fcntl
 
-        handle = os.open(folder, os.O_RDONLY)
-    except (ImportError, PermissionError):
-        yield False
-        return
-    try:
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while True:
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                held = True
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise TimeoutError(f"another export has held it for {_LOCK_SECONDS} s") from None
-                time.sleep(0.05)
-                continue
-            except OSError:
-                held = False
-            break
-        yield held
-    finally:
-        os.close(handle)
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(handle), file.stat()) or None
+    except (BlockingIOError, FileNotFoundError):
+        return None
+    except (ImportError, OSError):
+        return False
 
 
 @contextmanager

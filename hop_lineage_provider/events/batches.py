@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Job
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
@@ -23,6 +23,11 @@ class Batch(NamedTuple):
     size: int | None
     #: False when only some of the group's models were exported.
     whole: bool
+    project_key: str | None = None
+
+    @property
+    def scope(self) -> tuple[str | None, ...]:
+        return self.job_namespace, self.project_key, self.group
 
     @classmethod
     def of(cls, event: object) -> "Batch | None":
@@ -31,10 +36,15 @@ class Batch(NamedTuple):
         if not (run_id and namespace) or "hop_load" in facets:
             return None
         group, stated = text(facets, "hop_export", "resourceGroup"), part(facets, "hop_lineage", "export")
-        size = stated.get("eventCount")
+        size, project = stated.get("eventCount"), text(facets, "hop_export", "projectKey")
         if type(size) is not int:
-            return cls(run_id, namespace, group, None, whole=group is not None)
-        return cls(run_id, namespace, group, size, stated.get("wholeGroup") is True)
+            return cls(run_id, namespace, group, None, group is not None, project)
+        return cls(run_id, namespace, group, size, stated.get("wholeGroup") is True, project)
+
+
+def loaded_model(job: Job) -> str | None:
+    """The job's model file, if every export of that file has all its jobs. A source model's has not."""
+    return job.identity.model_filename if job.identity and job.identity.layer is not Layer.SOURCE else None
 
 
 def batch_events(
@@ -59,17 +69,28 @@ class Exports:
         self._present: Counter[Batch] = Counter()
         self._time: dict[Batch, datetime] = {}
         self._of_job: dict[NodeKey, list[Batch]] = {}
+        self._models: dict[NodeKey, tuple[object, ...]] = {}
+        self._of_model: dict[tuple[object, ...], set[Batch]] = {}
         # A copy of an event is not another event.
         for (key, batch), job in {(job.key, batch): job for job, batch in events}.items():
             self._present[batch] += 1
             self._time[batch] = max(self._time.get(batch, NEVER), job.exported_at or NEVER)
             self._of_job.setdefault(key, []).append(batch)
+            if batch.size is not None and (model := loaded_model(job)):
+                self._models[key] = batch.job_namespace, batch.project_key, model
+                self._of_model.setdefault(self._models[key], set()).add(batch)
         wholes = sorted((batch for batch in self._time if batch.whole), key=self._time.__getitem__)
-        self._latest_whole = {(batch.job_namespace, batch.group): batch for batch in wholes}
+        self._latest_whole = {batch.scope: batch for batch in wholes}
 
     def left_behind(self) -> list[NodeKey]:
-        """The jobs that a later export of their whole group does not have."""
-        return sorted(key for key, batches in self._of_job.items() if all(map(self._is_outdated, batches)))
+        """The jobs that a later export of their whole group, or of their model, does not have."""
+        latest = {model: max(map(self._time.__getitem__, of)) for model, of in self._of_model.items()}
+        return sorted(
+            key
+            for key, batches in self._of_job.items()
+            if all(map(self._is_outdated, batches))
+            or latest.get(self._models.get(key, ()), NEVER) > max(map(self._time.__getitem__, batches))
+        )
 
     def unfinished(self, where: str) -> Iterator[LineageWarning]:
         for batch, present in self._present.items():
@@ -84,7 +105,7 @@ class Exports:
                 )
 
     def _is_outdated(self, batch: Batch) -> bool:
-        latest = self._latest_whole.get((batch.job_namespace, batch.group), batch)
+        latest = self._latest_whole.get(batch.scope, batch)
         return self._time[latest] > self._time[batch]
 
     def _written_over(self, batch: Batch) -> int:
@@ -92,7 +113,7 @@ class Exports:
         return sum(
             present
             for later, present in self._present.items()
-            if later.job_namespace == batch.job_namespace
+            if (later.job_namespace, later.project_key) == (batch.job_namespace, batch.project_key)
             and self._time[later] > self._time[batch]
             and (self._one_per_job or later.group == batch.group or None in (later.group, batch.group))
         )

@@ -3,55 +3,41 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from itertools import groupby
 
-from hop_lineage_provider.core.dataset import Dataset
+from hop_lineage_provider.core.dataset import Column, Dataset
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.events.batches import Batch, Exports
-from hop_lineage_provider.events.reading import NEVER, part, read_dataset, read_job, text
+from hop_lineage_provider.events.batches import Exports
+from hop_lineage_provider.events.column_names import with_columns_matched
+from hop_lineage_provider.events.declared import as_declared
+from hop_lineage_provider.events.lifecycle import after_removals
+from hop_lineage_provider.events.reading import NEVER
+from hop_lineage_provider.events.sightings import Sighting
 
 _NAMES_SHOWN = 5
 
 
-class Sighting(NamedTuple):
-    """What one event says about a job."""
-
-    job: Job
-    run_id: str
-    complete: bool
-    batch: Batch | None = None
-
-    @classmethod
-    def of(cls, event: object) -> "Sighting | None":
-        job = read_job(event)
-        if job is None:
-            return None
-        state = text(event, "eventType")
-        run_id = text(event, "run", "runId") or str(job.exported_at)
-        return cls(job, run_id, state in ("COMPLETE", None), Batch.of(event))
-
-
-def read_event(event: object) -> Sighting | Dataset | None:
-    """A DatasetEvent gives a dataset. None for what is no event."""
-    return Sighting.of(event) or read_dataset(part(event, "dataset"))
+def read_event(event: object) -> Sighting | None:
+    """None for what is no event."""
+    return Sighting.of(event)
 
 
 def lineage_of(
-    events: Collection[Sighting | Dataset],
+    sightings: Collection[Sighting],
     where: str,
     warnings: Iterable[LineageWarning] = (),
     *,
     one_per_job: bool = False,
 ) -> Lineage:
     """From all the events that a place holds, with what there is to doubt about them."""
-    sightings = [one for one in events if isinstance(one, Sighting)]
     exports = Exports(((one.job, one.batch) for one in sightings if one.batch), one_per_job=one_per_job)
     left_behind = exports.left_behind()
     outdated = set(left_behind)
-    jobs = [_as_outdated(job) if job.key in outdated else job for job in current_jobs(sightings)]
+    jobs, described = current_graph(sightings)
+    jobs = [as_outdated(job) if job.key in outdated else job for job in jobs]
     doubts = [*warnings, *exports.unfinished(where), *near_duplicates(jobs)]
     if left_behind:
         names = some_of(key.name for key in left_behind)
@@ -59,8 +45,28 @@ def lineage_of(
         doubts.append(LineageWarning("OLDER_EXPORT", message))
     # A reader's description of a table is otherwise passed over, but only it may know another name.
     linked = [Dataset(one.key, symlinks=one.symlinks) for job in jobs for one in job.inputs if one.symlinks]
-    described = sorted((one for one in events if isinstance(one, Dataset)), key=repr)
     return Lineage(jobs, doubts, (*linked, *described))
+
+
+def current_jobs(sightings: Iterable[Sighting]) -> list[Job]:
+    by_job = [list(runs.values()) for _, runs in sorted(_runs(sightings).items())]
+    current = [_with_listed_columns(_current(runs)) for runs in by_job]
+    every_run = [_whole_run(run) for runs in by_job for run in runs] if _removes(by_job) else []
+    return with_columns_matched(after_removals(as_declared(current), every_run))
+
+
+def current_graph(sightings: Collection[Sighting]) -> tuple[list[Job], list[Dataset]]:
+    """The current jobs, and the datasets that a DatasetEvent describes without naming a source."""
+    jobs = current_jobs(sightings)
+    definitions = {one.job.key for one in sightings if one.describes_dataset}
+    bare = {job.key for job in jobs if job.key in definitions and not job.inputs}
+    described = [one for job in jobs if job.key in bare for one in job.outputs]
+    return [job for job in jobs if job.key not in bare], described
+
+
+def current_run(sightings: Iterable[Sighting]) -> Sighting:
+    """Of the events of one job."""
+    return _current(list(_runs(sightings).popitem()[1].values()))
 
 
 def near_duplicates(jobs: Collection[Job]) -> Iterator[LineageWarning]:
@@ -81,32 +87,77 @@ def some_of(names: Iterable[str]) -> str:
     return ", ".join(listed[:_NAMES_SHOWN]) + more
 
 
-def current_jobs(sightings: Iterable[Sighting]) -> list[Job]:
-    """The events of one run add up. Of a job's runs, the latest complete one that names datasets counts."""
+def as_outdated(job: Job) -> Job:
+    message = f"{job.key.name} is from an older export; a later one does not have it."
+    warnings = (*job.warnings, LineageWarning("OLDER_EXPORT", message))
+    return replace(job, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _runs(sightings: Iterable[Sighting]) -> dict[NodeKey, dict[str, list[Sighting]]]:
     runs: dict[NodeKey, dict[str, list[Sighting]]] = {}
     for sighting in sightings:
         runs.setdefault(sighting.job.key, {}).setdefault(sighting.run_id, []).append(sighting)
-    return [_whole_run(max(by_run.values(), key=_merit)) for _, by_run in sorted(runs.items())]
+    return runs
 
 
-def _as_outdated(job: Job) -> Job:
-    message = f"{job.key.name} is from an older export; the latest one of its group does not have it."
-    return replace(job, warnings=(*job.warnings, LineageWarning("OLDER_EXPORT", message)))
+def _removes(by_job: list[list[list[Sighting]]]) -> bool:
+    return any(one.removals for runs in by_job for run in runs for one in run)
+
+
+def _current(runs: Sequence[Sequence[Sighting]]) -> Sighting:
+    """The events of one run add up. Of a job's runs, the latest complete one that names datasets counts."""
+    if not runs[0][0].describes_dataset:
+        return _whole_run(runs[0] if len(runs) == 1 else max(runs, key=_merit))
+    # Each DatasetEvent replaces the facets that it has, and leaves the others.
+    events = sorted((one for run in runs for one in run), key=_recency, reverse=True)
+    latest = next((one for one in events if one.declared or one.columns), events[0])
+    outputs = _datasets(dataset for one in events for dataset in one.job.outputs)
+    return latest._replace(job=replace(latest.job, outputs=outputs))
 
 
 def _merit(run: Sequence[Sighting]) -> tuple[bool, bool, datetime, str]:
+    # A stream counts from its start: the run that it replaces may end later.
+    continuous = any(one.continuous for one in run)
+    times = [one.job.exported_at or NEVER for one in run]
     return (
-        any(one.job.inputs or one.job.outputs for one in run),
-        any(one.complete for one in run),
-        max(one.job.exported_at or NEVER for one in run),
+        any(one.job.inputs or one.job.outputs or one.declared for one in run),
+        continuous or any(one.complete for one in run),
+        min(times) if continuous else max(times),
         run[0].run_id,
     )
 
 
-def _whole_run(run: Sequence[Sighting]) -> Job:
+def _with_listed_columns(run: Sighting) -> Sighting:
+    """Each output gets the columns that its lineage lists and its schema lacks."""
+    if not run.columns:
+        return run
+    outputs = {one.key: one for one in run.job.outputs}
+    for key, columns in groupby(run.columns, key=lambda column: column.dataset):
+        output = outputs.get(key) or Dataset(key)
+        known = {column.name.lower() for column in output.columns}
+        more = (Column(name) for _, name in dict.fromkeys(columns) if name.lower() not in known)
+        outputs[key] = replace(output, columns=(*output.columns, *more))
+    return run._replace(job=replace(run.job, outputs=tuple(outputs.values())))
+
+
+def _whole_run(run: Sequence[Sighting]) -> Sighting:
     if len(run) == 1:
-        return run[0].job
-    jobs = [one.job for one in sorted(run, key=_recency, reverse=True)]
+        return run[0]
+    latest_first = sorted(run, key=_recency, reverse=True)
+    declared: dict[NodeKey | None, tuple[NodeKey | None, ...]] = {}
+    for target, sources in (entry for one in latest_first for entry in one.declared.items()):
+        declared[target] = tuple(dict.fromkeys((*declared.get(target, ()), *sources)))
+    return latest_first[0]._replace(
+        job=_whole_job([one.job for one in latest_first]),
+        complete=any(one.complete for one in run),
+        continuous=any(one.continuous for one in run),
+        declared=declared,
+        removals=tuple(dict.fromkeys(removal for one in latest_first[::-1] for removal in one.removals)),
+        columns=tuple(dict.fromkeys(column for one in latest_first for column in one.columns)),
+    )
+
+
+def _whole_job(jobs: Sequence[Job]) -> Job:
     single_valued = (
         "identity",
         "aliases",

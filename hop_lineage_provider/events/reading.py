@@ -17,13 +17,14 @@ from hop_lineage_provider.core.job import (
     Query,
 )
 from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key, job_key
-from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.redaction import masked_job, safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import IDENTITY_KEYS, LOAD_KEYS, LOCATION_KEYS, UNKNOWN_TYPE, Json
 
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 _ZONE_NAME = re.compile(r"\[.*\]$")
+_UNREAD = frozenset({"BUSINESS_TABLE", "BRIDGE", "IDENTITY_MAP", "SOURCE_QUERY"})
 _NEEDED = (
     ("schema", "fields", list),
     ("columnLineage", "fields", dict),
@@ -46,7 +47,7 @@ def read_job(event: object) -> Job | None:
     identity = _identity(part(run_facets, "hop_export"), name)
     sql = text(job_facets, "sql", "query")
     edges = (edge for lineage, dataset in outputs for edge in _column_edges(lineage, dataset.key))
-    return Job(
+    read = Job(
         job_key(namespace, name),
         inputs,
         tuple(dataset for _, dataset in outputs),
@@ -63,10 +64,11 @@ def read_job(event: object) -> Job | None:
         exported_load=_load(part(run_facets, "hop_ops")),
         referenced_columns=tuple(filter(None, map(_field, items(ours, "referencedColumns")))),
     )
+    return masked_job(read)
 
 
 def read_dataset(entry: object, details: Mapping[str, Any] | None = None) -> Dataset | None:
-    key = _key(entry)
+    key = read_key(entry)
     if key is None:
         return None
     facets = part(entry, "facets")
@@ -75,7 +77,9 @@ def read_dataset(entry: object, details: Mapping[str, Any] | None = None) -> Dat
         for field in items(facets, "schema", "fields")
         if (name := text(field, "name"))
     }
-    symlinks = (link for link in map(_key, items(facets, "symlinks", "identifiers")) if link and link != key)
+    symlinks = (
+        link for link in map(read_key, items(facets, "symlinks", "identifiers")) if link and link != key
+    )
     home = part(facets, "hop_lineage", "loadedBy")
     layer = _layer(home)
     elsewhere = (
@@ -112,13 +116,13 @@ def text(value: object, *path: str) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
-def _key(entry: object) -> NodeKey | None:
+def read_key(entry: object) -> NodeKey | None:
     namespace, name = text(entry, "namespace"), text(entry, "name")
     return dataset_key(namespace, name) if namespace and name else None
 
 
 def _field(entry: object) -> ColumnRef | None:
-    dataset, column = _key(entry), text(entry, "field")
+    dataset, column = read_key(entry), text(entry, "field")
     return ColumnRef(dataset, column) if dataset and column else None
 
 
@@ -156,7 +160,7 @@ def _warning(entry: object) -> LineageWarning:
 def _unread_sql(identity: HopIdentity | None, inputs: tuple[Dataset, ...]) -> tuple[LineageWarning, ...]:
     """Data Hopper EDW's own export stops at a table's SQL."""
     staged = any(dataset.key.name == "SQL staging" for dataset in inputs)
-    if identity is None or not (staged or identity.table_type == "BUSINESS_TABLE"):
+    if identity is None or not (staged or (identity.layer is Layer.BV and identity.table_type in _UNREAD)):
         return ()
     message = (
         f"{identity.logical_name} was exported by Hop, which does not read its SQL, so its inputs or columns "
@@ -171,18 +175,24 @@ def _unusable(event: object, job_name: str) -> Iterator[LineageWarning]:
     parent = part(event, "run", "facets").get("parent")
     if parent is not None and not text(parent, "run", "runId"):
         found.append("a parent facet without a run")
+    declared = part(event, "job", "facets", "lineage")
+    if declared and not (declared.get("_deleted") or isinstance(declared.get("entries"), list)):
+        found.append("a lineage facet without entries")
     for side in ("inputs", "outputs"):
         if not isinstance(part(event).get(side), list | None):
             found.append(f"{side} that are not a list")
         for entry in items(event, side):
-            if _key(entry) is None:
+            if read_key(entry) is None:
                 found.append("a dataset without a namespace or name")
                 continue
             facets = part(entry, "facets")
             found += (
                 f"a {facet} facet without {key} on {entry['name']}"
                 for facet, key, shape in _NEEDED
-                if facets.get(facet) is not None and not isinstance(part(facets, facet).get(key), shape)
+                if facets.get(facet) is not None
+                and not (
+                    part(facets, facet).get("_deleted") or isinstance(part(facets, facet).get(key), shape)
+                )
             )
     if found:
         message = f"The event of {job_name} has {', '.join(dict.fromkeys(found))}. That part is left out."
@@ -228,23 +238,20 @@ def _location(facets: Json) -> Location | None:
 
 
 def _column_edges(lineage: Json, output: NodeKey) -> Iterator[ColumnEdge]:
-    targets: list[tuple[str | None, list[Any]]] = [(None, items(lineage, "dataset"))]
-    targets += [(name, items(entry, "inputFields")) for name, entry in part(lineage, "fields").items()]
+    fields = ((name, items(entry, "inputFields")) for name, entry in part(lineage, "fields").items())
+    return column_edges([(None, items(lineage, "dataset")), *fields], output)
+
+
+def column_edges(targets: Iterable[tuple[str | None, list[Any]]], output: NodeKey) -> Iterator[ColumnEdge]:
+    """From each target column's list of input fields. The target None is the whole dataset."""
     for target, sources in targets:
         for source in sources:
-            dataset, column = _key(source), text(source, "field")
-            if not (dataset and column):
+            column = _field(source)
+            if column is None:
                 continue
             for step in items(source, "transformations") or [{"type": "DIRECT" if target else "INDIRECT"}]:
                 masking = part(step).get("masking") is True
-                yield ColumnEdge(
-                    ColumnRef(dataset, column),
-                    output,
-                    target,
-                    _flow(step),
-                    text(step, "description"),
-                    masking,
-                )
+                yield ColumnEdge(column, output, target, _flow(step), text(step, "description"), masking)
 
 
 def _flow(step: object) -> Flow:

@@ -48,8 +48,9 @@ class Installation:
     registry: _Registry
 
     @classmethod
-    def read(cls, file: AnyPath, explicit: Mapping[str, str]) -> "Installation":
-        content = read_json_object(file)
+    def read(cls, file: AnyPath, explicit: Mapping[str, str], *, optional: bool = False) -> "Installation":
+        """:param optional: A missing file is an empty one, as in Hop."""
+        content = {} if optional and not file.exists() else read_json_object(file)
         stored = _Stored.from_json(content, file)
         listed = {name: value for name, value in listed_variables(content, file).items() if value is not None}
         variables = {

@@ -20,6 +20,7 @@ GIVEN = "given explicitly"
 
 #: Hop suggests it as the parent of every new project. It holds run configurations, which are not lineage.
 _STANDARD_PARENT = "default"
+_USUAL_METADATA = "${PROJECT_HOME}/metadata"
 
 
 @dataclass(frozen=True)
@@ -149,8 +150,12 @@ class Layout:
         }
         self._set(built_in, "built in")
         from_environment: set[str] = set()
+        own = listed_variables(member.config.get("config"), member.file)
         for name in environment_files:
-            file = self._around.watched(self._path(name, member.home, f"The environment file {name}"))
+            # The path may use the project's own variables, although these are set only afterwards.
+            later = {key: value for key, value in own.items() if value is not None}
+            path = Variables({**later, **self._values, **self._explicit}).expand(name)
+            file = self._around.watched(self._path(path, member.home, f"The environment file {name}"))
             content = read_json_object(file)
             if "variables" not in content and "config" not in content:
                 raise FileError("BAD_VALUE", file, 'it is not a Hop environment file: it has no "variables"')
@@ -158,7 +163,6 @@ class Layout:
             self._set(listed, str(file))
             from_environment |= listed.keys()
         self._add_metadata(member)
-        own = listed_variables(member.config.get("config"), member.file)
         for name in sorted(from_environment & own.keys() - self._explicit.keys()):
             if self._values.get(name) != own[name]:
                 message = (
@@ -169,18 +173,33 @@ class Layout:
 
     def _add_metadata(self, member: Member) -> None:
         """The folder if there is one, since the single file goes stale after a pull or a hand edit."""
-        setting = member.config.get("metadataBaseFolder", "${PROJECT_HOME}/metadata")
-        folder = (
-            self._path(str(setting), member.home, f"metadataBaseFolder in {member.file}") if setting else None
-        )
+        setting = member.config.get("metadataBaseFolder", _USUAL_METADATA)
+        folders = self._metadata_folders(str(setting), member) if setting else []
         named = str(member.config.get("autoExportMetadataFilename") or "metadata.json")
         export = self._around.watched(resolve_path(self.variables.expand(named), member.home, member.home))
-        if folder:
+        for folder in folders:
             self._add_folder(folder)
-        if export.is_file() and folder and folder.is_dir():
+        found = any(folder.is_dir() for folder in folders)
+        if export.is_file() and found:
             self.unused_exports.append(export)
         elif export.is_file():
             self.sources.append(MetadataExport(export))
+        elif folders and not (found or setting == _USUAL_METADATA or self._around.metadata):
+            message = f"metadataBaseFolder in {member.file} names no folder that exists: {setting}."
+            self.warnings.append(LineageWarning("METADATA_NOT_FOUND", message, CONFIG_FILE))
+
+    def _metadata_folders(self, text: str, member: Member) -> list[AnyPath]:
+        """A list with commas, as in Hop. A folder that exists may have a comma in its own path, though."""
+        setting = f"metadataBaseFolder in {member.file}"
+        whole = self._path(text, member.home, setting)
+        # The home stays a variable, since a comma in its path separates nothing.
+        values = {**self._values, **self._explicit}
+        values.pop("PROJECT_HOME", None)
+        listed = Variables(values).expand(text)
+        if "," not in listed or whole.is_dir():
+            return [whole]
+        parts = filter(None, map(str.strip, listed.split(",")))
+        return [self._path(one, member.home, setting) for one in parts]
 
     def _add_folder(self, folder: AnyPath) -> None:
         self.sources.append(MetadataFolder(self._around.watched(folder, ".json")))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.paths import AnyPath, entries
-from hop_lineage_provider.core.text_files import parse_json, read_json_object, read_text
+from hop_lineage_provider.core.text_files import parse_json, read_bytes, read_json_object
 
 
 class Stored(NamedTuple):
@@ -59,7 +59,7 @@ class MetadataExport:
     @cached_property
     def _content(self) -> Mapping[str, Any]:
         content = parse_json(
-            self._source if isinstance(self._source, str) else read_text(self._source), self.label
+            self._source if isinstance(self._source, str) else read_bytes(self._source), self.label
         )
         if not isinstance(content, dict):
             raise FileError("BAD_JSON", self.label, "it should hold one JSON object")

@@ -11,13 +11,13 @@ from hop_lineage_provider.core.paths import AnyPath, entries
 from hop_lineage_provider.hop.catalog import Catalog
 from hop_lineage_provider.hop.installation import CONFIG_FILE
 from hop_lineage_provider.hop.layout import Layout, Surroundings
-from hop_lineage_provider.hop.metadata import Metadata
+from hop_lineage_provider.hop.metadata import GROUP, Metadata
 from hop_lineage_provider.hop.metadata_objects import CatalogDefinition
 from hop_lineage_provider.hop.paths import as_text, resolve_path
 from hop_lineage_provider.hop.project_key import ProjectKey, infer_key
 from hop_lineage_provider.hop.variables import Variables
 
-HOP_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".hlv")
+HOP_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".hsl", ".hlv")
 
 _DEFAULT_CATALOG = "local-catalog"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "catalog-versions"})
@@ -62,6 +62,14 @@ class Project:
     @property
     def key(self) -> str:
         return self.found_key.value
+
+    @cached_property
+    def group_names(self) -> frozenset[str] | None:
+        """None when some of the metadata cannot be read, so that there may be more."""
+        if not any(one.code in ("PARENT_NOT_FOUND", "METADATA_NOT_FOUND") for one in self.warnings):
+            with suppress(InputError):
+                return frozenset((*self.metadata.names(GROUP), *(one.name for one in self.metadata.groups())))
+        return None
 
     @property
     def feed_namespace(self) -> str:

@@ -9,7 +9,7 @@ from hop_lineage_provider.api.check import check_seeds
 from hop_lineage_provider.api.columns import find_impact, trace_column
 from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.core.errors import SeedNotFoundError
+from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, TableSeed
 from tests.support import atlas, entropy_data
@@ -268,3 +268,52 @@ def test_seeds_resolve_under_both_namings(place, small, naming):
     expected = {"hop": {"sat_person", "crm"}, "openlineage": {"dw.public.sat_person", "crm.public.person"}}
     assert {check.seed and check.seed.name for check in checks} == expected[naming]
     assert_same_views(workspace, workspace.views())
+
+
+def test_a_renamed_groups_tables_are_removed_and_nobody_elses(place, small):
+    here, there = f"{unique('lost')}/shared", unique("there")
+    small.model("other.hdv", hub("hub_shop"))
+    small.model("third.hdv", hub("hub_van"))
+    small.model("theirs.hdv", hub("hub_theirs"))
+    small.group("before", "vault.hdv", "other.hdv")
+    small.group("vans", "third.hdv")
+    small.group("theirs", "theirs.hdv")
+    for environment, group in ((here, "before"), (here, "vans"), (there, "before")):
+        exported(place.open(small.home, environment, group=group), NAME)
+    exported(place.open(small.home, here, group="theirs", project_key="neighbour"), NAME)
+    for group in ("before", "theirs"):
+        (small.home / "metadata" / "resource-definition-group" / f"{group}.json").unlink()
+    small.group("after", "vault.hdv")
+
+    assert "OLDER_EXPORT" in codes_of(
+        view(NAME, TableSeed("hub_shop"), workspace=place.open(small.home, here))
+    )
+    assert exported(place.open(small.home, here, models=("models/vault.hdv",)), NAME).removed == ()
+    workspace = place.open(small.home, here, group="after")
+    assert exported(workspace, NAME, prune=True).removed == ("dv/other/hub_shop",)
+    held = {(key.namespace, key.name.rpartition("/")[2]) for key in workspace.backend(NAME).fetch().jobs}
+    assert {name for space, name in held if space == here} == {
+        "hub_person",
+        "sat_person",
+        "hub_van",
+        "hub_theirs",
+    }
+    assert (f"{there}/small", "hub_shop") in held
+    assert view(NAME, TableSeed("sat_person"), workspace=place.open(small.home, here)).warnings == ()
+
+
+def test_a_renamed_table_fails_a_strict_check_after_an_export_of_its_model(place, small):
+    environment = unique("renamed")
+    small.view("people", modelLayer="DV", modelName="vault", logicalTable="sat_person")
+
+    def export_with(name, **settings):
+        small.model("vault.hdv", hub("hub_person"), satellite(name, "hub_person", "name"))
+        assert exported(place.open(small.home, environment, **settings), NAME).removed == ()
+        return check_seeds(place.open(small.home, environment), source=NAME, strict=True)
+
+    assert not export_with("sat_person").missing
+    with pytest.raises(InputError, match=r"OLDER_EXPORT.*sat_person"):
+        export_with("sat_human", models=("models/vault.hdv",))
+    small.model("vault.hdv", hub("hub_person"), satellite("sat_person", "hub_person", "name"))
+    exported(place.open(small.home, environment), NAME, prune=True)
+    assert not check_seeds(place.open(small.home, environment), source=NAME, strict=True).missing

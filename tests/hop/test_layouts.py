@@ -207,3 +207,35 @@ def test_the_processs_environment_is_used_only_when_asked(bikes, monkeypatch):
     )
     hop_lineage(*command, status=2)
     assert hop_lineage_json(*command, "--os-var", "STAGE")["seed"] == "dataset:live:f_trips"
+
+
+@pytest.mark.parametrize(
+    "setting", ["${PROJECT_HOME}/one, ${PROJECT_HOME}/two,", "one,absent,two", "${BOTH}"]
+)
+@pytest.mark.parametrize("name", ["edw", "edw,copy"])
+def test_of_several_metadata_folders_the_last_wins(tmp_path, setting, name):
+    home = write(tmp_path / name / "project-config.json", {"metadataBaseFolder": setting}).parent
+    for folder, names in {"one": "ab", "two": "b"}.items():
+        for one in names:
+            connection(home / folder, one, folder)
+    project = workspace_of(home, variables={"BOTH": "one,two"}).project
+    assert (hosts(project), project.warnings) == (["one", "two"], [])
+
+
+def test_a_metadata_folder_that_is_not_there_is_a_warning(tmp_path):
+    write(tmp_path / "project-config.json", {"metadataBaseFolder": "${PROJECT_HOME}/metdata"})
+    assert codes_of(workspace_of(tmp_path).project) == ["METADATA_NOT_FOUND"]
+
+
+def test_an_environment_files_path_may_use_the_projects_variables(tmp_path):
+    write(tmp_path / "project-config.json", {"config": listed(STAGES="${PROJECT_HOME}/stages")})
+    write(tmp_path / "stages" / "test.json", listed(STAGE="test"))
+    project = workspace_of(tmp_path, environment_files=("${STAGES}/test.json",)).project
+    assert project.variables.get("STAGE") == "test"
+
+
+def test_a_configuration_folder_needs_no_file_when_the_project_is_given(bikes, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOP_CONFIG_FOLDER", str(tmp_path))
+    assert "sat_member" in hop_lineage("impact", "hub_member", "--project", bikes).stdout
+    with pytest.raises(InputError, match="FILE_NOT_FOUND"):
+        _ = workspace_of(bikes, hop_config=str(tmp_path / "mistyped")).project

@@ -270,6 +270,5 @@ def test_what_a_renamed_group_left_in_an_export_is_flagged(project, tmp_path):
     export_lineage(project.workspace(), [str(tmp_path / "out")])
     (project.home / "metadata" / "resource-definition-group" / "before.json").unlink()
     project.group("after", "vault.hdv")
-    export_lineage(project.workspace(), [str(tmp_path / "out")])
     view = evaluate_view(project.workspace(), Question(TableSeed("hub_other")), str(tmp_path / "out"))
     assert codes_of(view) == ["OLDER_EXPORT"]

@@ -53,6 +53,7 @@ class _Job:
     inputs: tuple = ()
     outputs: tuple = ()
     hidden: bool = False
+    facets: dict = field(default_factory=dict)
 
 
 class StandInMarquez:
@@ -101,9 +102,9 @@ class StandInMarquez:
             if method == "DELETE":
                 self._hidden_datasets.add(key)
             return 200, {**self._dataset_data(key), "facets": self.datasets[key]}
-        if kind == "jobs" and method == "DELETE" and key in self.jobs:
-            self.jobs[key].hidden = True
-            return 200, self._job_data(key)
+        if kind == "jobs" and key in self.jobs:
+            self.jobs[key].hidden |= method == "DELETE"
+            return 200, {**self._job_data(key), "facets": self.jobs[key].facets}
         return 404, {"code": 404, "message": f"'{key[1]}' not found."}
 
     def _post(self, event):
@@ -112,13 +113,24 @@ class StandInMarquez:
         if "T" not in event["eventTime"]:
             return 500, {"code": 400, "message": "Cannot deserialize value of type `java.time.ZonedDateTime`"}
         time = _time(event["eventTime"])
-        self.events.append((time, json.loads(json.dumps(event, sort_keys=True))))
+        if "dataset" in event:
+            return self._store(event["dataset"], "outputs", _Run("")) or (201, "")
+        if "run" in event:
+            self.events.append((time, json.loads(json.dumps(event, sort_keys=True))))
+        else:
+            # A JobEvent is applied at once, has no run, and is never given back.
+            self._runs.pop("", None)
+            event = {**event, "eventType": "COMPLETE", "run": {"runId": ""}}
+        return self._apply(event, time)
+
+    def _apply(self, event, time):
         key, job = self._job_of(event, time)
+        streaming = job.facets.get("jobType", {}).get("processingType") == "STREAMING"
         for side in ("inputs", "outputs"):
             for dataset in event.get(side) or ():
                 if refusal := self._store(dataset, side, job.run):
                     return refusal
-            if not event.get(side):
+            if not (event.get(side) or (streaming and event["eventType"] in _ENDS)):
                 setattr(job, side, ())
         if job.simple_name in self.crash_on:
             return _FAILED
@@ -126,8 +138,9 @@ class StandInMarquez:
         if event["eventType"] == "START":
             job.run.started_at = time
         if event["eventType"] in _ENDS:
-            job.inputs, job.outputs = tuple(job.run.inputs), tuple(job.run.outputs)
             job.updated_at = job.run.ended_at = time
+        if (event.get("inputs") or event.get("outputs")) if streaming else event["eventType"] in _ENDS:
+            job.inputs, job.outputs = tuple(job.run.inputs), tuple(job.run.outputs)
             for dataset in job.inputs:
                 self._touched.setdefault(dataset, []).insert(0, key)
             for dataset in job.outputs:
@@ -146,7 +159,8 @@ class StandInMarquez:
             self.jobs[key].updated_at = datetime.now(UTC)
         job = self.jobs.setdefault(key, _Job(name, time, run, parent))
         job.run, job.hidden = run, False
-        job.description = (event["job"].get("facets") or {}).get("documentation", {}).get("description")
+        job.facets = event["job"].get("facets") or {}
+        job.description = job.facets.get("documentation", {}).get("description")
         return key, job
 
     def _store(self, dataset, side, run):
@@ -257,7 +271,12 @@ class StandInMarquez:
             "endedAt": _text(run.ended_at),
         }
         about = {"simpleName": job.simple_name, "parentJobName": job.parent, "description": job.description}
-        return {**_named(key), **about, **ends, "latestRun": None if job.parent else {**latest, "facets": {}}}
+        return {
+            **_named(key),
+            **about,
+            **ends,
+            "latestRun": None if job.parent or not run.id else {**latest, "facets": {}},
+        }
 
     def _dataset_data(self, key):
         fields = self.datasets[key].get("schema", {}).get("fields", ())

@@ -90,7 +90,7 @@ class AtlasBackend:
         def stale() -> list[NodeKey]:
             namespace = delivery.replaces.job_namespace if delivery.replaces else ""
             for guid, event in self._events(hidden, ("namespace", namespace)):
-                if Ownership.of(event) == delivery.replaces:
+                if delivery.replaces and delivery.replaces.covers(Ownership.of(event)):
                     guids[job_key(namespace, text(event, "job", "name") or "")] = guid
             return sorted(guids.keys() - writer.seen)
 

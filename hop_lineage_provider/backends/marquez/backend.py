@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from hop_lineage_provider.backends.marquez.export import export_to
 from hop_lineage_provider.backends.marquez.holdings import Holdings, is_hop_job
 from hop_lineage_provider.backends.marquez.names import stored_namespace
 from hop_lineage_provider.backends.marquez.rest import MarquezRest
-from hop_lineage_provider.backends.marquez.walk import Walker, stored
+from hop_lineage_provider.backends.marquez.walk import Listing, Walker, stored
 from hop_lineage_provider.backends.protocol import Delivery, Receipt
 from hop_lineage_provider.backends.seed_names import could_be, seed_name
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
@@ -19,13 +19,17 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
-from hop_lineage_provider.events.merging import near_duplicates
+from hop_lineage_provider.events.merging import current_graph, near_duplicates
 from hop_lineage_provider.events.reading import NEVER
+from hop_lineage_provider.events.sightings import Sighting
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 
 # The list of jobs does not show that a dataset was deleted, or that a new job's first post has now ended.
 _KEPT_SECONDS = 300
+# Each costs a request: other producers' jobs that a walk did not meet, and datasets that no job writes.
+_FEW_JOBS = 500
+_FEW_DATASETS = 200
 
 
 class MarquezBackend:
@@ -51,12 +55,11 @@ class MarquezBackend:
                 self._expiry = time.monotonic() + _KEPT_SECONDS if expired else self._expiry
                 self._walker, self._last = Walker(self.rest, self._holdings), None
             if question is None:
-                self._walker.survey()
-                return self._lineage(listing)
+                return self._everything([])
             jobs, seed = self._seed(question.seed)
             if seed and question.depth:
                 jobs |= self._walk(question, seed, jobs)
-            return self._lineage(jobs)
+            return self._completed(question, jobs, found=seed is not None)
 
     def deliver(self, delivery: Delivery) -> Receipt:
         return export_to(self.rest, delivery)
@@ -88,7 +91,7 @@ class MarquezBackend:
             return set()
         found = self._walker.datasets(seed_name(seed), namespace and stored_namespace(namespace))
         held = self._holdings.from_events(known).values()
-        written = {stored(one.key) for job, _ in held for one in job.outputs}
+        written = {stored(one.key) for each in held for one in each.job.outputs}
         return self._walker.around({key for key in found if could_be(seed, key)} - written)
 
     def _touching(self, node: NodeKey, jobs: Collection[NodeKey]) -> set[NodeKey]:
@@ -108,7 +111,7 @@ class MarquezBackend:
 
     def _walk(self, question: Question, seed: NodeKey, candidates: set[NodeKey]) -> set[NodeKey]:
         held = self._holdings.whole(candidates)
-        own = [key for key, (job, _) in held.items() if seed in (job.key, *(one.key for one in job.outputs))]
+        own = [key for key, it in held.items() if seed in (it.job.key, *(one.key for one in it.job.outputs))]
         self._walker.look_at(own)
         # The graph may have shown that Marquez files the table under another name.
         start = own[0] if seed.kind == "job" else stored(self._chosen(candidates, question.seed) or seed)
@@ -135,11 +138,53 @@ class MarquezBackend:
             others = {key for link in links if link & reached for key in link - reached}
             starts = {key for key in others if key in self._walker.datasets(namespace=key.namespace)}
 
-    def _lineage(self, keys: Collection[NodeKey]) -> Lineage:
-        asked = frozenset(keys), len(self._holdings.nodes)
+    def _completed(self, question: Question, jobs: set[NodeKey], *, found: bool) -> Lineage:
+        """Marquez's graph knows no rename, drop or `lineage` facet. If one bears on these, read all jobs."""
+        holdings = self._holdings
+        runs = [held.run for held in holdings.whole(jobs).values()]
+        only_hop = found and all(run.job.identity for run in runs)
+        if only_hop and question.depth == 0:
+            return self._lineage(jobs)
+        names = {one.key for run in runs for one in (*run.job.inputs, *run.job.outputs)}
+        names.update(run.job.key for run in runs)
+        foreign = [key for key in holdings.listing if not is_hop_job(key)]
+        if not only_hop or len(foreign) <= _FEW_JOBS:
+            held = holdings.from_events(foreign)
+            held |= holdings.whole([key for key in foreign if key not in held])
+            runs += (one.run for one in held.values())
+        near = {stored(key) for key in names if key.kind == "dataset"}
+        unwritten = self._unwritten(runs)
+        near.update(key for key in unwritten if not found and could_be(question.seed, key))
+        described = holdings.definitions({key: unwritten[key] for key in near & unwritten.keys()})
+        namespaces = {key.namespace for key in near}
+        beside = {key: time for key, time in unwritten.items() if key.namespace in namespaces}
+        if question.direction is not Direction.UPSTREAM and len(beside) <= _FEW_DATASETS:
+            described += (one for one in holdings.definitions(beside) if one.beyond_its_edges())
+        for key in {key for run in (*runs, *described) for key in run.beyond_its_edges()}:
+            if key in names or could_be(question.seed, key):
+                return self._everything(described)
+        return self._lineage(jobs, described)
+
+    def _everything(self, described: list[Sighting]) -> Lineage:
+        self._walker.survey()
+        listing = self._holdings.listing
+        unwritten = self._unwritten(held.run for held in self._holdings.whole(listing).values())
+        more = self._holdings.definitions(unwritten) if len(unwritten) <= _FEW_DATASETS else []
+        return self._lineage(listing, [*described, *more])
+
+    def _unwritten(self, runs: Iterable[Sighting]) -> Listing:
+        """The datasets that none of these jobs writes, and that Hop's jobs do not describe."""
+        jobs = (run.job for run in runs)
+        ends = (one for job in jobs for one in (*job.outputs, *(job.inputs if job.identity else ())))
+        known = {stored(one.key) for one in ends}
+        return {key: time for key, time in self._walker.datasets().items() if key not in known}
+
+    def _lineage(self, keys: Collection[NodeKey], described: Collection[Sighting] = ()) -> Lineage:
+        asked = frozenset((*keys, *(one.job.key for one in described))), len(self._holdings.nodes)
         if self._last is None or self._last[0] != asked:
             held = self._holdings.whole(sorted(keys)).values()
             # One job can be there twice, with and without a parent. The later one counts.
-            jobs = sorted((one.job for one in held), key=lambda job: job.exported_at or NEVER)
-            self._last = asked, Lineage(jobs, near_duplicates(jobs))
+            runs = sorted((one.run for one in held), key=lambda run: run.job.exported_at or NEVER)
+            jobs, datasets = current_graph({run.job.key: run for run in (*runs, *described)}.values())
+            self._last = asked, Lineage(jobs, near_duplicates(jobs), datasets)
         return self._last[1]

@@ -1,20 +1,25 @@
 """Sends Marquez what it does not hold yet, and removes what should no longer be there."""
 
+import uuid
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from hop_lineage_provider.backends.marquez.holdings import Held, Holdings, is_hop_job
 from hop_lineage_provider.backends.marquez.names import node_id, storable, stored_namespace
 from hop_lineage_provider.backends.marquez.rest import MarquezRest
 from hop_lineage_provider.backends.marquez.walk import stored
-from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
+from hop_lineage_provider.backends.protocol import Delivery, Receipt
 from hop_lineage_provider.backends.sending import pruned, send_each
 from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey, job_key
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.batches import loaded_model
 from hop_lineage_provider.events.facets import Json
+from hop_lineage_provider.events.merging import as_outdated
 from hop_lineage_provider.events.reading import NEVER, read_job
+from hop_lineage_provider.events.writing import job_event
 
 
 def export_to(rest: MarquezRest, delivery: Delivery) -> Receipt:
@@ -48,8 +53,47 @@ def export_to(rest: MarquezRest, delivery: Delivery) -> Receipt:
     if server.unreadable and not (receipt.failed or delivery.prune):
         message = f"Every event was sent, since what is there cannot be read: {server.unreadable.message}"
         return replace(receipt, warnings=(*receipt.warnings, LineageWarning("NOT_COMPARED", message)))
-    owner = delivery.replaces
-    return pruned(receipt, delivery, lambda: server.stale(owner, exported) if owner else [], rest.delete)
+    replaces = delivery.replaces
+
+    def stale() -> list[NodeKey]:
+        others = server.others(replaces.job_namespace, exported) if replaces else {}
+        return sorted(key for key, held in others.items() if replaces and replaces.covers(held.owner))
+
+    receipt = pruned(receipt, delivery, stale, rest.delete)
+    if receipt.errors or delivery.runs or delivery.dry_run or server.unreadable:
+        return receipt
+    try:
+        for event in _marks(server, delivery, exported):
+            post(event, True)
+    except ServiceError as error:
+        message = f"Old jobs could not be looked for, or marked as old: {error.message}"
+        if not any(warning.code == "NOT_COMPARED" for warning in receipt.warnings):
+            return replace(receipt, warnings=(*receipt.warnings, LineageWarning("NOT_COMPARED", message)))
+    return receipt
+
+
+def _marks(server: "_Server", delivery: Delivery, exported: set[NodeKey]) -> Iterator[Json]:
+    """The old jobs that stay, each with a warning.
+
+    Unchanged jobs are not sent, so a reader cannot tell by its time that a job was left behind.
+    """
+    jobs = delivery.lineage.jobs.values() if delivery.lineage else ()
+    models = {
+        (job.key.namespace, job.identity.project_key, model)
+        for job in jobs
+        if job.identity and (model := loaded_model(job))
+    }
+    for namespace in {job.key.namespace for job in jobs}:
+        for held in server.others(namespace, exported).values():
+            job, owner = held.job, held.owner
+            if delivery.replaces and delivery.replaces.covers(owner):
+                outdated = not delivery.prune
+            else:
+                outdated = bool(
+                    owner and (owner.job_namespace, owner.project_key, owner.model_file) in models
+                )
+            if outdated and job.identity and (marked := as_outdated(job)) != job:
+                yield job_event(marked, datetime.now(UTC), str(uuid.uuid4()), job.identity.export_run_id)
 
 
 class _Server:
@@ -79,10 +123,9 @@ class _Server:
         keys = (stored(one.key) for one in (*job.inputs, *job.outputs))
         return all(key in self._datasets_in(key.namespace) for key in keys)
 
-    def stale(self, owner: Ownership, exported: set[NodeKey]) -> list[NodeKey]:
-        holdings = self._in(stored_namespace(owner.job_namespace))
-        others = [key for key in holdings.listing if key not in exported and is_hop_job(key)]
-        return sorted(key for key, held in holdings.whole(others).items() if held.owner == owner)
+    def others(self, namespace: str, exported: set[NodeKey]) -> dict[NodeKey, Held]:
+        holdings = self._in(stored_namespace(namespace))
+        return holdings.whole([key for key in holdings.listing if key not in exported and is_hop_job(key)])
 
     def _in(self, namespace: str) -> Holdings:
         if namespace not in self._holdings:
@@ -95,7 +138,7 @@ class _Server:
             holdings = self._in(namespace)
             held = holdings.from_events([*filter(is_hop_job, holdings.listing)])
             in_order = sorted(held, key=lambda key: held[key].job.exported_at or NEVER)
-            for key in {held[key].owner: key for key in in_order}.values():
+            for key in {(owner := held[key].owner) and owner.group: key for key in in_order}.values():
                 node = self._rest.graph(key, 0).get(key) if node_id(key) else None
                 if not node or len(node.outputs) < len(held[key].job.outputs):
                     del held[key]

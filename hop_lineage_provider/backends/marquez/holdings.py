@@ -14,19 +14,27 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey, job_key
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
-from hop_lineage_provider.events.merging import Sighting, current_jobs
+from hop_lineage_provider.events.merging import current_run
 from hop_lineage_provider.events.naming import renamed
-from hop_lineage_provider.events.reading import part, read_job, text
+from hop_lineage_provider.events.reading import part, text
+from hop_lineage_provider.events.sightings import Sighting
 
 # A job with a parent is stored as `<parent>.<name>`.
 _HOP_JOB = re.compile(r"(?:^|\.)(?:dv|bv|dm|source)/[^/]+/[^/]+$")
 
 
 class Held(NamedTuple):
-    """What a job's last event said."""
+    """What a job's latest run said."""
 
-    job: Job
+    run: Sighting
     owner: Ownership | None
+
+    @property
+    def job(self) -> Job:
+        return self.run.job
+
+    def with_job(self, job: Job) -> "Held":
+        return Held(self.run._replace(job=job), self.owner)
 
 
 def is_hop_job(key: NodeKey) -> bool:
@@ -48,6 +56,9 @@ class Holdings:
         self._rest = rest
         self._held: dict[NodeKey, Held | None] = {}
         self._true_namespaces: dict[str, str] = {}
+        #: The other producers' jobs of which every event that can be found has been read.
+        self._thorough: set[NodeKey] = set()
+        self._definitions: dict[NodeKey, Sighting | None] = {}
         if earlier:
             self._true_namespaces = earlier._true_namespaces
             self._held = {
@@ -67,15 +78,36 @@ class Holdings:
         for key in keys:
             if key not in self.nodes and not (key in held and held[key].job.identity) and node_id(key):
                 self.nodes |= self._rest.graph(key, 0)
+        # The graph tells when the latest run started, and so where its first event is.
+        foreign = [key for key in keys if key in self.nodes and not is_hop_job(key)]
+        self._learn([key for key in foreign if key not in self._thorough and self._may_have_more(key)])
         found = {}
         for key in keys:
-            node = self.nodes.get(key)
-            if node and key not in held and is_hop_job(key) and (pieced := self._from_facets(key, node)):
-                held[key] = self._held[key] = pieced
-            job, owner = held.get(key) or (Job(self.true_key(key), traces_columns=False), None)
-            if node or key in held:
-                found[key] = Held(self._as_in_graph(job, node) if node else job, owner)
+            node, one = self.nodes.get(key), self._held[key]
+            if node and not one and key not in self._thorough:
+                one = self._held[key] = self._from_facets(key, node)
+            if node:
+                one = one or Held(Sighting(Job(self.true_key(key), traces_columns=False), "", True), None)
+                found[key] = _still_running(one, node) or one.with_job(self._as_in_graph(one.job, node))
+            elif one:
+                found[key] = one
+        self._thorough.update(foreign)
         return found
+
+    def definitions(self, datasets: Mapping[NodeKey, datetime | None]) -> list[Sighting]:
+        """What other producers said of datasets that no job writes. Marquez gives no DatasetEvent back."""
+        for key, time in datasets.items():
+            if key not in self._definitions:
+                facets = self._rest.dataset_facets(key)
+                event: Json = {"dataset": {**self.true_key(key)._asdict(), "facets": facets}}
+                if time and "lifecycleStateChange" in facets:
+                    event["eventTime"] = time.isoformat()
+                is_hops = any(name.startswith("hop_") for name in facets)
+                self._definitions[key] = None if is_hops else Sighting.of(event)
+        return [one for key in datasets if (one := self._definitions[key])]
+
+    def _may_have_more(self, key: NodeKey) -> bool:
+        return any(time != self.listing.get(key) for time in self.nodes[key].times)
 
     def true_key(self, key: NodeKey) -> NodeKey:
         return key._replace(namespace=self._true_namespaces.get(key.namespace, key.namespace))
@@ -97,30 +129,47 @@ class Holdings:
                     seen.setdefault(key, []).append((sighting, Ownership.of(true_event)))
         self._held |= dict.fromkeys(keys)
         for key, events in seen.items():
-            job = current_jobs(sighting for sighting, _ in events)[0]
-            self._held[key] = Held(job if is_hop_job(key) else _named(job, key), events[0][1])
-            self._note_namespaces(job)
+            held = Held(current_run(sighting for sighting, _ in events), events[0][1])
+            self._held[key] = held if is_hop_job(key) else held.with_job(_named(held.job, key))
+            self._note_namespaces(held.job)
 
     def _from_facets(self, key: NodeKey, node: JobNode) -> Held | None:
-        """Marquez keeps a run's and a dataset's facets apart from the event that brought them."""
-        facets = self._rest.run_facets(node.run_id) if node.run_id else {}
+        """Marquez keeps facets apart from the event that brought them, and gives no JobEvent back."""
+        ours = is_hop_job(key)
+        facets = self._rest.run_facets(node.run_id) if node.run_id and ours else {}
 
-        def entries(datasets: Iterable[Dataset]) -> list[Json]:
+        def entries(datasets: Iterable[Dataset], *, ask: bool) -> list[Json]:
             keys = (dataset.key for dataset in datasets)
-            return [{**one._asdict(), "facets": self._rest.dataset_facets(one)} for one in keys]
+            return [
+                {**one._asdict(), "facets": self._rest.dataset_facets(one) if ask else {}} for one in keys
+            ]
 
-        event = {
-            "producer": text(facets, "hop_export", "_producer"),
-            "run": {"facets": facets},
-            "job": {"namespace": key.namespace, "name": node.own_name or key.name},
-            "inputs": entries(node.inputs),
-            "outputs": entries(node.outputs),
-        }
-        job = read_job(as_it_was(event))
-        if job is None:
+        event = as_it_was(
+            {
+                "producer": text(facets, "hop_export", "_producer"),
+                "run": {"facets": facets},
+                "job": {
+                    "namespace": key.namespace,
+                    "name": (ours and node.own_name) or key.name,
+                    "facets": {} if ours else self._rest.job_facets(key),
+                },
+                "inputs": entries(node.inputs, ask=ours),
+                "outputs": entries(node.outputs, ask=True),
+            }
+        )
+        run = Sighting.of(event)
+        if run is None:
             return None
+        job = replace(run.job, description=node.description)
+        if not ours:
+            # A dataset's facets may have come from another of its writers.
+            read = {one.key for one in job.inputs}.union(*run.declared.values())
+            edges = tuple(edge for edge in job.column_edges if edge.source.dataset in read)
+            job = replace(
+                job, column_edges=edges, traces_columns=bool(edges), exported_at=self.listing.get(key)
+            )
         self._note_namespaces(job)
-        return Held(replace(job, description=node.description), Ownership.of(as_it_was(event)))
+        return Held(run._replace(job=job, removals=()), Ownership.of(event))
 
     def _as_in_graph(self, job: Job, node: JobNode) -> Job:
         inputs, outputs = (
@@ -140,6 +189,21 @@ class Holdings:
     def _note_namespaces(self, job: Job) -> None:
         for namespace in {job.key.namespace, *(one.key.namespace for one in (*job.inputs, *job.outputs))}:
             self._true_namespaces |= dict.fromkeys(spellings(namespace) - {namespace}, namespace)
+
+
+def _still_running(held: Held, node: JobNode) -> Held | None:
+    """A continuous job whose run is not in the graph: Marquez waits for a service to end."""
+    run, job = held.run, held.job
+    in_graph = {one.key.name for one in (*node.inputs, *node.outputs)}
+    if (
+        run.complete
+        or not run.continuous
+        or in_graph >= {one.key.name for one in (*job.inputs, *job.outputs)}
+    ):
+        return None
+    sources = tuple(one.key for one in job.inputs)
+    targets: list[NodeKey | None] = [one.key for one in job.outputs]
+    return held._replace(run=run._replace(declared=run.declared or dict.fromkeys(targets or [None], sources)))
 
 
 def _stored_as(event: Json, wanted: Mapping[tuple[str, str], list[NodeKey]]) -> list[NodeKey]:

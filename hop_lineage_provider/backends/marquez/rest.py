@@ -59,8 +59,6 @@ class MarquezRest:
         reply = self._http.request("POST", self._url("lineage"), body=event, retry=retry)
         if not reply.ok:
             raise self._http.refusal(reply)
-        if reply.body.lstrip().startswith(b"<"):
-            raise self._http.unexpected("it sent a web page")
 
     def delete(self, job: NodeKey) -> None:
         reply = self._http.request("DELETE", self._url("namespaces", job.namespace, "jobs", job.name))
@@ -126,6 +124,9 @@ class MarquezRest:
 
     def run_facets(self, run_id: str) -> Json:
         return self._facets(self._url("jobs", "runs", run_id, "facets"), {"type": "run"})
+
+    def job_facets(self, key: NodeKey) -> Json:
+        return self._facets(self._url("namespaces", key.namespace, "jobs", key.name), {})
 
     def dataset_facets(self, key: NodeKey) -> Json:
         return self._facets(self._url("namespaces", key.namespace, "datasets", key.name), {})

@@ -4,12 +4,16 @@ Marquez has no direction, and the cost of its graph grows with the depth times t
 jobs. So we ask for a few steps at a time, and only where the walk leads.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 
 from hop_lineage_provider.backends.marquez.holdings import Holdings, is_hop_job
 from hop_lineage_provider.backends.marquez.names import node_id, stored_namespace
 from hop_lineage_provider.backends.marquez.rest import JobNode, MarquezRest
 from hop_lineage_provider.core.names import NodeKey
+
+#: With the time of each one's last event.
+Listing = Mapping[NodeKey, datetime | None]
 
 # Past these, reading all of Hop's events is quicker than asking on.
 _WIDE = 40
@@ -30,7 +34,7 @@ class Walker:
         self._after: dict[NodeKey, set[NodeKey]] = {}
         #: The datasets all of whose writers and readers are known.
         self._settled: set[NodeKey] = set()
-        self._searches: dict[tuple[str, str | None], Collection[NodeKey]] = {}
+        self._searches: dict[tuple[str, str | None], Listing] = {}
         self._requests = 0
 
     def reach(self, start: NodeKey, *, upstream: bool) -> set[NodeKey]:
@@ -50,9 +54,9 @@ class Walker:
             if job in self._unseen:
                 self._ask_about(job)
 
-    def datasets(self, name: str = "%", namespace: str | None = None) -> Collection[NodeKey]:
+    def datasets(self, name: str = "%", namespace: str | None = None) -> Listing:
         if (name, namespace) not in self._searches:
-            self._searches[name, namespace] = self._rest.search("dataset", name, namespace).keys()
+            self._searches[name, namespace] = self._rest.search("dataset", name, namespace)
         return self._searches[name, namespace]
 
     def around(self, datasets: Collection[NodeKey]) -> set[NodeKey]:
@@ -132,8 +136,8 @@ class Walker:
             jobs = {job for one in datasets for job in self._neighbours(one) if job in nodes}
 
     def _read_hop_events(self) -> None:
-        for key, (job, _) in self._holdings.from_events([*filter(is_hop_job, self._unseen)]).items():
-            if job.identity:
+        for key, held in self._holdings.from_events([*filter(is_hop_job, self._unseen)]).items():
+            if (job := held.job).identity:
                 self._note(key, (stored(one.key) for one in job.inputs), (stored(o.key) for o in job.outputs))
 
     def _note(self, job: NodeKey, inputs: Iterable[NodeKey], outputs: Iterable[NodeKey]) -> None:
