@@ -95,4 +95,4 @@ class Databases:
 
 def as_uri(text: str) -> str:
     ipv6 = "[]" if "://[" in text else ""
-    return quote(text.replace("\r", "").replace("\n", ""), safe=_URI_MARKS + ipv6)
+    return quote(text.replace("\r", "").replace("\n", ""), safe=_URI_MARKS + ipv6, errors="surrogateescape")
