@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.names import NodeKey, job_key
+from hop_lineage_provider.core.redaction import masked_job
 from hop_lineage_provider.events.batches import Batch
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.reading import column_edges, items, part, read_job, read_key, text
@@ -119,4 +120,4 @@ def _with_declared(sighting: Sighting, entries: list[tuple[NodeKey | None, Json]
             edges += column_edges([(None, items(entry, "inputs")), *fields.items()], target)
             columns += (ColumnRef(target, name) for name in fields)
     job = replace(job, column_edges=tuple(edges), traces_columns=job.traces_columns or bool(with_fields))
-    return sighting._replace(job=job, declared=declared, columns=tuple(columns))
+    return sighting._replace(job=masked_job(job), declared=declared, columns=tuple(columns))
