@@ -1,9 +1,12 @@
 """One broken file among many stops an export and a comparison, but no question."""
 
 import pytest
+from fastapi.testclient import TestClient
 
 from hop_lineage_provider.api import check_seeds, find_impact, trace_column
+from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.core.errors import BrokenFilesError, InputError
+from hop_lineage_provider.web.local import local_app
 from tests.support.command import hop_lineage
 from tests.support.projects import (
     SmallProject,
@@ -97,3 +100,12 @@ def test_a_field_whose_type_is_odd(project, stated, read_as):
     [warning] = job.warnings
     assert (warning.code, "sources/crm.json" in warning.message) == ("BAD_CATALOG_RECORD", True)
     assert job.inputs[0].columns[0].type == read_as
+
+
+def test_the_pages_list_and_search_answer(damaged):
+    client = TestClient(
+        local_app(Settings(home=str(damaged)), 0, load_times=False), base_url="http://127.0.0.1/api/"
+    )
+    for reply in (client.get("tables"), client.get("search", params={"q": "trips"})):
+        assert "f_trips" in reply.raise_for_status().text
+        assert "MODEL_NOT_READ" in reply.text
