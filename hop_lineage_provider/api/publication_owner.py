@@ -13,6 +13,7 @@ from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces
 from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.text_files import well_formed
 from hop_lineage_provider.hop.project_key import is_checkout_name
 
 SUFFIX = ".lineage.zip"
@@ -33,7 +34,7 @@ def home_folders(settings: Settings) -> tuple[str, ...]:
     home = settings.home or ""
     if not scheme_of(home) and os.path.isdir(home):
         home = os.path.abspath(home)
-    return tuple(filter(None, re.split(r"[/\\]", _NOT_A_FOLDER.sub("", home))))
+    return tuple(filter(None, re.split(r"[/\\]", _NOT_A_FOLDER.sub("", well_formed(home)))))
 
 
 def own_files(workspace: Workspace, files: Sequence[PublicationFile]) -> list[PublicationFile]:

@@ -35,6 +35,7 @@ from hop_lineage_provider.core.errors import HopLineageError, InputError, Servic
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.paths import AnyPath, write_atomically
 from hop_lineage_provider.core.question import DatasetSeed, Question
+from hop_lineage_provider.core.text_files import well_formed
 from hop_lineage_provider.events.writing import export_events
 from hop_lineage_provider.hop.metadata import GROUP
 
@@ -126,12 +127,12 @@ def _load_history(workspace: Workspace, lineage: Lineage) -> tuple[bytes | None,
 def _views(workspace: Workspace) -> dict[str, StoredView]:
     files, stored = workspace.views(), {}
     for name, view in SavedViews(workspace).items():
-        file = workspace.project.relative(files[name])
+        file = well_formed(workspace.project.relative(files[name]))
         if isinstance(view, InputError):
-            stored[name] = StoredView(file=file, problem=(view.code, view.message))
+            stored[well_formed(name)] = StoredView(file=file, problem=(view.code, well_formed(view.message)))
         else:
             question = as_seen_by(workspace, workspace.backend(MODELS), view)
-            stored[name] = StoredView(file=file, question=StoredQuestion.of(question))
+            stored[well_formed(name)] = StoredView(file=file, question=StoredQuestion.of(question))
     return stored
 
 

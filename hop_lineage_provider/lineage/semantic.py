@@ -13,6 +13,7 @@ from hop_lineage_provider.core.semantic import (
     SemanticModel,
     SemanticModels,
 )
+from hop_lineage_provider.core.text_files import well_formed
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.dimensional_model import DimensionAlias
 from hop_lineage_provider.hop.model_files import DimensionalFile, ModelFiles
@@ -36,7 +37,8 @@ def read_semantic_models(models: ModelFiles) -> SemanticModels:
             found.append(_Reader(models, databases, path).model())
         except InputError as error:
             message = f"A semantic model was passed over, so its reports are missing: {error.message}"
-            warnings.append(LineageWarning("SEMANTIC_MODEL_NOT_READ", message, project.relative(path)))
+            file = well_formed(project.relative(path))
+            warnings.append(LineageWarning("SEMANTIC_MODEL_NOT_READ", well_formed(message), file))
     return SemanticModels(tuple(found), tuple(warnings))
 
 
@@ -51,8 +53,8 @@ class _Reader:
     def model(self) -> SemanticModel:
         file = self._file
         return SemanticModel(
-            file.name or self._path.stem,
-            self._project.relative(self._path),
+            file.name or well_formed(self._path.stem),
+            well_formed(self._project.relative(self._path)),
             tuple(self._entity(entity) for entity in file.entities),
             tuple(
                 Relationship(one.from_entity, one.from_field, one.to_entity, one.to_field)

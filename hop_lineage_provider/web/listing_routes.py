@@ -1,7 +1,7 @@
 """What there is to look at: views, tables, search hits and waves."""
 
 from hop_lineage_provider.api.page_project import PageProject
-from hop_lineage_provider.api.page_search import find_hits, tables_of
+from hop_lineage_provider.api.page_search import find_hits, tables_of, unread_files
 from hop_lineage_provider.api.page_wave import wave_of_project
 from hop_lineage_provider.core.errors import HopLineageError, as_product_error
 from hop_lineage_provider.core.question import TableSeed
@@ -47,13 +47,17 @@ def views(visit: Visit) -> Json:
 def tables(visit: Visit) -> Json:
     if not visit.may_explore and visit.offered_views(visit.project_id, visit.project):
         visit.require_explorer("The list of all tables")
-    return {"tables": tables_of(visit.project.lineage()), "layerNames": LAYER_NAMES}
+    return {
+        "tables": tables_of(visit.project.lineage()),
+        "layerNames": LAYER_NAMES,
+        "warnings": unread_files(visit.project),
+    }
 
 
 def search(visit: Visit) -> Json:
     visit.require_explorer("Searching")
     hits, total = find_hits(visit.project, visit.address.q, _HITS_SHOWN)
-    return {"hits": hits, "total": total}
+    return {"hits": hits, "total": total, "warnings": unread_files(visit.project)}
 
 
 def wave(visit: Visit) -> Json:

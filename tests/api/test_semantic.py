@@ -213,11 +213,14 @@ def test_the_page_lists_and_finds_them_and_notices_an_edit(project, tmp_path, pu
     app = local_app(Settings(home=str(project.home), published=folder), 0, load_times=False)
     client = TestClient(app, base_url="http://127.0.0.1/api/")
     asked = {"dataset": "crm", "depth": 1, "node": "dataset:hop:crm", "column": "city"}
+    write(project.home / "torn\udce9.hsl", "<semantic-model>")
     for name in ("Town", "Place"):
         edit(project.home / "reports/sales.hsl", ">Town<", f">{name}<")
         if published:
             export_lineage(project.workspace(published=folder))
         listed = client.get("node/impact", params=asked).json()["semantic"]
         assert [one["name"] for one in listed] == ["sales.By town", f"sales.Home.{name}"]
+        [warning] = client.get("tables").json()["warnings"]
+        assert warning["code"] == "SEMANTIC_MODEL_NOT_READ"
         [hit] = client.get("search", params={"q": "lives"}).json()["hits"]
         assert (hit["target"]["table"], hit["target"]["column"]) == ("d_person", "city")
