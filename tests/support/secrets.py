@@ -1,4 +1,6 @@
-"""The ways in which people put a secret into SQL. `MARKER` stands for it."""
+"""The places where people keep a secret, in SQL and in a project. `MARKER` stands for it."""
+
+from tests.support.projects import SmallProject, business_table, dimension, hub, satellite, write, xml
 
 MARKER = "zq7hush"
 
@@ -64,3 +66,145 @@ BROKEN_SQL = [
         "{% set salt = '§' %}{% set api_key %}§§{% endset %}{{ nothing() }}",
     ]
 ]
+
+_CALL = f"link_to('host=h password={MARKER}')"
+_TEMPLATES = {
+    "library_variable": "md5(city || '{{ var('PII_SALT') }}' || '{{ var('pii_salt') | upper }}')",
+    "number_variable": "id_of(city, {{ var('NUMBER_SALT') }})",
+    "macro": "{{ linked() }} || '{{ pepper() }}' || '{{ var('PARTNER') }}'",
+    "default": f"md5(city || '{{{{ var('OTHER_SALT', '{MARKER}1') }}}}')",
+    "assigned": f"{{% set salt = '{MARKER}2' %}}md5(city || '{{{{ salt }}}}')",
+    "hop_variables": "'${LOGIN} ${API_TOKEN} ${VIA} ${ENCODED} ${GIVEN} ${PARTNER_URL} {{ var('LOGIN') }}'",
+    "refusing": "{{ exceptions.raise_compiler_error(var('PII_SALT')) }}",
+    "incremental": f"city {{% if is_incremental() %}} FROM FROM 'password={MARKER}' {{% endif %}}",
+}
+NUMBER_MARKER = "770341905"
+
+
+def project_full_of_secrets(folder, port):
+    """With `MARKER` wherever users keep a secret. Each server that it names is at that port of this machine."""
+    project = SmallProject(folder)
+    server = f"me:{MARKER}@127.0.0.1:{port}"
+    variables = {
+        "LOGIN": MARKER,
+        "API_TOKEN": MARKER,
+        "VIA": "${LOGIN}",
+        "ENCODED": f"Encrypted {MARKER}",
+        "PARTNER_URL": f"https://{server}/in?token={MARKER}",
+    }
+    write(project.home / "live.json", {"variables": _named(variables)})
+    write(project.home / "project-config.json", {"config": {"variables": _named({"S3_SECRET_KEY": MARKER})}})
+    _connections(project, port)
+    _feeds(project, server)
+    _metadata(project, server)
+    _models(project)
+    project.view("people", seedKind="MODEL_TABLE", logicalTable="sat_person", direction="BOTH", depth=9)
+    return project
+
+
+def _named(values):
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def _connections(project, port):
+    here = {"hostname": "127.0.0.1", "port": port, "username": "me"}
+    options = {"EXTRA_OPTION_POSTGRESQL.sslpassword": MARKER, "SQL_CONNECT": f"SET app.key = '{MARKER}'"}
+    project.connection("DW", password="${LOGIN}", attributes=options, **here)
+    project.connection("CRM", manualUrl=f"jdbc:postgresql://127.0.0.1:{port}/crm?user=me&password={MARKER}")
+    project.connection("Shop", "MYSQL", password=MARKER, **here)
+    project.connection(
+        "Erp", "MSSQLNATIVE", manualUrl=f"jdbc:sqlserver://127.0.0.1:{port};pwd={{a;{MARKER}}}"
+    )
+    project.connection("Old", "ORACLE", manualUrl=f"jdbc:oracle:thin:me/{MARKER}@127.0.0.1:{port}/old")
+
+
+def _feeds(project, server):
+    for name in ("Shop", "Erp", "Old"):
+        project.feed(name.lower(), "id", connection=name, description=f"Log in with password={MARKER}")
+    properties = {"api_key": {"value": MARKER}}
+    files = {"folder": f"sftp://{server}/in?key={MARKER}"}
+    lake = {"catalogUri": f"http://{server}/?token={MARKER}", "tableName": "t", "s3SecretKey": MARKER}
+    for name, kind, record in (("files", "CSV", {}), ("lake", "ICEBERG", {"physicalIcebergTable": lake})):
+        source = {"sourceType": kind, "fields": [{"name": "id"}]}
+        project.feed(
+            name, dvSource=source, **(record or {"physicalFile": files, "customProperties": properties})
+        )
+    for name, kind in (("free", "COMPOSITE"), ("filtered", "COMPOSITE"), ("masked", "MASKING")):
+        source = {
+            "sourceType": kind,
+            "fields": [{"name": "id"}],
+            "compositeGeneratedSql": f"SELECT {_CALL} AS id",
+            **dict.fromkeys(("compositeSourceQueryName", "maskingSourceName"), name),
+            **dict.fromkeys(
+                ("compositeSourceModelFilename", "maskingSourceModelFilename"),
+                "${PROJECT_HOME}/models/crm.hsm",
+            ),
+        }
+        project.feed(name, dvSource=source, physicalTable=None)
+
+
+def _metadata(project, server):
+    macros = (
+        f"{{% macro linked() %}}{_CALL}{{% endmacro %}}",
+        f"{{% macro pepper() %}}{MARKER}3{{% endmacro %}}",
+    )
+    variables = {"PII_SALT": f"{MARKER}4", "NUMBER_SALT": NUMBER_MARKER, "PARTNER": f"pwd={MARKER}"}
+    library = {"enabled": True, "macro": [{"jinjaSource": one} for one in macros], "var": _named(variables)}
+    project.metadata("jinja-macro-library", "ours", library)
+    project.metadata("masking-pattern", "hashed", {"piiClassification": "Direct", "hashSecret": MARKER})
+    marquez = {"baseUrl": f"http://{server}/?key={MARKER}", "apiKey": MARKER}
+    project.metadata("lineage-backend", "Marquez", {"settings": {"MARQUEZ": marquez}})
+    project.metadata("execution-metrics-profile", "ops", {"enabled": True, "targetDatabaseConnection": "DW"})
+
+
+def _models(project):
+    feeds = ("shop", "erp", "old", "files", "lake", "free", "filtered", "masked")
+    project.model(
+        "vault.hdv",
+        hub("hub_person", description=f"Ask https://me:{MARKER}@wiki.invalid, password: {MARKER}"),
+        satellite("sat_person", "hub_person", "name", "city"),
+        *(hub(f"hub_{feed}", feed=feed) for feed in feeds),
+    )
+    queries = [sql for dialect, sql in QUERIES if dialect == "postgres"] + BROKEN_SQL
+    calculations = [
+        {"targetFieldName": "clear", "expression": f"pgp_sym_decrypt(city, '{MARKER}')"},
+        {"targetFieldName": "broken", "expression": f"(( 'pwd={MARKER}' 'pwd={MARKER}' 'a"},
+    ]
+    project.model(
+        "rules.hbv",
+        *(business_table(f"q{at}", sql) for at, sql in enumerate(queries)),
+        *(business_table(name, _selected(value)) for name, value in _TEMPLATES.items()),
+        business_table("unnamed", f"SELECT name, 'password={MARKER}' FROM sat_person"),
+        {"name": "asked", "tableType": "SOURCE_QUERY", "sourceKind": "SQL", "sqlQuery": _selected(_CALL)},
+        {
+            "name": "bridged",
+            "tableType": "BRIDGE",
+            "weightField": "x",
+            "sqlQuery": _selected(_CALL),
+            "derivatives": {"derivative": {"dvTableName": "hub_person", "dvTableType": "HUB"}},
+        },
+        {
+            "name": "history",
+            "tableType": "SCD2",
+            "derivatives": {"derivative": {"dvTableName": "sat_person", "dvTableType": "SATELLITE"}},
+            "source_query_refs": {"source_query_ref": {"sourceQueryName": "asked"}},
+            "calculations": {"calculation": calculations},
+        },
+    )
+    project.model("mart.hdm", dimension("d_person", _selected(_CALL), "name", "x"))
+    free = {"name": "free", "generationMode": "FREE_SQL", "freeSql": f"SELECT {_CALL} AS id FROM person"}
+    filtered = {
+        "name": "filtered",
+        "drivingTableName": "person",
+        "columns": {"column": {"tableName": "person", "columnName": "id"}},
+        "whereClause": f"name = {_CALL}",
+    }
+    fields = {"field": {"name": "id", "patternName": "hashed"}}
+    source = {
+        "tables": {"table": {"name": "person", "databaseName": "CRM"}},
+        "queries": {"query": [free, filtered]},
+        "masking-sources": {
+            "masking-source": {"name": "masked", "parentSourceName": "person", "fields": fields}
+        },
+    }
+    write(project.home / "models/crm.hsm", xml("source-model", source))
