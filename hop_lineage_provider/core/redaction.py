@@ -129,10 +129,6 @@ def masked_job(job: Job) -> Job:
     )
 
 
-def without_passwords(sql: str) -> str:
-    return masked_sql(sql, None)
-
-
 def masked_text(text: str, known: Collection[str] = ()) -> str:
     """Without the `known` secrets, logins in URLs, and the values of settings that are named like secrets."""
     for secret in sorted(filter(None, known), key=len, reverse=True):
