@@ -36,7 +36,7 @@ _KEY_ARGUMENT = {
     **dict.fromkeys(("s3", "gcs", "s3cluster", "azureblobstorage"), 2),
     **dict.fromkeys(("mysql", "postgresql", "mongodb", "remote", "remotesecure"), 4),
 }
-_TAKES_A_KEY = re.compile(r"\w*(?:crypt|hmac)\w*", re.IGNORECASE)
+_TAKES_A_KEY = re.compile(r"\w*(?:crypt(?!o)|hmac)\w*", re.IGNORECASE)
 _CALL_WITH_SECRET = re.compile(rf"(?:crypt|hmac|openrowset|{'|'.join(_KEY_ARGUMENT)})\w{{0,20}}\s*\(", re.I)
 #: Text without any of these holds nothing to mask, and most text is such.
 _HINTS = (
@@ -52,22 +52,24 @@ _LOGIN = re.compile(
     re.IGNORECASE,
 )
 _LABEL_END = rf"{_SECRET_WORD}(?:_?(?:\d+|VALUE))?"
-_QUOTED = r"""(?P<quote>\\?['"]|'')[^'"](?:[^\\\n]|\\.){0,4000}?(?:(?P=quote)(?!['"\w])|$)"""
+_QUOTED = r"""(?P<quote>\\?['"]|'')[^'"](?:[^\\\n]|\\.){0,500}?(?:(?P=quote)(?!['"\w])|$)"""
 _SETTING = re.compile(
     rf"""(?:(?P<set>(?:{_LABEL_END}|[?&]sig)["']?\s*(?:=>|:=|=)\s*)"""
     rf"""|{_LABEL_END}\\?["']\s*:\s*|\b(?:password|passwd|pwd|passphrase|secret|api[_ -]?key)\s*:\s*"""
-    rf"""|\bBearer\s+|\bAuthorization\W{{1,4}}(?:Basic|Token)\s+|\bIDENTIFIED\s+BY\s+|{_LABEL_END} +(?=['"]))"""
+    rf"""|\bBearer\s+|\bAuthorization\W{{1,4}}(?:Basic|Token)\s+|\bIDENTIFIED\s+BY\s+"""
+    rf"""|{_LABEL_END} +(?=['"]))"""
     # A value without quotes may hold any mark, so it runs up to the next setting.
-    rf"(?P<value>{_QUOTED}|\{{[^{{](?:[^}}]|\}}\}}){{0,4000}}\}}"
-    r"|(?(set)[^\s;].*?(?=[;&] ?[A-Z]\w{1,40}(?: \w{1,20}){0,2}=|\s\w{1,40} ?=|;?[ \t]*$)|\S+))",
+    rf"(?P<value>{_QUOTED}|\{{[^{{](?:[^}}]|\}}\}}){{0,500}}\}}"
+    r"|(?(set)[^\s;].*?(?=[;&] ?[A-Z]\w{1,40}(?: \w{1,20}){0,2}=|\s\w{1,40} ?=|;?[ \t]{0,9}$)|\S+))",
     re.IGNORECASE | re.MULTILINE,
 )
 _AWAITS_SECRET = re.compile(
     rf"""(?:{_LABEL_END}\s*=\s*['"]?(?:$|%[sL]|\{{\d*\}})|Bearer $|://[^\s/@:]{{1,99}}:$)""", re.IGNORECASE
 )
 _VARIABLE = re.compile(r"""['"]?(?:\$\{[^}]*\}|%%[\w.]+%%|%[sL])['"]?""")
-_COMMENT_MARK = re.compile(r"(/\*|\*/)")
-_TAG = re.compile(r"\{\{.{0,4000}?\}\}|\{%.{0,4000}?%\}|\{#.{0,4000}?#\}", re.DOTALL)
+_BLOCK_MARK = re.compile(r"(/\*|\*/)")
+_COMMENT_LINE = re.compile(r"(?P<mark>[ \t]*(?:--|#|//) ?)?(?P<text>[^\r\n]*)")
+_TAG = re.compile(r"\{[{%](?:(?!\{[{%]).)*?[%}]\}", re.DOTALL)
 _CUT_TAG = re.compile(r"\{\{\s*\w+\($")
 _SECRET_BLOCK = re.compile(
     rf"\{{%[-+]?\s*(?:macro|set)\s+\w*?{_LABEL_END}\s*(?:\(\s*\))?\s*[-+]?%\}}(.{{1,4000}}?)\{{%[-+]?\s*end",
@@ -76,6 +78,7 @@ _SECRET_BLOCK = re.compile(
 _BINDING = frozenset({"=", "==", "=>", ":=", ":", "<>", "!="})
 _SHORT = 4
 _MAX_NESTING = 4
+_MAX_TOKENIZED = 2_000_000
 
 
 def safe_url(url: str) -> str:
@@ -163,7 +166,7 @@ def template_secrets(template: str) -> set[str]:
     for tag in _TAG.findall(template):
         # Jinja quotes strings as MySQL does.
         tokens = _tokens(tag[2:-2], "mysql")[0] if _may_hold_secret(tag) else []
-        if not tag.startswith("{#") and not any(token.text in ("ref", "source") for token in tokens):
+        if not any(token.text in ("ref", "source") for token in tokens):
             found |= {tokens[at].text for at in _secret_positions(tokens)}
     return found
 
@@ -218,14 +221,18 @@ def _has_tags(sql: str, tokens: list["Token"]) -> bool:
 
 
 def _masked_comments(gap: str, dialect: str | None, known: Collection[str], nesting: int) -> str:
+    """Line by line and between the marks, so that each comment still begins and ends where it did."""
+
+    def masked(line: re.Match[str]) -> str:
+        text = _masked_string(line["text"], dialect, known, nesting)
+        if text == line["text"]:
+            return line[0]
+        return (line["mark"] or "") + text.replace("/*", "/ *").replace("*/", "* /").rstrip() + " "
+
     if not gap.strip():
         return gap
-    parts = (line.partition("--") for line in _COMMENT_MARK.split(gap))
     return "".join(
-        _masked_string(before, dialect, known, nesting)
-        + mark
-        + _masked_string(after, dialect, known, nesting)
-        for before, mark, after in parts
+        part if at % 2 else _COMMENT_LINE.sub(masked, part) for at, part in enumerate(_BLOCK_MARK.split(gap))
     )
 
 
@@ -257,6 +264,8 @@ def _tokens(sql: str, dialect: str | None) -> tuple[list["Token"], bool]:
     from sqlglot import Dialect
     from sqlglot.errors import SqlglotError
 
+    if len(sql) > _MAX_TOKENIZED:
+        return [], False
     tokenizer = Dialect.get_or_raise(dialect).tokenizer()
     try:
         tokens = tokenizer.tokenize(sql)
@@ -323,7 +332,7 @@ def _secret_positions(tokens: list["Token"]) -> Iterator[int]:
             if (
                 inside.in_secret
                 or is_labelled(at)
-                or (words[at + 1] == "as" and is_label(at + 2))
+                or (before in ("select", ",") and words[at + 1] == "as" and is_label(at + 2))
                 or (follows_string and before == "," and inside.owner not in ("in", "") and is_label(at - 2))
                 or (before == "=" and words[at - 2] == "default" and is_label(at - 4))
                 or (follows_string and before in ("||", "+", "~", ",") and _awaits_secret(tokens[at - 2]))

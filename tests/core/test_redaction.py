@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlglot import tokenize
 
 from hop_lineage_provider.core.redaction import masked_sql, masked_text
 from hop_lineage_provider.lineage.sql.parsing import parse_query, table_names
@@ -60,3 +61,16 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from([None, "postgres", "mysql", "tsql"]))
 def test_any_text_can_be_masked_and_keeps_its_start(text, dialect):
     assert masked_sql(f"SELECT 1 AS one, {text}", dialect).startswith("SELECT 1 AS one, ")
+
+
+WORDS = [*"' \n", "--", "password =", "pwd=a", "decrypt(a, ", "x://me:a@h", "IDENTIFIED BY", "{{ f("]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=12).map("".join))
+def test_masking_changes_no_word_outside_strings_and_comments(text):
+    lines, quoted = text.replace("\n", "\n-- "), text.replace("'", "''")
+    sql = f"SELECT a -- {lines}\n, b /* {text} */, '{quoted} ', $${text} $$ FROM t"
+    tokens = tokenize(masked_sql(sql, "postgres"), "postgres")
+    assert [one.text for one in tokens if "STRING" not in one.token_type.name] == [
+        *["SELECT", "a", ",", "b", ",", ",", "FROM", "t"]
+    ]

@@ -64,3 +64,17 @@ def test_long_sql_deep_sql_and_endless_jinja(tmp_path):
     queries = ("SELECT " + "1," * 1_100_000, "SELECT " + "(" * 50_000, "{{ 'x' * 10 ** 11 }}")
     project.model("rules.hbv", *(business_table(f"t{at}", sql) for at, sql in enumerate(queries)))
     assert capped_export(project).count("SQL_NOT_PARSED") == 3
+
+
+def test_jinja_past_its_limits_costs_only_its_own_table(tmp_path):
+    project = SmallProject(tmp_path)
+    greedy = "{% for a in range(99999) %}{{ 'x' * 999999 }}{% endfor %}"
+    queries = (
+        f"{{% set all %}}{greedy}{{% endset %}}SELECT 1",
+        f"{{% macro all() %}}{greedy}{{% endmacro %}}SELECT {{{{ all() | length }}}}",
+        "SELECT {{ ([['x' * 999999] * 9999] * 9999) | string | length }}",
+        "SELECT {{ 'name' | lower }} FROM sat_person",
+    )
+    project.model("rules.hbv", *(business_table(f"t{at}", sql) for at, sql in enumerate(queries)))
+    output = capped_export(project)
+    assert (output.count("SQL_NOT_PARSED"), "table t3" in output) == (3, False)

@@ -82,7 +82,7 @@ NUMBER_MARKER = "770341905"
 
 
 def project_full_of_secrets(folder, port):
-    """With `MARKER` wherever users keep a secret. Each server that it names is at that port of this machine."""
+    """With `MARKER` wherever users keep a secret. Each of its servers is at that port on loopback."""
     project = SmallProject(folder)
     server = f"me:{MARKER}@127.0.0.1:{port}"
     variables = {
