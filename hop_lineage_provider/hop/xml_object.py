@@ -1,5 +1,6 @@
 """Typed objects from Hop's XML. A field is read from the child named like it in camel case, or its `Tag`."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,11 +12,13 @@ from pydantic.alias_generators import to_camel
 
 from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.paths import AnyPath
-from hop_lineage_provider.core.text_files import read_text
+from hop_lineage_provider.core.text_files import read_bytes
 from hop_lineage_provider.hop.harmless_tags import is_harmless
 
 Element = etree._Element
 
+# For these libxml2 names only a symptom: UTF-16 that does not say so, and UTF-8 that says it is UTF-16.
+_MISLABELLED = re.compile(rb"\0<|<\0[^?]|\s*<\?xml[^>]*utf-?16", re.IGNORECASE)
 _TRUE = frozenset({"y", "yes", "t", "true"})
 #: No tag fills these.
 _DERIVED_FIELDS = frozenset({"unread", "unknown_type", "masking_patterns"})
@@ -92,15 +95,16 @@ class XmlObject(BaseModel):
 
 
 def read_xml(path: AnyPath) -> Element:
-    parser = etree.XMLParser(
-        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-    )
-    text = read_text(path)
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    content = read_bytes(path)
     try:
         # Only a declaration minds leading blank lines, and dropping them otherwise would shift line numbers.
-        root = etree.fromstring((text.lstrip() if text.lstrip()[:5] == "<?xml" else text).encode(), parser)
+        root = etree.fromstring(content.lstrip() if content.lstrip()[:5] == b"<?xml" else content, parser)
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).rsplit(", line ", 1)[0].strip()
+        if any("ENCODING" in entry.type_name for entry in parser.error_log) or _MISLABELLED.match(content):
+            cause = "it is not in the encoding that it declares (by default UTF-8). Save it as UTF-8."
+            raise FileError("BAD_ENCODING", path, cause, error.lineno) from error
         raise FileError("BAD_XML", path, f"it is not well-formed XML: {cause}", error.lineno) from error
     dtd = root.getroottree().docinfo.internalDTD
     if dtd is not None and (dtd.entities() or next(root.iter(etree.Entity), None) is not None):
