@@ -13,7 +13,7 @@ from hop_lineage_provider.core.jdbc import LOCATING_OPTIONS
 from hop_lineage_provider.core.job import Job
 
 if TYPE_CHECKING:
-    from sqlglot.tokens import Token
+    from sqlglot.tokenizer_core import Token
 
 _MASK = "***"
 _ORACLE_LOGIN = re.compile(r"^(jdbc:oracle:\w+:).*@", re.IGNORECASE)
