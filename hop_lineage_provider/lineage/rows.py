@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
+from hop_lineage_provider.lineage.sql.limits import clipped
 
 
 class Field(NamedTuple):
@@ -17,13 +18,15 @@ class Field(NamedTuple):
     expression: str | None = None
     #: The name as the database stores it, where SQL gave it.
     folded_name: str | None = None
+    #: The fields of a whole row or a struct, where they are known.
+    members: "Rows | None" = None
 
     def origins_as(self, flow: Flow, masking: bool = False) -> tuple[Origin, ...]:
         return tuple(origin.then(flow, masking) for origin in self.origins)
 
     def describe(self) -> str | None:
         copied = (f"{o.relation.key.name}.{o.column}" for o in self.origins if o.flow.direct)
-        return self.expression or ", ".join(dict.fromkeys(copied)) or None
+        return self.expression or clipped(", ".join(dict.fromkeys(copied))) or None
 
 
 class Unlisted(NamedTuple):
@@ -44,6 +47,8 @@ class Rows:
     unlisted: tuple[Unlisted, ...] = ()
     #: Every column that the query names, whether or not it reaches a field.
     referenced: tuple[Origin, ...] = ()
+    #: For an unnested array, the field that its alias stands for.
+    element: Field | None = None
 
     @property
     def whole(self) -> bool:
@@ -109,6 +114,16 @@ def merged(name: str, fields: Sequence[Field]) -> Field:
         name,
         tuple(dict.fromkeys(origin for field in fields for origin in field.origins)),
         types.pop() if len(types) == 1 else None,
-        " | ".join(parts) or None,
+        clipped(" | ".join(parts)) or None,
         fields[0].folded_name,
+        _merged_members([field.members for field in fields if field.origins]),
     )
+
+
+def _merged_members(structures: Sequence[Rows | None]) -> Rows | None:
+    """One level deep, and only if all have the same fields."""
+    known = [rows.fields for rows in structures if rows and rows.whole]
+    if len(known) < len(structures) or len({tuple(f.name.lower() for f in one) for one in known}) != 1:
+        return None
+    columns = zip(*([field._replace(members=None) for field in one] for one in known), strict=True)
+    return Rows(tuple(merged(column[0].name, column) for column in columns))

@@ -27,16 +27,33 @@ class Reading(NamedTuple):
     def columns(self):
         return {source.partition(" ")[0] for found in self.sources.values() for source in found}
 
+    @property
+    def direct(self):
+        """Each output's name and the columns that its value is made of, in order."""
+        return [
+            (field.name, sorted({_name(origin) for origin in field.origins if origin.flow.direct}))
+            for field in self.rows.fields
+        ]
 
-def read(sql, dialect="postgres"):
+    @property
+    def referenced(self):
+        return set(map(_name, self.rows.referenced))
+
+
+def _name(origin):
+    return f"{origin.relation.key.name}.{origin.column}"
+
+
+def read(sql, dialect="postgres", tables=TABLES, knowledge=Knowledge.WHOLE):
+    """A table goes by its full name if `tables` has that, and else by its last part."""
     relations = {}
 
     def find(table):
-        name = table.name.lower()
-        columns = {column.lower(): Column(column) for column in TABLES.get(name, ())}
-        knowledge = Knowledge.WHOLE if columns else Knowledge.PARTIAL
+        name = str(table).lower() if str(table).lower() in tables else table.name.lower()
+        columns = {column.lower(): Column(column) for column in tables.get(name, ())}
+        known = knowledge if columns else Knowledge.PARTIAL
         return rows_of(
-            [relations.setdefault(name, Relation(dataset_key("dw", name), knowledge, columns=columns))]
+            [relations.setdefault(name, Relation(dataset_key("dw", name), known, columns=columns))]
         )
 
     def described(origins):

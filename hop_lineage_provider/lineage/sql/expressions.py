@@ -1,6 +1,7 @@
 """What one SQL expression depends on."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 
 from sqlglot import Dialect, exp
 from sqlglot.dialects.dialect import NormalizationStrategy
@@ -8,18 +9,40 @@ from sqlglot.errors import ErrorLevel
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, chain
-from hop_lineage_provider.lineage.rows import Field, Rows
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
+from hop_lineage_provider.lineage.sql.dialects import HAS_METHODS, Aliases, is_pseudo_column, is_reserved
 from hop_lineage_provider.lineage.sql.flows import HASHES, aggregated_order, parts_of
-from hop_lineage_provider.lineage.sql.scope import Aliases, Doubt, Scope
-from hop_lineage_provider.lineage.sql.types import type_of
-
-_MAX_DESCRIPTION = 1_000
-_FOLDING = (NormalizationStrategy.LOWERCASE, NormalizationStrategy.UPPERCASE)
-_METHODS = frozenset({"value", "query", "exist", "nodes", "tostring", "getstringval", "extract"})
-_SEQUENCE_VALUES = ("nextval", "currval")
-_SYSTEM_COLUMNS = frozenset(
-    {"current_role", "current_schema", "session_user", "user", "ctid", "rownum", "rowid"}
+from hop_lineage_provider.lineage.sql.limits import clipped
+from hop_lineage_provider.lineage.sql.names import (
+    dotted_names,
+    function_name,
+    is_method_call,
+    qualifier_of,
+    stands_for_a_value,
 )
+from hop_lineage_provider.lineage.sql.repairs import column_of
+from hop_lineage_provider.lineage.sql.scope import Doubt, Scope
+from hop_lineage_provider.lineage.sql.structures import (
+    carried_rows,
+    member,
+    member_access,
+    passes_a_row_on,
+    struct_entries,
+)
+from hop_lineage_provider.lineage.sql.types import type_of
+from hop_lineage_provider.lineage.sql.writing import written
+
+_FOLDING = (NormalizationStrategy.LOWERCASE, NormalizationStrategy.UPPERCASE)
+#: Of XML, spatial and hierarchy types. On a table of unknown columns, these tell a column from a schema.
+_BUILT_IN_METHOD = re.compile(
+    r"(?i:value|query|exists?|existsnode|nodes|tostring|extract|transform|isdescendantof|makevalid|reduce"
+    r"|get(string|clob|blob|number)val|get(ancestor|descendant|level|reparentedvalue|rootelement)"
+    r"|astextzm|asgml|json(extract\w*)|st_\w+|st(as|dist|area|len|inter|contains|within|buffer|centroid)\w*)"
+    r"|ST[A-Z][a-z]\w*"
+)
+_READS_BY_NAME = re.compile(r"dict(get|has)\w*|joinget\w*|(query|table|schema)_to_xml\w*|dblink\w*")
+_SEQUENCE_VALUES = ("nextval", "currval")
+_CONSTANTS = (exp.Literal, exp.DataType, exp.Identifier, exp.NextValueFor)
 
 
 class ExpressionReader:
@@ -40,14 +63,16 @@ class ExpressionReader:
         return self.folded(name) if self._dialect.normalization_strategy in _FOLDING else name.name.lower()
 
     def text(self, node: exp.Expr) -> str:
-        return self._writer.generate(node)
+        return written(node, self._writer)
 
-    def field(self, node: exp.Expr, scope: Scope, position: int) -> Field:
+    def field(
+        self, node: exp.Expr, scope: Scope, position: int = 0, aliases: Aliases = Aliases.NEVER
+    ) -> Field:
         """An entry of a select list."""
         alias = node.args.get("alias") if isinstance(node, exp.Alias) else None
         value = node.unalias()
         used: dict[int, Field] = {}
-        origins = self.origins(value, scope, Flow.IDENTITY, Aliases.LAST, used)
+        origins = self.origins(value, scope, Flow.IDENTITY, aliases, used)
         while isinstance(value, exp.Paren):
             value = value.this
         copied = used.get(id(value))
@@ -57,8 +82,9 @@ class ExpressionReader:
             alias.name if alias else _implied_name(value, position),
             origins,
             type_of(value, lambda column: used[id(column)].type if id(column) in used else None),
-            self._describe(value, used),
+            self._describe(value, used, scope),
             self.folded(alias) if alias else None,
+            self.members(value, scope, aliases),
         )
 
     def origins(
@@ -66,7 +92,7 @@ class ExpressionReader:
         root: exp.Expr,
         scope: Scope,
         flow: Flow,
-        aliases: Aliases = Aliases.LAST,
+        aliases: Aliases = Aliases.NEVER,
         used: dict[int, Field] | None = None,
     ) -> tuple[Origin, ...]:
         """`used` collects the field behind each column node."""
@@ -75,20 +101,28 @@ class ExpressionReader:
         pending = [(root, flow, False)]
         while pending:
             node, flow, masking = pending.pop()
-            node = _method_receiver(node) or node
-            if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
-                found.update(dict.fromkeys(scope.whole_row(scope.joined, "*").origins_as(flow, masking)))
-            elif _is_positional(node):
-                scope.report(
-                    Doubt("SQL_NOT_UNDERSTOOD", f"its SQL names a column by position, {self.text(node)}")
-                )
-            elif isinstance(node, exp.Column):
-                found.update(dict.fromkeys(self._column(node, scope, flow, masking, aliases, used)))
-            elif isinstance(node, exp.Query):
+            scope.statement.spend(1)
+            if isinstance(node, _CONSTANTS):
+                continue
+            if isinstance(node, exp.Query):
                 found.update(dict.fromkeys(self._subquery(node, scope, flow, masking)))
+            elif (field := self._named_value(node, scope, aliases)) is not None:
+                scope.statement.spend(len(field.origins))
+                found.update(dict.fromkeys(field.origins_as(flow, masking)))
+                if used is not None and field.name:
+                    used[id(node)] = field
+            elif is_method_call(node) and dotted_names(node.this):
+                # `x.sum()` is `sum(x)`.
+                aggregates = function_name(node.expression).upper() in _AGGREGATES
+                inner = _within(flow, Flow.AGGREGATION if aggregates else Flow.TRANSFORMATION)
+                pending.append((node.expression, flow, masking))
+                pending += [(column, inner, masking) for column in self.receiver(node, scope)]
             elif values := aggregated_order(node):
                 pending += [(value, chain(Flow.AGGREGATION, flow), masking) for value in values]
-            elif not isinstance(node, exp.Literal | exp.DataType | exp.Identifier):
+            else:
+                if isinstance(node, exp.Anonymous) and _READS_BY_NAME.fullmatch(node.name.lower()):
+                    cause = f"its SQL calls {node.name}, which reads tables of its own"
+                    scope.report(Doubt("OPAQUE_FUNCTION", cause))
                 masking = masking or isinstance(node, HASHES)
                 parts = [
                     (part, _within(flow, inner), masking) for part, inner in parts_of(node, scope.windows)
@@ -96,31 +130,160 @@ class ExpressionReader:
                 pending += reversed(parts)
         return tuple(found)
 
-    def _column(
-        self,
-        column: exp.Column,
-        scope: Scope,
-        flow: Flow,
-        masking: bool,
-        aliases: Aliases,
-        used: dict[int, Field] | None,
-    ) -> tuple[Origin, ...]:
-        if column.is_star:
-            whole = (scope.whole_row(rows, column.table) for rows in scope.source(column.table))
-            return tuple(origin for field in whole for origin in field.origins_as(flow, masking))
-        parts = [part.name for part in column.parts]
-        if len(parts) > 1 and parts[-1].lower() in _SEQUENCE_VALUES and not scope.source(parts[-2]):
-            return ()
-        if len(parts) == 1 and self._is_system_column(parts[0]) and not scope.joined.listed(parts[0]):
-            return ()
+    def receiver(self, call: exp.Expr, scope: Scope) -> list[exp.Expr]:
+        """In `a.b.f()`, the column `a.b`, or nothing if those name a schema or a package."""
+        scope.statement.visit(call.this)
+        parts = dotted_names(call.this)
+        names = [part.name for part in parts]
+        dialect, method = scope.statement.dialect, call.expression.name
+        if dialect not in HAS_METHODS or not stands_for_a_value(call.this):
+            return []
+        tables = [(rows, names[at]) for at in range(1, len(names)) for rows in scope.source(names[:at])]
+        is_column = (
+            any(rows.candidates(name) for rows, name in tables)
+            # Oracle wants a table's alias before the column.
+            or (dialect != "oracle" and scope.lists(names[0]))
+            or (dialect == "duckdb" and names[-1].lower() not in ("main", "pg_catalog"))
+            or (_BUILT_IN_METHOD.fullmatch(method) and names[-1].lower() != "dbo" and dialect != "oracle")
+        )
+        return [column_of(parts)] if is_column else []
+
+    def members(self, node: exp.Expr, scope: Scope, aliases: Aliases) -> Rows | None:
+        """The fields of a value that is a row or a struct, where they can be told apart."""
+        scope.statement.spend(1)
+        if isinstance(node, exp.Column | exp.Star):
+            if (row := self._row(node, scope)) is not None:
+                return row
+            return (self._named_value(node, scope, aliases) or Field("")).members
+        if isinstance(node, exp.Subquery) and node.unnest().args.get("kind") == "STRUCT":
+            rows = self._read_subquery(node, scope)
+            scope.relations.update(dict.fromkeys(rows.relations))
+            return carried_rows(rows, Flow.TRANSFORMATION, rows.row_origins)
+        if entries := struct_entries(node):
+            fields = (self.field(value, scope, 0, aliases)._replace(name=name) for name, value in entries)
+            return carried_rows(Rows(tuple(fields)), Flow.TRANSFORMATION)
+        if member_access(node):
+            return (self._member(node, scope, aliases) or Field("")).members
+        if passes_a_row_on(node):
+            (carrier, flow), *others = parts_of(node, scope.windows)
+            if (inner := self.members(carrier, scope, aliases)) is not None:
+                beside = [o for part, bearing in others for o in self.origins(part, scope, bearing, aliases)]
+                scope.statement.spend(len(inner.fields) * (1 + len(beside)))
+                return carried_rows(inner, flow, beside)
+        return None
+
+    def _named_value(self, node: exp.Expr, scope: Scope, aliases: Aliases) -> Field | None:
+        """None if the node is no name. A field without a name is a part of a value, or nothing."""
+        if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
+            return scope.whole_row(self.star(node, scope, aliases), "*")
+        if isinstance(node, exp.Column):
+            if isinstance(node.this, exp.Star):
+                return scope.whole_row(self.star(node, scope, aliases), node.table)
+            scope.statement.visit(node)
+            return self._column(node, scope, aliases)
+        if isinstance(node, exp.PositionalColumn) or (
+            isinstance(node, exp.Parameter) and node.name.isdigit()
+        ):
+            scope.statement.give_up(node, f"its SQL names a column by position, {self.text(node)}")
+            return Field("")
+        return self._member(node, scope, aliases)
+
+    def _member(self, node: exp.Expr, scope: Scope, aliases: Aliases) -> Field | None:
+        if (access := member_access(node)) is None:
+            return None
+        rows = self.members(node.this, scope, aliases)
+        return None if rows is None else member(Field("", members=rows), access, scope)
+
+    def _row(self, node: exp.Expr, scope: Scope) -> Rows | None:
+        """The table that `t`, `t.*` or `*` stands for."""
+        if node.is_star:
+            return self.star(node, scope, Aliases.NEVER)
+        row = None if node.args.get("table") else scope.row_named(node.name)
+        if row is None or row.element:
+            return None
+        scope.statement.visit(node)
+        return row
+
+    def _column(self, column: exp.Column, scope: Scope, aliases: Aliases) -> Field:
+        parts = [*qualifier_of(column), column.name]
+        if self._is_supplied(column, parts, scope):
+            return Field("")
         if scope.joined.differ_by_case(parts[-1]):
             parts[-1] = self.folded(column.this)
+        if aliases is Aliases.UNLESS_GROUPED:
+            aggregated = isinstance(column.find_ancestor(exp.AggFunc, exp.Having), exp.AggFunc)
+            is_column = aggregated or parts[-1].lower() in scope.grouped
+            aliases = Aliases.BEFORE_UNLISTED if is_column else Aliases.FIRST
         field, inside = scope.resolve(parts, aliases)
-        if field is None:
-            return ()
-        if used is not None and not inside:
-            used[id(column)] = field
-        return field.origins_as(_within(flow, Flow.TRANSFORMATION) if inside else flow, masking)
+        return (member(field, inside, scope) if field else None) or Field("")
+
+    def _is_supplied(self, column: exp.Column, parts: Sequence[str], scope: Scope) -> bool:
+        """Whether the name is a pseudo-column or a sequence's value."""
+        name, dialect = parts[-1].lower(), scope.statement.dialect
+        if column.this.args.get("quoted") and dialect != "bigquery":
+            return False
+        if name in _SEQUENCE_VALUES and len(parts) > 1:
+            return not scope.source(parts[:-1])
+        if not is_pseudo_column(name, dialect, hierarchical=scope.hierarchical):
+            return False
+        if is_reserved(name, dialect):
+            return len(parts) == 1
+        return not scope.lists(name) and name not in scope.aliases
+
+    def star(self, entry: exp.Expr, scope: Scope, aliases: Aliases) -> Rows:
+        """What `*`, `t.*` or `(value).*` stands for."""
+        star = entry if isinstance(entry, exp.Star) else entry.args.get("expression") or entry.this
+        scope.statement.visit(star if isinstance(entry, exp.Dot) else entry)
+        rows = scope.joined if entry is star else self._spread(entry, scope, aliases)
+        dropped: set[int] = set()
+        for column in star.args.get("except_") or ():
+            scope.statement.visit(column)
+            owner = next(iter(scope.source(qualifier_of(column))), rows) if column.text("table") else rows
+            found = owner.candidates(column.name)
+            dropped.update(map(id, found))
+            for field in found if owner.listed(column.name) or len(found) == 1 else ():
+                scope.statement.mention(field)
+            if not found:
+                cause = f"its SQL leaves out {column.name}, which none of its tables has"
+                scope.report(Doubt("UNKNOWN_COLUMN", cause, column.name.lower()))
+        changed = {
+            (change.alias if kind == "replace" else change.this.name).lower(): self.field(change, scope)
+            for kind in ("replace", "rename")
+            for change in star.args.get(kind) or ()
+        }
+        if star.args.get("ilike"):
+            scope.statement.give_up(star, "its SQL picks columns by a pattern")
+            return Rows(unlisted=(Unlisted("the source", Field),))
+        if not (dropped or changed):
+            return rows
+        for field in (field for name in changed for field in rows.listed(name)):
+            scope.statement.mention(field)
+        fields = [changed.pop(f.name.lower(), f) for f in rows.fields if id(f) not in dropped]
+        return Rows((*fields, *changed.values()), unlisted=rows.unlisted)
+
+    def _spread(self, entry: exp.Expr, scope: Scope, aliases: Aliases) -> Rows:
+        if isinstance(entry, exp.Column):
+            qualifier = qualifier_of(entry)
+            if tables := scope.source(qualifier):
+                if len(tables) > 1:
+                    cause = f"its SQL reads {entry.table}.*, and has several tables of that name"
+                    scope.report(Doubt("AMBIGUOUS_COLUMN", cause))
+                if not (tables[0].element and scope.statement.dialect == "bigquery"):
+                    return tables[0]
+            elif not (scope.lists(qualifier[0]) or (len(qualifier) > 1 and scope.source(qualifier[:1]))):
+                scope.report(Doubt("UNKNOWN_COLUMN", f"its SQL reads {entry.table}.*, but has no such table"))
+                return Rows()
+            value = column_of(entry.parts[:-1])
+        else:
+            value = entry.this
+        if (rows := self.members(value, scope, aliases)) is not None:
+            return rows
+        whole = self.field(value, scope, 0, aliases)
+        scope.report(Doubt("SQL_NOT_UNDERSTOOD", "its SQL spreads a value whose fields are not known"))
+        origins = whole.origins_as(Flow.TRANSFORMATION)
+        return Rows(
+            unlisted=(Unlisted(whole.name, lambda name: Field(name, origins, None, whole.describe())),)
+        )
 
     def _subquery(self, query: exp.Expr, scope: Scope, flow: Flow, masking: bool) -> list[Origin]:
         rows = self._read_subquery(query, scope)
@@ -128,38 +291,21 @@ class ExpressionReader:
         parent = query.parent
         while isinstance(parent, exp.Subquery | exp.Paren):
             parent = parent.parent
-        values = () if isinstance(parent, exp.Exists) else rows.fields
-        return [
-            *(origin for value in values for origin in value.origins_as(flow, masking)),
-            *rows.row_origins,
-        ]
+        value = Field("") if isinstance(parent, exp.Exists) else scope.whole_row(rows, "of a subquery")
+        scope.statement.spend(len(value.origins) + len(rows.row_origins))
+        return [*value.origins_as(flow, masking), *rows.row_origins]
 
-    def _is_system_column(self, name: str) -> bool:
-        return name.lower() in _SYSTEM_COLUMNS or name.upper() in self._dialect.PSEUDOCOLUMNS
-
-    def _describe(self, value: exp.Expr, used: dict[int, Field]) -> str:
+    def _describe(self, value: exp.Expr, used: dict[int, Field], scope: Scope) -> str:
         """The expression, and what the names that an inner query computed stand for."""
         inner = {field.name: field.expression for field in used.values() if field.expression}
         text = self.text(value)
-        text += "".join(f"; {name} = {expression}" for name, expression in inner.items())
-        return text if len(text) <= _MAX_DESCRIPTION else text[: _MAX_DESCRIPTION - 1] + "…"
+        scope.statement.spend(len(text) // 2)
+        return clipped(text + "".join(f"; {name} = {rule}" for name, rule in inner.items() if rule != name))
 
 
-def _method_receiver(node: exp.Expr) -> exp.Column | None:
-    """In SQL Server's `t.doc.value(...)`, the parser leaves `t.doc` as bare names."""
-    parent = node.parent
-    if not (
-        isinstance(parent, exp.Dot) and node.arg_key == "this" and parent.expression.name.lower() in _METHODS
-    ):
-        return None
-    names = list(node.flatten()) if isinstance(node, exp.Dot) else [node]
-    if isinstance(parent.expression, exp.Func) and all(isinstance(name, exp.Identifier) for name in names):
-        return exp.column(names[-1].name, names[-2].name if len(names) > 1 else None)
-    return None
-
-
-def _is_positional(node: exp.Expr) -> bool:
-    return isinstance(node, exp.PositionalColumn) or (isinstance(node, exp.Parameter) and node.name.isdigit())
+_AGGREGATES = frozenset(
+    name for kind in exp.ALL_FUNCTIONS if issubclass(kind, exp.AggFunc) for name in kind.sql_names()
+)
 
 
 def _within(outer: Flow, inner: Flow) -> Flow:
@@ -172,4 +318,4 @@ def _implied_name(value: exp.Expr, position: int) -> str:
         value = value.this
     if isinstance(value, exp.Column | exp.Dot | exp.Anonymous):
         return value.name
-    return value.sql_name().lower() if isinstance(value, exp.Func) else f"column{position}"
+    return function_name(value) or f"column{position}"

@@ -7,12 +7,14 @@ from sqlglot import exp
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.rows import Field, Rows, merged, opaque_rows
+from hop_lineage_provider.lineage.sql.dialects import KEEPS_USING_IN_PLACE, ORDERS_USING_BY_TABLE
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
 from hop_lineage_provider.lineage.sql.parsing import TableName, named_table
-from hop_lineage_provider.lineage.sql.scope import Doubt, Scope
-from hop_lineage_provider.lineage.sql.table_functions import function_rows
+from hop_lineage_provider.lineage.sql.pivots import pivoted
+from hop_lineage_provider.lineage.sql.scope import Ctes, Doubt, Scope, Source
+from hop_lineage_provider.lineage.sql.table_functions import function_rows, unfolded_array
 
-QueryReading = Callable[[exp.Expr, Scope | None, dict[str, Rows]], Rows]
+QueryReading = Callable[[exp.Expr, Scope | None, Ctes], Rows]
 
 
 class FromReader:
@@ -25,19 +27,34 @@ class FromReader:
 
     def read(self, first: exp.Expr, owner: exp.Expr, scope: Scope) -> Rows:
         """`owner` holds the joins: the SELECT, or the first table of a join in brackets."""
-        before = scope.joined
+        around = scope.joined
+        # A comma binds less tightly than JOIN: what came before the last one takes no part in a join.
+        before_comma = Rows()
         rows = self._source(first, scope) if owner is first else self._bracketed(first, scope)
-        for join in (*owner.args.get("joins", ()), *owner.args.get("laterals", ())):
-            scope.joined = _side_by_side(before, rows)
+        for join in (*(owner.args.get("joins") or ()), *(owner.args.get("laterals") or ())):
+            scope.joined = scope.statement.sized(_side_by_side(around, before_comma, rows))
+            if join.text("kind").upper() == "ARRAY":
+                rows = self._array_join(rows, join, scope)
+                continue
             right = self._bracketed(join.this if isinstance(join, exp.Join) else join, scope)
-            rows = self._join(rows, right, join, scope)
-            scope.joined = _side_by_side(before, rows)
+            if isinstance(join, exp.Join) and not any(v for key, v in join.args.items() if key != "this"):
+                before_comma, rows = _side_by_side(before_comma, rows), right
+                continue
+            scope.joined = _side_by_side(rows, right)
             for condition in filter(None, (join.args.get("on"), join.args.get("match_condition"))):
-                scope.row_origins.update(
-                    dict.fromkeys(self._expressions.origins(condition, scope, Flow.JOIN))
-                )
-        scope.joined = before
-        return rows
+                scope.decide_rows(self._expressions.origins(condition, scope, Flow.JOIN))
+            rows = _joined(rows, right, join, scope)
+            for pivot in (join.args.get("pivots") or ()) if isinstance(join, exp.Join) else ():
+                rows = self.pivoted(rows, pivot, scope)
+                scope.add_source(Source((pivot.alias.lower(),), rows))
+        scope.joined = around
+        return scope.statement.sized(_side_by_side(before_comma, rows))
+
+    def pivoted(self, rows: Rows, pivot: exp.Expr, scope: Scope) -> Rows:
+        around, scope.joined = scope.joined, rows
+        rows = pivoted(rows, pivot, scope, self._expressions)
+        scope.joined = around
+        return renamed(rows, pivot.alias_column_names, scope)
 
     def _bracketed(self, node: exp.Expr, scope: Scope) -> Rows:
         if node.args.get("joins") or node.args.get("laterals"):
@@ -45,17 +62,32 @@ class FromReader:
         return self._source(node, scope)
 
     def _source(self, node: exp.Expr, scope: Scope) -> Rows:
+        if isinstance(node, exp.Final):
+            return self._bracketed(node.this, scope)
+        if isinstance(node, exp.AtIndex | exp.Alias | exp.Pivot):
+            return self._nested_array(node, scope)
+        scope.statement.visit(node)
         alias = node.args.get("alias")
         if alias is None and isinstance(node, exp.Lateral):
             alias = node.this.args.get("alias")
         rows = self._unnamed(node, alias, scope)
-        name = (alias and alias.name) or (node.name if isinstance(node, exp.Table) else "")
         scope.absorb(rows)
+        if alias and alias.name:
+            source = Source((alias.name.lower(),), rows)
+        elif table := named_table(node):
+            name = TableName.of(table)
+            path = [*name.database.split("."), name.schema, table.name]
+            while not path[0]:
+                del path[0]
+            source = Source(tuple(part.lower() for part in path), rows, aliased=False)
+        else:
+            source = Source((rows.element.name.lower() if rows.element else "",), rows)
         for pivot in node.args.get("pivots") or ():
-            rows, name = self._reshaped(rows, pivot, scope), pivot.alias or name
-        scope.sources.append((name.lower(), rows))
-        if isinstance(node, exp.Table) and node.db and not alias:
-            scope.sources.append((f"{node.db}.{name}".lower(), rows))
+            scope.add_source(source)
+            rows = self.pivoted(rows, pivot, scope)
+            scope.sources[source.path[-1]].pop()
+            source = Source((pivot.alias.lower(),), rows) if pivot.alias else source._replace(rows=rows)
+        scope.add_source(source)
         return rows
 
     def _unnamed(self, node: exp.Expr, alias: exp.Expr | None, scope: Scope) -> Rows:
@@ -66,53 +98,84 @@ class FromReader:
             else node
         )
         if table := named_table(node):
+            scope.statement.visit(inner)
             rows = self._table(table, scope)
         elif isinstance(node, exp.MatchRecognize):
-            rows = self._reshaped(self._bracketed(node.this, scope), node, scope)
+            rows = _matched(self._bracketed(node.this, scope), node, scope)
         elif isinstance(node, exp.Subquery) and isinstance(inner, exp.Table | exp.Subquery):
             rows = self._bracketed(inner, scope)
-        elif isinstance(inner, exp.Query | exp.Values):
-            sees_siblings = isinstance(node, exp.Lateral)
+        elif isinstance(inner, exp.Query | exp.Values | exp.Pivot):
+            # DuckDB needs no LATERAL.
+            sees_siblings = isinstance(node, exp.Lateral) or scope.statement.dialect == "duckdb"
             rows = self._read_query(inner, scope if sees_siblings else scope.outer, scope.ctes)
         else:
-            return function_rows(inner or node, names, alias.name if alias else "", scope, self._expressions)
+            return function_rows(inner or node, node, scope, self._expressions)
         return renamed(rows, names, scope)
 
     def _table(self, table: exp.Table, scope: Scope) -> Rows:
         name = TableName.of(table)
         if name.name.lower() == "dual" and name.schema.lower() in ("", "sys"):
             return Rows()
-        local = scope.ctes.get(self._expressions.cte_key(table.this)) if str(name) == table.name else None
-        return local or self._find_table(name)
+        key = self._expressions.cte_key(table.this)
+        if name == TableName(table.name) and key in scope.ctes.tables:
+            return scope.ctes.tables[key]
+        rows = scope.statement.tables[str(name)] = self._find_table(name)
+        return rows
 
-    def _reshaped(self, rows: Rows, clause: exp.Expr, scope: Scope) -> Rows:
-        """A pivot or a pattern match. What it does not mention passes through."""
-        pivot = "an UNPIVOT" if clause.args.get("unpivot") else "a PIVOT"
-        cause = f"its SQL has {pivot if isinstance(clause, exp.Pivot) else 'a MATCH_RECOGNIZE'}"
-        scope.report(Doubt("SQL_NOT_UNDERSTOOD", f"{cause}, and the new columns are not followed"))
-        consumed = {name.name.lower() for name in clause.find_all(exp.Identifier)}
-        kept = tuple(field for field in rows.fields if field.name.lower() not in consumed)
-        return replace(opaque_rows(), fields=kept)
+    def _array_join(self, rows: Rows, join: exp.Expr, scope: Scope) -> Rows:
+        """Without an alias, an array's element takes the array's name."""
+        entries = (join.this, *join.expressions)
+        new = {f.name.lower(): f for one in entries for f in unfolded_array(one, scope, self._expressions)}
+        kept = [new.pop(field.name.lower(), field) for field in rows.fields]
+        return Rows((*kept, *new.values()), unlisted=rows.unlisted)
 
-    def _join(self, left: Rows, right: Rows, join: exp.Expr, scope: Scope) -> Rows:
-        shared = [name.name for name in join.args.get("using") or ()]
-        if join.text("method").upper() == "NATURAL":
-            shared = [field.name for field in left.fields if right.listed(field.name)]
-            if not (left.whole and right.whole):
-                scope.report(Doubt("SQL_NOT_UNDERSTOOD", "its SQL has a natural join on unknown columns"))
-        keys = tuple(self._shared_key(name, left, right, join.text("side").upper(), scope) for name in shared)
-        if join.text("kind").upper() in ("SEMI", "ANTI"):
-            return left
-        taken = {name.lower() for name in shared}
-        others = (field for field in (*left.fields, *right.fields) if field.name.lower() not in taken)
-        return Rows((*keys, *others), unlisted=left.unlisted + right.unlisted)
+    def _nested_array(self, node: exp.Expr, scope: Scope) -> Rows:
+        fields = unfolded_array(node.this if isinstance(node, exp.Pivot) else node, scope, self._expressions)
+        rows = Rows(tuple(fields), element=fields[0])
+        scope.add_source(Source((fields[0].name.lower(),), rows))
+        return rows
 
-    def _shared_key(self, name: str, left: Rows, right: Rows, side: str, scope: Scope) -> Field:
-        ends = [scope.only(rows.candidates(name), name, name) or Field(name) for rows in (left, right)]
-        scope.row_origins.update(
-            dict.fromkeys(origin for end in ends for origin in end.origins_as(Flow.JOIN))
-        )
-        return merged(name, ends) if side == "FULL" else ends[side == "RIGHT"]
+
+def _matched(rows: Rows, clause: exp.Expr, scope: Scope) -> Rows:
+    """What a pattern match does not mention passes through."""
+    scope.statement.give_up(clause, "its SQL has a MATCH_RECOGNIZE, and the new columns are not followed")
+    consumed = {name.name.lower() for name in clause.find_all(exp.Identifier)}
+    return replace(opaque_rows(), fields=tuple(f for f in rows.fields if f.name.lower() not in consumed))
+
+
+def _joined(left: Rows, right: Rows, join: exp.Expr, scope: Scope) -> Rows:
+    using = join.args.get("using") or ()
+    scope.statement.visit(*using)
+    shared = [name.name for name in using]
+    natural = join.text("method").upper() == "NATURAL"
+    if natural:
+        shared = [field.name for field in left.fields if right.listed(field.name)]
+        if not (left.whole and right.whole):
+            scope.report(Doubt("SQL_NOT_UNDERSTOOD", "its SQL has a natural join on unknown columns"))
+    side, dialect = join.text("side").upper(), scope.statement.dialect
+    keys = {name.lower(): _shared_key(name, left, right, side, scope) for name in shared}
+    if join.text("kind").upper() in ("SEMI", "ANTI") and dialect != "clickhouse":
+        return right if side == "RIGHT" else left
+    if not (keys or natural):
+        return _side_by_side(left, right)
+    if dialect in ORDERS_USING_BY_TABLE:
+        left, right = (right, left) if side == "RIGHT" else (left, right)
+        keys = {f.name.lower(): keys[f.name.lower()] for f in left.fields if f.name.lower() in keys} | keys
+    from_right = [field for field in right.fields if field.name.lower() not in keys]
+    if dialect in KEEPS_USING_IN_PLACE:
+        from_left = [keys.pop(field.name.lower(), field) for field in left.fields]
+    else:
+        from_left = [field for field in left.fields if field.name.lower() not in keys]
+    return Rows((*keys.values(), *from_left, *from_right), unlisted=left.unlisted + right.unlisted)
+
+
+def _shared_key(name: str, left: Rows, right: Rows, side: str, scope: Scope) -> Field:
+    # Where several tables on the left have it, SQLite takes the first.
+    leftmost = left.listed(name)[:1] if scope.statement.dialect == "sqlite" else []
+    found = (leftmost or left.candidates(name), right.candidates(name))
+    ends = [scope.only(fields, name, name) or Field(name) for fields in found]
+    scope.decide_rows(origin for end in ends for origin in end.origins_as(Flow.JOIN))
+    return merged(name, ends) if side == "FULL" else ends[side == "RIGHT"]
 
 
 def renamed(rows: Rows, names: Sequence[str], scope: Scope) -> Rows:
@@ -130,7 +193,10 @@ def renamed(rows: Rows, names: Sequence[str], scope: Scope) -> Rows:
     return replace(rows, fields=given + rows.fields[len(names) :])
 
 
-def _side_by_side(left: Rows, right: Rows) -> Rows:
-    if not (left.fields or left.unlisted):
-        return right
-    return Rows(left.fields + right.fields, unlisted=left.unlisted + right.unlisted)
+def _side_by_side(*parts: Rows) -> Rows:
+    filled = [rows for rows in parts if rows.fields or rows.unlisted]
+    if len(filled) == 1:
+        return filled[0]
+    return Rows(
+        sum((rows.fields for rows in filled), ()), unlisted=sum((rows.unlisted for rows in filled), ())
+    )

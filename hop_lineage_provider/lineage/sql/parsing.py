@@ -1,14 +1,19 @@
 """SQL text to a tree, in the dialect of a Hop connection."""
 
+import hashlib
 import logging
 import re
 from typing import NamedTuple
 
-import sqlglot
-from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot import Dialect, exp
+from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
+from sqlglot.tokens import Token
 
-MAX_SQL_LENGTH = 2_000_000
+from hop_lineage_provider.lineage.sql.limits import MAX_SQL_LENGTH as MAX_SQL_LENGTH
+from hop_lineage_provider.lineage.sql.limits import MAX_TOKENS, NODES_PER_TOKEN, SPARE_NODES
+from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError as UnreadableSqlError
+from hop_lineage_provider.lineage.sql.repairs import Statements, parse_repaired
+from hop_lineage_provider.lineage.sql.writing import written
 
 _VARIABLE = re.compile(r"\$\{[^}]*\}|%%[\w.]+%%")
 _STAND_IN = re.compile(r"hopvariable(\d+)x")
@@ -36,10 +41,6 @@ _DIALECTS = {
     "HIVE": "hive",
     "TERADATA": "teradata",
 }
-
-
-class UnreadableSqlError(Exception):
-    """Becomes a warning on the table; it never leaves the package."""
 
 
 class TableName(NamedTuple):
@@ -71,7 +72,7 @@ def parse_query(sql: str, dialect: str | None) -> exp.Expr:
     # sqlglot logs what it cannot parse; we report that ourselves, with the table's name.
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
-        parsed = sqlglot.parse(sql, dialect=dialect)
+        parsed = _parse(sql, dialect)
     except ParseError as error:
         place = error.errors[0] if error.errors else {}
         raise UnreadableSqlError(
@@ -83,23 +84,46 @@ def parse_query(sql: str, dialect: str | None) -> exp.Expr:
     except (SqlglotError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise UnreadableSqlError("it cannot be read; look for an unclosed quote or comment") from error
     statements = [one for one in parsed if one and not isinstance(one, exp.Semicolon | exp.Set)]
-    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values | exp.Pivot):
         raise UnreadableSqlError("it is not a single query")
     return statements[0]
+
+
+def _parse(sql: str, dialect: str | None) -> Statements:
+    grammar = Dialect.get_or_raise(dialect)
+    tokens = grammar.tokenize(sql)
+    if len(tokens) > MAX_TOKENS:
+        raise UnreadableSqlError(f"it has more than {MAX_TOKENS:,} words and signs")
+    budget = SPARE_NODES + NODES_PER_TOKEN * len(tokens)
+
+    def parse(tokens: list[Token]) -> Statements:
+        parser = grammar.parser(max_nodes=budget)
+        try:
+            return parser.parse(tokens, sql)
+        except ParseError as error:
+            # Once over budget it can build no node at all, but backtracking may have hidden that error.
+            try:
+                parser.expression(exp.Null())
+            except ParseError:
+                raise UnreadableSqlError(
+                    f"parsing it takes more than {budget:,} steps. For a JOIN without ON, write CROSS JOIN"
+                ) from error
+            raise
+
+    return parse_repaired(tokens, dialect, parse)
 
 
 def parse_around_variables(sql: str, dialect: str | None) -> exp.Expr | None:
     """For SQL with Hop variables that have no value. Alone, one is a constant; in a name, it stays there."""
     variables = list(dict.fromkeys(_VARIABLE.findall(sql)))
+    numbers = {variable: number for number, variable in enumerate(variables)}
     try:
-        tree = parse_query(
-            _VARIABLE.sub(lambda match: f"hopvariable{variables.index(match[0])}x", sql), dialect
-        )
+        tree = parse_query(_VARIABLE.sub(lambda match: f"hopvariable{numbers[match[0]]}x", sql), dialect)
     except UnreadableSqlError:
         return None
     for node in list(tree.find_all(exp.Identifier, exp.Literal)):
         restored = _STAND_IN.sub(lambda match: variables[int(match[1]) % len(variables)], node.name)
-        if isinstance(column := node.parent, exp.Column) and not column.table and restored in variables:
+        if isinstance(column := node.parent, exp.Column) and not column.table and restored in numbers:
             column.replace(exp.var(restored))
         elif restored != node.name:
             node.set("this", restored)
@@ -132,6 +156,13 @@ def table_names(query: exp.Expr) -> list[TableName]:
 def canonical_sql(sql: str, dialect: str | None) -> str:
     """Equal for two texts that differ only in layout, comments and the case of unquoted words."""
     try:
-        return parse_query(sql, dialect).sql(dialect=dialect, normalize=True, comments=False)
+        writer = Dialect.get_or_raise(dialect).generator(
+            normalize=True, comments=False, unsupported_level=ErrorLevel.IGNORE
+        )
+        return written(
+            parse_query(sql, dialect),
+            writer,
+            lambda text: hashlib.sha256(text.encode(errors="replace")).hexdigest(),
+        )
     except (UnreadableSqlError, SqlglotError, RecursionError):
         return " ".join(sql.split())

@@ -1,35 +1,46 @@
 """A query's output fields, each traced to the columns of the tables that it reads.
 
-Names are resolved in one walk over the tree. sqlglot's own qualifier is not used: it gives up on `*` and on
-bare names as soon as one table's columns are unknown, and here a partial answer must survive and say why.
+Names are resolved in one walk over the tree, and an audit then warns of any that the walk passed over.
+sqlglot's own qualifier is not used: it gives up on `*` and on bare names as soon as one table's columns are
+unknown, and here a partial answer must survive and say why.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import Dialect, exp
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin
-from hop_lineage_provider.lineage.rows import Rows, Unlisted, merged, opaque_rows
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, merged, opaque_rows
+from hop_lineage_provider.lineage.sql.audit import audit
+from hop_lineage_provider.lineage.sql.dialects import RECURSIVE_WITHOUT_SAYING_SO, Aliases, aliases_in
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
 from hop_lineage_provider.lineage.sql.from_clause import FromReader, renamed
-from hop_lineage_provider.lineage.sql.parsing import TableName, UnreadableSqlError
-from hop_lineage_provider.lineage.sql.scope import Aliases, Doubt, Scope
+from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError
+from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.sql.scope import Ctes, Doubt, Scope, Statement
+from hop_lineage_provider.lineage.sql.set_operations import combined
+from hop_lineage_provider.lineage.sql.table_functions import function_rows
 
-_RECURSIVE_WITHOUT_SAYING_SO = frozenset({"tsql", "oracle", "snowflake", "sqlite"})
+#: Each clause, how it bears on the rows, and the clause whose rule for aliases it follows.
 _ROW_CLAUSES = (
-    ("prewhere", Flow.FILTER, Aliases.LAST),
-    ("where", Flow.FILTER, Aliases.LAST),
-    ("connect", Flow.JOIN, Aliases.LAST),
-    ("group", Flow.GROUP_BY, Aliases.BEFORE_UNLISTED),
-    ("having", Flow.FILTER, Aliases.BEFORE_UNLISTED),
-    ("qualify", Flow.FILTER, Aliases.BEFORE_UNLISTED),
-    ("distinct", Flow.GROUP_BY, Aliases.FIRST),
-    ("order", Flow.SORT, Aliases.FIRST),
-    ("limit", Flow.FILTER, Aliases.BEFORE_UNLISTED),
-    ("offset", Flow.FILTER, Aliases.LAST),
+    ("prewhere", Flow.FILTER, "where"),
+    ("where", Flow.FILTER, "where"),
+    ("connect", Flow.JOIN, "where"),
+    ("group", Flow.GROUP_BY, "group"),
+    ("having", Flow.FILTER, "having"),
+    ("qualify", Flow.FILTER, "qualify"),
+    ("distinct", Flow.GROUP_BY, "order"),
+    ("order", Flow.SORT, "order"),
+    ("sort", Flow.SORT, "order"),
+    ("cluster", Flow.SORT, "order"),
+    ("distribute", Flow.SORT, "order"),
+    ("limit", Flow.FILTER, "order"),
+    ("offset", Flow.FILTER, "where"),
 )
+_GIVES_SEVERAL_COLUMNS = (exp.Aliases, exp.Posexplode, exp.Inline, exp.Stack)
 
 
 def read_query(
@@ -38,44 +49,56 @@ def read_query(
     find_table: Callable[[TableName], Rows],
     report: Callable[[Doubt], None],
 ) -> Rows:
+    statement = Statement(dialect)
     try:
-        reader = _QueryReader(dialect, find_table, report)
-        return replace(reader.read(query, None, {}), referenced=tuple(reader.referenced))
+        rows = _QueryReader(statement, find_table).read(query, None, Ctes({}, {}))
+        audit(query, statement)
     except RecursionError as error:
         raise UnreadableSqlError("it is nested too deeply") from error
-    except (AttributeError, LookupError, TypeError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         # Dialects have forms without number. One we do not foresee must cost a warning, not the export.
         raise UnreadableSqlError("it has a form that cannot be followed") from error
+    for doubt in statement.doubts:
+        report(doubt)
+    return replace(rows, referenced=tuple(statement.referenced))
 
 
 class _QueryReader:
-    def __init__(
-        self, dialect: str | None, find_table: Callable[[TableName], Rows], report: Callable[[Doubt], None]
-    ) -> None:
-        self._dialect = dialect
-        self._report = report
-        self.referenced: dict[Origin, None] = {}
+    def __init__(self, statement: Statement, find_table: Callable[[TableName], Rows]) -> None:
+        self._statement = statement
+        self._dialect = statement.dialect
         self._expressions = ExpressionReader(
-            Dialect.get_or_raise(dialect), lambda query, scope: self.read(query, scope, scope.ctes)
+            Dialect.get_or_raise(self._dialect), lambda query, scope: self.read(query, scope, scope.ctes)
         )
         self._from = FromReader(self._expressions, self.read, find_table)
 
-    def read(self, query: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> Rows:
-        scope = Scope(outer, self._with(query.args.get("with_"), outer, ctes), self._report, self.referenced)
+    def read(self, query: exp.Expr, outer: Scope | None, ctes: Ctes) -> Rows:
+        self._statement.spend(20)
+        scope = Scope(outer, self._with(query.args.get("with_"), outer, ctes), self._statement)
         if isinstance(query, exp.Select):
             rows = self._select(query, scope)
         else:
             rows = scope.joined = self._compound(query, scope)
             scope.absorb(rows)
-            scope.outputs = list(rows.fields)
-        for clause, flow, aliases in _ROW_CLAUSES:
-            if isinstance(node := query.args.get(clause), exp.Expr):
-                scope.row_origins.update(dict.fromkeys(self._clause(node, scope, flow, aliases)))
+            scope.add_outputs(rows.fields)
+        for clause, flow, rule in _ROW_CLAUSES:
+            is_the_pivots = clause == "group" and isinstance(query, exp.Pivot)
+            if isinstance(node := query.args.get(clause), exp.Expr) and not is_the_pivots:
+                scope.decide_rows(self._clause(node, scope, flow, rule))
+        if (form := query.args.get("for_")) and form.text("kind").upper() in ("XML", "JSON"):
+            origins = scope.whole_row(rows, "of a FOR XML or JSON").origins_as(Flow.AGGREGATION)
+            rows = Rows((Field("column1", origins, None, f"the rows as {form.text('kind')}"),))
+        self._statement.sized(rows)
         return Rows(rows.fields, tuple(scope.row_origins), tuple(scope.relations), rows.unlisted)
 
     def _compound(self, query: exp.Expr, scope: Scope) -> Rows:
+        def branch(node: exp.Expr) -> Rows:
+            rows = self.read(node, scope.outer, scope.ctes)
+            scope.absorb(rows)
+            return rows
+
         if isinstance(query, exp.SetOperation):
-            return self._set_operation(query, scope)
+            return combined(query, scope, branch)
         if isinstance(query, exp.Values):
             tuples = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in query.expressions]
             columns = zip(*tuples, strict=False)
@@ -86,151 +109,149 @@ class _QueryReader:
                 )
             )
         if isinstance(query, exp.Subquery):
-            return self.read(query.this, scope.outer, scope.ctes)
+            return branch(query.this)
         if isinstance(query, exp.Table):
             return self._from.read(query, query, scope)
+        if isinstance(query, exp.Pivot):
+            return self._from.pivoted(self._from.read(query.this, query.this, scope), query, scope)
         raise UnreadableSqlError(f"it holds a {query.key.upper()} where a query should be")
 
-    def _with(self, clause: exp.With | None, outer: Scope | None, ctes: dict[str, Rows]) -> dict[str, Rows]:
+    def _with(self, clause: exp.With | None, outer: Scope | None, ctes: Ctes) -> Ctes:
         if clause is None:
             return ctes
-        ctes = dict(ctes)
-        may_recurse = clause.recursive or self._dialect in _RECURSIVE_WITHOUT_SAYING_SO
+        self._statement.spend(len(ctes.tables))
+        ctes = Ctes(dict(ctes.tables), dict(ctes.values))
+        may_recurse = clause.recursive or self._dialect in RECURSIVE_WITHOUT_SAYING_SO
         for cte in clause.expressions:
-            if may_recurse and isinstance(cte.this, exp.Union):
+            if cte.args.get("scalar"):
+                # It is read where it is used.
+                ctes.values[cte.alias.lower()] = cte.this
+                self._statement.excuse(cte)
+            elif may_recurse and isinstance(cte.this, exp.Union) and _reads_itself(cte):
                 self._settle(cte, outer, ctes)
             else:
-                ctes[self._expressions.cte_key(cte.args["alias"].this)] = self._cte(
-                    cte, cte.this, outer, ctes
-                )
+                key = self._expressions.cte_key(cte.args["alias"].this)
+                ctes.tables[key] = self._cte(cte, cte.this, outer, ctes)
         return ctes
 
-    def _cte(self, cte: exp.Expr, query: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> Rows:
-        return renamed(
-            self.read(query, outer, ctes),
-            cte.alias_column_names,
-            Scope(outer, ctes, self._report, self.referenced),
-        )
+    def _cte(self, cte: exp.Expr, query: exp.Expr, outer: Scope | None, ctes: Ctes) -> Rows:
+        rows = self.read(query, outer, ctes)
+        return renamed(rows, cte.alias_column_names, Scope(outer, ctes, self._statement))
 
-    def _settle(self, cte: exp.Expr, outer: Scope | None, ctes: dict[str, Rows]) -> None:
+    def _settle(self, cte: exp.Expr, outer: Scope | None, ctes: Ctes) -> None:
         """Reads a recursive CTE again until no column gains an origin, as values may move between columns."""
         anchor = cte.this
         while isinstance(anchor, exp.SetOperation):
             anchor = anchor.this
         name = self._expressions.cte_key(cte.args["alias"].this)
-        ctes[name] = start = self._cte(cte, anchor, outer, ctes)
+        ctes.tables[name] = start = self._cte(cte, anchor, outer, ctes)
         known: list[set[Origin]] = []
         while True:
             rows = self._cte(cte, cte.this, outer, ctes)
             rows = replace(rows, relations=tuple(dict.fromkeys(start.relations + rows.relations)))
             origins = [set(rows.row_origins), *(set(field.origins) for field in rows.fields)]
-            if sum(map(len, origins)) <= sum(map(len, known)):
+            if known and sum(map(len, origins)) <= sum(map(len, known)):
                 return
-            ctes[name], known = rows, origins
+            ctes.tables[name], known = rows, origins
 
     def _select(self, select: exp.Select, scope: Scope) -> Rows:
+        aliases = aliases_in("select", self._dialect)
+        if self._dialect == "clickhouse":
+            self._promise_aliases(select, scope)
         if source := select.args.get("from_"):
             scope.joined = self._from.read(source.this, select, scope)
+        scope.hierarchical = bool(select.args.get("connect"))
         scope.windows = {window.name.lower(): window for window in select.args.get("windows") or ()}
+        if group := select.args.get("group"):
+            scope.grouped = frozenset(one.name.lower() for one in _entries(group))
         unlisted: list[Unlisted] = []
         for position, entry in enumerate(select.expressions, 1):
-            star = entry.this if isinstance(entry, exp.Column) else entry
-            if isinstance(star, exp.Star) and not star.args.get("ilike"):
-                rows = self._star(entry, scope)
-                scope.outputs += rows.fields
-                unlisted += rows.unlisted
-            elif (
-                (entry.is_star and not isinstance(entry, exp.Query))
-                or isinstance(entry, exp.Apply)
-                or entry.find(exp.Columns)
-            ):
-                self._report(
-                    Doubt("SQL_NOT_UNDERSTOOD", "its SQL picks columns by a pattern, or spreads a value")
-                )
-                unlisted += opaque_rows().unlisted
-            else:
-                scope.outputs.append(self._expressions.field(self._named(entry), scope, position))
-        return Rows(tuple(scope.outputs), unlisted=tuple(unlisted))
+            rows = self._entry(self._named(entry), scope, position, aliases)
+            scope.add_outputs(rows.fields)
+            unlisted += rows.unlisted
+        for window in scope.windows.values():
+            # One that no function uses still names its columns.
+            for part in window.iter_expressions():
+                self._expressions.origins(part, scope, Flow.WINDOW, aliases)
+        rows = Rows(tuple(scope.outputs), unlisted=tuple(dict.fromkeys(unlisted)))
+        if select.args.get("kind") == "VALUE" and rows.fields and rows.fields[0].members:
+            return rows.fields[0].members
+        return rows
+
+    def _entry(self, entry: exp.Expr, scope: Scope, position: int, aliases: Aliases) -> Rows:
+        reader = self._expressions
+        if isinstance(entry, exp.Star | exp.Column | exp.Dot) and entry.is_star:
+            return reader.star(entry, scope, aliases)
+        if isinstance(entry, exp.Apply) or (
+            self._dialect in ("duckdb", "clickhouse") and entry.find(exp.Columns)
+        ):
+            self._statement.give_up(entry, "its SQL picks columns by a pattern")
+            return opaque_rows()
+        if isinstance(entry, _GIVES_SEVERAL_COLUMNS):
+            return function_rows(
+                entry.this if isinstance(entry, exp.Aliases) else entry, entry, scope, reader
+            )
+        if isinstance(entry, exp.QueryTransform):
+            value = reader.field(entry, scope)
+            names = [one.name for one in entry.args["schema"].expressions] if entry.args.get("schema") else []
+            return Rows(tuple(value._replace(name=name) for name in names or ("key", "value")))
+        # In its own definition, a name is not the alias.
+        scope.promised.pop(name := entry.alias.lower(), None)
+        if aliases is Aliases.FIRST and name in scope.aliases and self._was_read(entry):
+            return Rows((scope.aliases[name],))
+        return Rows((reader.field(entry, scope, position, aliases),))
+
+    def _was_read(self, entry: exp.Expr) -> bool:
+        return id(entry) in self._statement.visited
+
+    def _promise_aliases(self, select: exp.Select, scope: Scope) -> None:
+        """In ClickHouse, an alias anywhere in a query is known everywhere in it."""
+
+        def read(name: str, node: exp.Expr) -> Field:
+            self._statement.visit(node)
+            return self._expressions.field(node, scope, 0, Aliases.FIRST)._replace(name=name)
+
+        own = (
+            node
+            for entry in select.expressions
+            for node in entry.walk(prune=lambda node: isinstance(node, exp.Query))
+            if isinstance(node, exp.Alias)
+        )
+        for name, node in (*scope.ctes.values.items(), *((node.alias, node) for node in own)):
+            scope.promised[name.lower()] = partial(read, name, node)
 
     def _named(self, entry: exp.Expr) -> exp.Expr:
         """T-SQL has no comparisons in a select list: `'name' = value` is an alias."""
         if self._dialect == "tsql" and isinstance(entry, exp.EQ) and entry.this.is_string:
-            return exp.alias_(entry.expression, entry.this.name, quoted=True)
+            alias = exp.Alias(alias=exp.to_identifier(entry.this.name, quoted=True))
+            # Not `set`, which would take the value out of the tree that is audited.
+            alias.args["this"] = entry.expression
+            return alias
         return entry
 
-    def _star(self, entry: exp.Expr, scope: Scope) -> Rows:
-        rows, star = scope.joined, entry
-        if isinstance(entry, exp.Column):
-            rows, star = next(iter(scope.source(entry.table)), Rows()), entry.this
-            if not scope.source(entry.table):
-                self._report(Doubt("UNKNOWN_COLUMN", f"its SQL reads {entry.table}.*, but has no such table"))
-        dropped = {column.name.lower() for column in star.args.get("except_") or ()}
-        for name in sorted(name for name in dropped if not rows.candidates(name)):
-            self._report(
-                Doubt("UNKNOWN_COLUMN", f"its SQL leaves out {name}, which none of its tables has", name)
-            )
-        for name in sorted(dropped):
-            if len(found := rows.candidates(name)) == 1 or rows.listed(name):
-                for field in found:
-                    scope.mention(field)
-        changed = {
-            (change.alias if kind == "replace" else change.this.name).lower(): self._expressions.field(
-                change, scope, 0
-            )
-            for kind in ("replace", "rename")
-            for change in star.args.get(kind) or ()
-        }
-        fields = [changed.pop(f.name.lower(), f) for f in rows.fields if f.name.lower() not in dropped]
-        return Rows((*fields, *changed.values()), unlisted=rows.unlisted)
-
-    def _clause(self, clause: exp.Expr, scope: Scope, flow: Flow, aliases: Aliases) -> list[Origin]:
-        if clause.args.get("all") and isinstance(clause, exp.Group):
+    def _clause(self, clause: exp.Expr, scope: Scope, flow: Flow, rule: str) -> list[Origin]:
+        if clause.args.get("all") and isinstance(clause, exp.Group) and not clause.expressions:
             plain = (f for f in scope.outputs if all(o.flow is not Flow.AGGREGATION for o in f.origins))
             return [origin for field in plain for origin in field.origins_as(flow)]
         holder = clause.args.get("on") if isinstance(clause, exp.Distinct) else clause
+        aliases = aliases_in(rule, self._dialect)
         origins: list[Origin] = []
         for value in _entries(holder) if holder else ():
             if flow is not Flow.FILTER and value.is_int and 0 < int(value.to_py()) <= len(scope.outputs):
                 origins += scope.outputs[int(value.to_py()) - 1].origins_as(flow)
+            elif flow is Flow.SORT and value.name.upper() == "ALL" and not scope.lists("all"):
+                self._statement.visit(value)
+                origins += [origin for field in scope.outputs for origin in field.origins_as(flow)]
             else:
-                # Only a bare name means an output first; inside an expression it is the table's column.
-                bare = aliases is not Aliases.FIRST or isinstance(value, exp.Column)
-                origins += self._expressions.origins(value, scope, flow, aliases if bare else Aliases.LAST)
+                is_output = rule == "order" and isinstance(value, exp.Column)
+                origins += self._expressions.origins(
+                    value, scope, flow, Aliases.FIRST if is_output else aliases
+                )
         return origins
 
-    def _set_operation(self, operation: exp.SetOperation, scope: Scope) -> Rows:
-        steps = [operation]
-        while isinstance(steps[-1].this, exp.SetOperation) and not steps[-1].this.args.get("with_"):
-            steps.append(steps[-1].this)
-        branches = [self.read(steps[-1].this, scope.outer, scope.ctes)]
-        scope.absorb(branches[0])
-        for step in reversed(steps):
-            rows = self.read(step.expression, scope.outer, scope.ctes)
-            scope.absorb(rows)
-            if isinstance(step, exp.Except):
-                scope.row_origins.update(
-                    dict.fromkeys(o for f in rows.fields for o in f.origins_as(Flow.FILTER))
-                )
-            else:
-                branches.append(rows)
-        return self._stacked(branches, by_name=bool(operation.args.get("by_name")))
 
-    def _stacked(self, branches: Sequence[Rows], *, by_name: bool) -> Rows:
-        first = branches[0]
-        if by_name:
-            names = {field.name.lower(): field.name for rows in branches for field in rows.fields}.values()
-            fields = (merged(name, [f for rows in branches for f in rows.candidates(name)]) for name in names)
-            return Rows(tuple(fields), unlisted=first.unlisted)
-        aligned = [
-            rows
-            for rows in branches[1:]
-            if first.whole and rows.whole and len(rows.fields) == len(first.fields)
-        ]
-        if len(aligned) < len(branches) - 1:
-            cause = "its SQL has a union of queries whose columns cannot be lined up"
-            self._report(Doubt("SQL_NOT_UNDERSTOOD", cause))
-        columns = zip(first.fields, *(rows.fields for rows in aligned), strict=True)
-        return Rows(tuple(merged(column[0].name, column) for column in columns), unlisted=first.unlisted)
+def _reads_itself(cte: exp.Expr) -> bool:
+    return any(table.name.lower() == cte.alias.lower() for table in cte.find_all(exp.Table))
 
 
 def _entries(clause: exp.Expr) -> Iterator[exp.Expr]:

@@ -1,0 +1,67 @@
+"""What part an identifier plays in sqlglot's tree."""
+
+from sqlglot import exp
+
+#: Where an identifier gives a name, or names something other than a column: the parent's kind and argument.
+_LABELS: tuple[tuple[type | tuple[type, ...], tuple[str, ...]], ...] = (
+    ((exp.Alias, exp.PivotAlias), ("alias",)),
+    ((exp.TableAlias, exp.Pivot), ("this", "columns")),
+    (exp.Table, ("this", "db", "catalog")),
+    (exp.Window, ("this", "alias")),
+    ((exp.Lambda, exp.Aliases, exp.Schema), ("expressions",)),
+    ((exp.Dot, exp.Collate, exp.AtIndex), ("expression",)),
+    (exp.Comprehension, ("expression", "position")),
+    (exp.Unnest, ("offset",)),
+    ((exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef, exp.PropertyEQ, exp.Kwarg), ("this",)),
+    ((exp.XMLElement, exp.ScopeResolution, exp.Anonymous, exp.Parameter, exp.Placeholder), ("this",)),
+    ((exp.SessionParameter, exp.JSONPathKey), ("this",)),
+)
+
+
+def stands_for_a_value(node: exp.Expr) -> bool:
+    """For an identifier, or several with dots between, that is not inside a column."""
+    parent = node.parent
+    if any(node.arg_key in keys and isinstance(parent, kinds) for kinds, keys in _LABELS):
+        return False
+    if isinstance(parent, exp.Join | exp.Pivot) or (
+        isinstance(parent, exp.In) and _is_unpivot(parent.parent)
+    ):
+        return False
+    first = (dotted_names(node) or [node])[0].name.lower()
+    while parent is not None:
+        if isinstance(parent, exp.Lambda) and any(one.name.lower() == first for one in parent.expressions):
+            return False
+        parent = parent.parent
+    return True
+
+
+def _is_unpivot(node: exp.Expr | None) -> bool:
+    return isinstance(node, exp.Pivot) and bool(node.args.get("unpivot"))
+
+
+def dotted_names(node: exp.Expr) -> list[exp.Expr]:
+    """The parts of `a.b.c` where it was not parsed as a column, or none if the node is anything else."""
+    names: list[exp.Expr] = []
+    while isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier | exp.Star):
+        names.append(node.expression)
+        node = node.this
+    return [node, *reversed(names)] if isinstance(node, exp.Identifier) else []
+
+
+def is_method_call(node: exp.Expr) -> bool:
+    """`x.f(...)`, where x may also turn out to be a schema."""
+    return isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func)
+
+
+def function_name(call: exp.Expr) -> str:
+    if isinstance(call, exp.Anonymous):
+        return call.name.lower()
+    return call.sql_name().lower() if isinstance(call, exp.Func) else ""
+
+
+def qualifier_of(column: exp.Column) -> list[str]:
+    """The names before a column's own. One that is left out, as in `db..table.column`, is empty."""
+    names = [column.text(key) for key in ("catalog", "db", "table")]
+    while names and not names[0]:
+        del names[0]
+    return names
