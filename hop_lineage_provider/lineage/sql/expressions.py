@@ -9,7 +9,7 @@ from sqlglot.errors import ErrorLevel
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, chain
-from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, merged
 from hop_lineage_provider.lineage.sql.dialects import HAS_METHODS, Aliases, is_pseudo_column, is_reserved
 from hop_lineage_provider.lineage.sql.flows import HASHES, aggregated_order, parts_of
 from hop_lineage_provider.lineage.sql.limits import clipped
@@ -42,7 +42,7 @@ _BUILT_IN_METHOD = re.compile(
 )
 _READS_BY_NAME = re.compile(r"dict(get|has)\w*|joinget\w*|(query|table|schema)_to_xml\w*|dblink\w*")
 _SEQUENCE_VALUES = ("nextval", "currval")
-_CONSTANTS = (exp.Literal, exp.DataType, exp.Identifier, exp.NextValueFor)
+_CONSTANTS = (exp.Literal, exp.DataType, exp.Identifier)
 
 
 class ExpressionReader:
@@ -162,6 +162,8 @@ class ExpressionReader:
         if entries := struct_entries(node):
             fields = (self.field(value, scope, 0, aliases)._replace(name=name) for name, value in entries)
             return carried_rows(Rows(tuple(fields)), Flow.TRANSFORMATION)
+        if isinstance(node, exp.Array) and node.expressions and all(map(struct_entries, node.expressions)):
+            return merged("", [self.field(one, scope, 0, aliases) for one in node.expressions]).members
         if member_access(node):
             return (self._member(node, scope, aliases) or Field("")).members
         if passes_a_row_on(node):
@@ -220,6 +222,8 @@ class ExpressionReader:
     def _is_supplied(self, column: exp.Column, parts: Sequence[str], scope: Scope) -> bool:
         """Whether the name is a pseudo-column or a sequence's value."""
         name, dialect = parts[-1].lower(), scope.statement.dialect
+        if isinstance(column.parent, exp.NextValueFor) and column.arg_key == "this":
+            return True
         if column.this.args.get("quoted") and dialect != "bigquery":
             return False
         if name in _SEQUENCE_VALUES and len(parts) > 1:
@@ -237,6 +241,8 @@ class ExpressionReader:
         rows = scope.joined if entry is star else self._spread(entry, scope, aliases)
         dropped: set[int] = set()
         for column in star.args.get("except_") or ():
+            if not isinstance(column, exp.Column):
+                continue
             scope.statement.visit(column)
             owner = next(iter(scope.source(qualifier_of(column))), rows) if column.text("table") else rows
             found = owner.candidates(column.name)

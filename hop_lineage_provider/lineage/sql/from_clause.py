@@ -9,6 +9,7 @@ from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.rows import Field, Rows, merged, opaque_rows
 from hop_lineage_provider.lineage.sql.dialects import KEEPS_USING_IN_PLACE, ORDERS_USING_BY_TABLE
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
+from hop_lineage_provider.lineage.sql.names import function_name
 from hop_lineage_provider.lineage.sql.parsing import TableName, named_table
 from hop_lineage_provider.lineage.sql.pivots import pivoted
 from hop_lineage_provider.lineage.sql.scope import Ctes, Doubt, Scope, Source
@@ -81,7 +82,9 @@ class FromReader:
                 del path[0]
             source = Source(tuple(part.lower() for part in path), rows, aliased=False)
         else:
-            source = Source((rows.element.name.lower() if rows.element else "",), rows)
+            source = Source(
+                ((rows.element.name if rows.element else function_name(node.this or node)).lower(),), rows
+            )
         for pivot in node.args.get("pivots") or ():
             scope.add_source(source)
             rows = self.pivoted(rows, pivot, scope)

@@ -9,6 +9,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokens import Token
 
+from hop_lineage_provider.core.redaction import masked_sql
 from hop_lineage_provider.lineage.sql.limits import MAX_SQL_LENGTH as MAX_SQL_LENGTH
 from hop_lineage_provider.lineage.sql.limits import MAX_TOKENS, NODES_PER_TOKEN, SPARE_NODES
 from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError as UnreadableSqlError
@@ -72,7 +73,7 @@ def parse_query(sql: str, dialect: str | None) -> exp.Expr:
     # sqlglot logs what it cannot parse; we report that ourselves, with the table's name.
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
-        parsed = _parse(sql, dialect)
+        parsed = _parse(masked_sql(sql, dialect), dialect)
     except ParseError as error:
         place = error.errors[0] if error.errors else {}
         raise UnreadableSqlError(
@@ -103,7 +104,7 @@ def _parse(sql: str, dialect: str | None) -> Statements:
         except ParseError as error:
             # Once over budget it can build no node at all, but backtracking may have hidden that error.
             try:
-                parser.expression(exp.Null())
+                parser.expression(exp.Tuple())
             except ParseError:
                 raise UnreadableSqlError(
                     f"parsing it takes more than {budget:,} steps. For a JOIN without ON, write CROSS JOIN"

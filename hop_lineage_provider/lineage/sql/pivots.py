@@ -11,7 +11,7 @@ from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, merged
 from hop_lineage_provider.lineage.sql.dialects import QUOTES_PIVOT_NAMES, UNPIVOTS_VALUE_FIRST
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
-from hop_lineage_provider.lineage.sql.limits import MAX_COLUMNS, UnreadableSqlError
+from hop_lineage_provider.lineage.sql.limits import check_width
 from hop_lineage_provider.lineage.sql.scope import Scope
 
 
@@ -39,8 +39,7 @@ def _pivot(rows: Rows, pivot: exp.Expr, scope: Scope, reader: ExpressionReader) 
         scope.statement.give_up(pivot, "its SQL has a PIVOT whose columns depend on the data")
         values = Unlisted("a PIVOT", lambda name: merged(name, aggregates))
         return replace(kept, unlisted=(*kept.unlisted, values))
-    if prod(map(len, labels)) * len(aggregates) > MAX_COLUMNS:
-        raise UnreadableSqlError(f"a part of it has more than {MAX_COLUMNS:,} columns")
+    check_width(prod(map(len, labels)) * len(aggregates))
     dialect = scope.statement.dialect
     suffixes = [call.alias or (reader.text(call).lower() if len(calls) > 1 else "") for call in calls]
     if len(calls) < 2 and (dialect in ("databricks", "hive") or not calls):

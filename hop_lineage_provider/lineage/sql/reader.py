@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from sqlglot import Dialect, exp
+from sqlglot.errors import SqlglotError
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin
@@ -55,7 +56,7 @@ def read_query(
         audit(query, statement)
     except RecursionError as error:
         raise UnreadableSqlError("it is nested too deeply") from error
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (SqlglotError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         # Dialects have forms without number. One we do not foresee must cost a warning, not the export.
         raise UnreadableSqlError("it has a form that cannot be followed") from error
     for doubt in statement.doubts:

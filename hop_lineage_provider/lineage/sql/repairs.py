@@ -5,6 +5,7 @@ strip the columns of whatever a method is called on.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ from sqlglot import Dialect, exp
 from sqlglot.tokens import Token, TokenType
 
 from hop_lineage_provider.lineage.sql.dialects import HAS_NO_LAMBDAS, is_date_part
-from hop_lineage_provider.lineage.sql.limits import MAX_CHAINED_METHODS, UnreadableSqlError
+from hop_lineage_provider.lineage.sql.limits import MAX_CHAINED_METHODS, UnreadableSqlError, check_width
 from hop_lineage_provider.lineage.sql.names import dotted_names, is_method_call, stands_for_a_value
 
 # sqlglot rewrites these with copies of their arguments, which doubles the tree at each nesting.
@@ -21,7 +22,9 @@ _TAKES_A_LAMBDA = re.compile(r"(list_|array_)?(transform|apply|filter|reduce)|co
 _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
-_BEFORE_AN_ARGUMENT = (TokenType.L_PAREN, TokenType.COMMA, TokenType.DISTINCT)
+_BEFORE_A_VALUE = (TokenType.L_PAREN, TokenType.COMMA, TokenType.DISTINCT, TokenType.SELECT)
+_BEFORE_A_PLAIN_JOIN = (*_NAMES, TokenType.R_PAREN, TokenType.INNER)
+_NOT_AFTER_A_COLUMN = (*_NAMES, TokenType.L_PAREN, TokenType.STRING, TokenType.FARROW)
 _AFTER_AN_ARGUMENT = (TokenType.R_PAREN, TokenType.COMMA)
 
 Statements = list[exp.Expr | None]
@@ -32,39 +35,30 @@ class _Call:
     """A pair of brackets, and the word before it."""
 
     function: str
+    #: Where the opening bracket, each comma and the closing bracket are in the text.
+    marks: list[int]
     #: How many calls lead up to this one, as in `a.f().g()`.
     chained: int = 0
-    count: int = 1
-    #: The arguments that are just a name: each one's position, its last token, and whether it is a bare word.
-    names: list[tuple[int, Token, bool]] = field(default_factory=list)
+    #: For a PIVOT, how many combinations its lists of values have.
+    combinations: int = 1
+    #: By position, the arguments that are one bare word, and those that hold a name.
+    words: dict[int, Token] = field(default_factory=dict)
+    named: set[int] = field(default_factory=set)
+    #: The plain JOINs that no ON or USING has followed yet, by their place among the tokens.
+    open_joins: list[int] = field(default_factory=list)
 
 
 def parse_repaired(
     tokens: list[Token], dialect: str | None, parse: Callable[[list[Token]], Statements]
 ) -> Statements:
-    tokens, calls = _scan(tokens, dialect)
-    known = Dialect.get_or_raise(dialect).parser_class
-    keywords: set[int] = set()
-    #: The closing bracket of the call that each name is an argument of, by where the name starts.
-    arguments: dict[int, Token] = {}
-    for call, end in calls:
-        if call.function in _COPIES_ITS_ARGUMENTS:
-            _leave_as_written(end)
-        for position, name, bare in call.names:
-            if bare and is_date_part(name.text.lower(), call.function, position, call.count, dialect):
-                keywords.add(name.start)
-            elif call.function.upper() in known.FUNCTIONS and not (
-                name.text.upper() in known.NO_PAREN_FUNCTION_PARSERS
-                or call.function.upper() in known.FUNCTION_PARSERS
-            ):
-                arguments[name.start] = end
-    statements = parse(tokens)
-    kept = _repair(statements, keywords)
-    if lost := [end for start, end in arguments.items() if start not in kept]:
+    scan = _Scan(tokens, dialect)
+    statements = parse(scan.tokens)
+    kept = sorted(_repair(statements, scan.keywords))
+    if lost := [end for start, stop, end in scan.arguments if bisect(kept, start) == bisect(kept, stop)]:
         for end in lost:
             _leave_as_written(end)
-        statements = parse(tokens)
-        _repair(statements, keywords)
+        statements = parse(scan.tokens)
+        _repair(statements, scan.keywords)
     return statements
 
 
@@ -72,36 +66,89 @@ def _leave_as_written(closing_bracket: Token) -> None:
     closing_bracket.comments.append(exp.SQLGLOT_ANONYMOUS)
 
 
-def _scan(tokens: list[Token], dialect: str | None) -> tuple[list[Token], list[tuple[_Call, Token]]]:
-    """The tokens to parse, and each call with its closing bracket."""
-    result: list[Token] = []
-    closed: list[tuple[_Call, Token]] = []
-    calls = [_Call("")]
-    kinds = [*(token.token_type for token in tokens), None, None, None]
-    for at, token in enumerate(tokens):
-        kind, call = kinds[at], calls[-1]
-        if kind in _OPENING:
-            continues = closed and kinds[at - 2] is TokenType.DOT and kinds[at - 3] in _CLOSING
-            function = tokens[at - 1].text.lower() if kind is TokenType.L_PAREN else ""
-            calls.append(_Call(function, closed[-1][0].chained + 1 if continues else 0))
-            if calls[-1].chained > MAX_CHAINED_METHODS:
-                raise UnreadableSqlError(f"it chains more than {MAX_CHAINED_METHODS} method calls")
-        elif kind in _CLOSING and len(calls) > 1:
-            closed.append((calls.pop(), token))
-        elif kind is TokenType.COMMA:
-            call.count += 1
-        elif kinds[at + 1] is TokenType.ARROW and kinds[at - 1] in _BEFORE_AN_ARGUMENT:
-            if dialect in HAS_NO_LAMBDAS or (
-                dialect in ("duckdb", None) and not _TAKES_A_LAMBDA.fullmatch(call.function)
-            ):
-                # `f(doc -> 'a')` would be a lambda. A plus sign prevents that, and leaves no trace.
-                result.append(Token(TokenType.PLUS, "+", token.line, token.col, token.start, token.start))
-        elif kinds[at + 1] in _AFTER_AN_ARGUMENT:
-            alone = kinds[at - 1] in _BEFORE_AN_ARGUMENT
-            if kind in _NAMES and (alone or kinds[at - 1] is TokenType.DOT):
-                call.names.append((call.count - 1, token, alone and kind is TokenType.VAR))
-        result.append(token)
-    return result, closed
+def _before(token: Token, kind: TokenType, text: str) -> Token:
+    return Token(kind, text, token.line, token.col, token.start, token.start)
+
+
+class _Scan:
+    """One pass over the tokens, for what the tree would not show."""
+
+    def __init__(self, tokens: list[Token], dialect: str | None) -> None:
+        self.tokens: list[Token] = []
+        #: Where each date part starts in the text.
+        self.keywords: set[int] = set()
+        #: The bounds of each argument that must keep a name, and its call's closing bracket.
+        self.arguments: list[tuple[int, int, Token]] = []
+        self._dialect = dialect
+        self._grammar = Dialect.get_or_raise(dialect).parser_class
+        calls = [closed := _Call("", [0])]
+        kinds = [*(token.token_type for token in tokens), None, None, None]
+        for at, token in enumerate(tokens):
+            kind, call = kinds[at], calls[-1]
+            if kind in _OPENING:
+                continues = kinds[at - 2] is TokenType.DOT and kinds[at - 3] in _CLOSING
+                function = tokens[at - 1].text.lower() if kind is TokenType.L_PAREN else ""
+                calls.append(_Call(function, [token.start], closed.chained + 1 if continues else 0))
+            elif kind in _CLOSING and len(calls) > 1:
+                self._close(closed := calls.pop(), token, calls[-1])
+            elif kind is TokenType.COMMA:
+                call.marks.append(token.start)
+            elif kind is TokenType.JOIN and kinds[at - 1] in _BEFORE_A_PLAIN_JOIN:
+                call.open_joins.append(len(self.tokens))
+            elif kind in (TokenType.ON, TokenType.USING):
+                call.open_joins.clear()
+            elif kind is TokenType.SELECT:
+                self._mark_cross_joins(call)
+            elif kinds[at - 1] in _BEFORE_A_VALUE:
+                self._value(token, kinds[at + 1 : at + 4], call)
+            self.tokens.append(token)
+        self._mark_cross_joins(calls[0])
+
+    def _mark_cross_joins(self, call: _Call) -> None:
+        """sqlglot would try each way of nesting them in search of an ON. One alone costs nothing."""
+        for at in reversed(call.open_joins[1:]):
+            join, inner = self.tokens[at], self.tokens[at - 1].token_type is TokenType.INNER
+            if not (inner and self.tokens[at - 2].token_type is TokenType.NATURAL):
+                self.tokens[at - inner : at] = [_before(join, TokenType.CROSS, "CROSS")]
+        call.open_joins.clear()
+
+    def _value(self, token: Token, following: list[TokenType | None], call: _Call) -> None:
+        if following[0] is TokenType.ARROW and (
+            self._dialect in HAS_NO_LAMBDAS
+            or (self._dialect in ("duckdb", None) and not _TAKES_A_LAMBDA.fullmatch(call.function))
+        ):
+            # `f(doc -> 'a')` would be a lambda. A plus sign prevents that, and leaves no trace.
+            self.tokens.append(_before(token, TokenType.PLUS, "+"))
+        is_word = token.token_type is not TokenType.IDENTIFIER and token.text.isidentifier()
+        if is_word and following[0] in _AFTER_AN_ARGUMENT and token.token_type is not TokenType.STRING:
+            call.words[len(call.marks) - 1] = token
+        if (
+            token.token_type in _NAMES
+            and following[0] not in _NOT_AFTER_A_COLUMN
+            and following[::2] != [TokenType.DOT, TokenType.L_PAREN]
+            and token.text.upper() not in self._grammar.NO_PAREN_FUNCTION_PARSERS
+        ):
+            call.named.add(len(call.marks) - 1)
+
+    def _close(self, call: _Call, end: Token, outer: _Call) -> None:
+        count, function = len(call.marks), call.function.upper()
+        call.marks.append(end.start)
+        self._mark_cross_joins(call)
+        for position, word in call.words.items():
+            if is_date_part(word.text.lower(), call.function, position, count, self._dialect):
+                self.keywords.add(word.start)
+                call.named.discard(position)
+        if call.function in _COPIES_ITS_ARGUMENTS:
+            _leave_as_written(end)
+        if function in self._grammar.FUNCTIONS and function not in self._grammar.FUNCTION_PARSERS:
+            self.arguments += [(call.marks[at], call.marks[at + 1], end) for at in call.named]
+        if call.named:
+            outer.named.add(len(outer.marks) - 1)
+        if call.chained > MAX_CHAINED_METHODS:
+            raise UnreadableSqlError(f"it chains more than {MAX_CHAINED_METHODS} method calls")
+        if (outer.function, call.function) == ("pivot", "in"):
+            outer.combinations *= count
+            check_width(outer.combinations)
 
 
 def _repair(statements: Statements, keywords: set[int]) -> set[int]:

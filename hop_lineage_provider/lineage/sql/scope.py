@@ -10,7 +10,7 @@ from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, likeliest
 from hop_lineage_provider.lineage.sql.dialects import HAS_DOTTED_FIELDS, Aliases
-from hop_lineage_provider.lineage.sql.limits import MAX_COLUMNS, MAX_STEPS, UnreadableSqlError, clipped
+from hop_lineage_provider.lineage.sql.limits import MAX_STEPS, UnreadableSqlError, check_width, clipped
 
 
 class Doubt(NamedTuple):
@@ -59,8 +59,7 @@ class Statement:
 
     def sized(self, rows: Rows) -> Rows:
         width = len(rows.fields) + len(rows.unlisted)
-        if width > MAX_COLUMNS:
-            raise UnreadableSqlError(f"a part of it has more than {MAX_COLUMNS:,} columns")
+        check_width(width)
         self.spend(width)
         return rows
 
@@ -163,9 +162,9 @@ class Scope:
     ) -> tuple[Field | None, Sequence[str]]:
         name = parts[at]
         found = [match for rows in sources for match in rows.listed(name)]
-        found = found or [match for rows in sources for match in rows.candidates(name)]
         if not found and (elements := [rows.element for rows in sources if rows.element]):
             return self.only(elements, ".".join(parts), name), parts[at:]
+        found = found or [match for rows in sources for match in rows.candidates(name)]
         return self.only(found, ".".join(parts), name), parts[at + 1 :]
 
     def whole_row(self, rows: Rows, name: str) -> Field:

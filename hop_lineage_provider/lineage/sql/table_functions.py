@@ -115,12 +115,17 @@ def _called(
     def column(name: str) -> Field:
         return everything._replace(name=name)
 
+    def member(name: str) -> Field:
+        return next(iter((everything.members or Rows()).listed(name)), None) or column(name)
+
     if declared := [one.name for one in function.find_all(*_COLUMN_DEFINITIONS) if one.name]:
         return Rows(tuple(map(column, declared))), everything
     if name == "stack":
         return _stacked(function, width, scope, reader), everything
     label = alias or "a function"
     if known[0] is None:
+        if name.startswith("inline") and everything.members:
+            return everything.members, everything
         return Rows(unlisted=(Unlisted(label, column),)), everything
     if known[0] != _ALIAS:
         columns = known[0].split()
@@ -132,9 +137,11 @@ def _called(
     own_name = "unnest" if name == "explode" else name.removeprefix("exploding_")
     if len(values) > 1:
         return Rows(tuple(value._replace(name=own_name) for value in values)), everything
+    if dialect == "bigquery" and not width and everything.members:
+        return everything.members, everything
     element = column(alias or own_name)
     # BigQuery lets a struct's fields be named bare.
-    unlisted = (Unlisted(label, column, expected=not width),) if dialect == "bigquery" else ()
+    unlisted = (Unlisted(label, member, expected=not width),) if dialect == "bigquery" else ()
     return Rows((element,), unlisted=unlisted, element=element), everything
 
 

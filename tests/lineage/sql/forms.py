@@ -1,0 +1,177 @@
+"""Queries in many dialects, by kind. Each has its outputs in order, as `name=source,source`."""
+
+# A query reads best on one line.
+# ruff: noqa: E501
+# fmt: off
+
+TABLES = {
+    "bike": ["id", "dock", "km", "doc", "parts", "seen"],
+    "dock": ["dock", "town", "spot"],
+    "goal": ["dock", "q1", "q2"],
+    "sale": ["town", "season", "total"],
+    "now.fee": ["id", "rate"],
+    "old.fee": ["id", "rate"],
+    "east.dw.fee": ["id", "rate"],
+    "west.dw.fee": ["id", "rate"],
+    "odd": ["level", "user", "day", "week", "rowid", "object_id"],
+}
+_GOAL = "goal.dock,goal.q1,goal.q2"
+_DOCK_FIRST = "dock=dock.dock town=dock.town spot=dock.spot q1=goal.q1 q2=goal.q2"
+_SWAPPED = "(SELECT town, dock FROM dock) d"
+
+METHODS = [
+    ("tsql", "SELECT (SELECT d.town + ',' FROM dock d WHERE d.dock = b.dock ORDER BY spot FOR XML PATH(''), TYPE).value('.', 'varchar(max)') AS x FROM bike b", "x=dock.town"),
+    ("tsql", "SELECT (SELECT * FROM goal FOR XML AUTO, TYPE).query('/a').value('.', 'int') AS x", f"x={_GOAL}"),
+    ("tsql", "SELECT (SELECT g.* FROM goal g JOIN dock d ON d.dock = g.dock FOR XML AUTO, TYPE).query('/a') AS x", f"x={_GOAL}"),
+    ("tsql", "SELECT x FROM (SELECT q1, q2 FROM goal FOR JSON PATH) j(x)", "x=goal.q1,goal.q2"),
+    ("tsql", "SELECT CONVERT(xml, doc).exist('/a') AS x, doc.value('.', 'int') AS y FROM bike", "x=bike.doc y=bike.doc"),
+    ("tsql", "SELECT d.spot.STDistance(geography::Point(q1, q2, 4326)) AS x FROM dock d, goal", "x=dock.spot,goal.q1,goal.q2"),
+    ("tsql", "SELECT geography::Point(q1, g.q2, 4326).STAsText() AS x FROM goal g", "x=goal.q1,goal.q2"),
+    ("tsql", "SELECT spot.Lat AS x, d.spot.STBuffer(dock).Long AS y FROM dock d", "x=dock.spot y=dock.dock,dock.spot"),
+    ("tsql", "SELECT node.GetAncestor(1).ToString() AS x, t.own.Custom() AS y FROM tree t", "x=tree.node y=tree.own"),
+    ("tsql", "SELECT dbo.price(km) AS x, shop.dbo.price(id).ToString() AS y FROM bike", "x=bike.km y=bike.id"),
+    ("oracle", "SELECT RTRIM(XMLAGG(XMLELEMENT(e, town, ',').EXTRACT('//text()') ORDER BY dock).getClobVal(), ',') AS x FROM dock", "x=dock.town"),
+    ("oracle", "SELECT XMLTYPE(b.doc).extract('/a').getStringVal() AS x, b.doc.size() AS y, dbms_lob.substr(parts) AS z FROM bike b", "x=bike.doc y=bike.doc z=bike.parts"),
+    ("duckdb", "SELECT town.upper().concat(d.spot.trim()) AS x, (dock + 1).abs() AS y FROM dock d", "x=dock.spot,dock.town y=dock.dock"),
+    ("duckdb", "SELECT list_transform(parts, p -> p.upper() || km).len() AS x FROM bike", "x=bike.km,bike.parts"),
+    ("bigquery", "SELECT (town).upper() AS x, SAFE.SUBSTR(spot, 1) AS y, tools.f(dock) AS z FROM dock", "x=dock.town y=dock.spot z=dock.dock"),
+    ("teradata", "SELECT d.spot.ST_X() AS x FROM dock d", "x=dock.spot"),
+    ("postgres", "SELECT town.tidy(spot) AS x FROM dock", "x=dock.spot"),
+]
+QUALIFIERS = [
+    ("postgres", "SELECT old.fee.*, now.fee.rate AS r FROM now.fee, old.fee", "id=old.fee.id rate=old.fee.rate r=now.fee.rate"),
+    ("postgres", "SELECT to_json(old.fee.*) AS x, dw.now.fee.id FROM now.fee, old.fee", "x=old.fee.id,old.fee.rate id=now.fee.id"),
+    ("snowflake", "SELECT west.dw.fee.rate, east.dw.fee.* EXCLUDE rate FROM east.dw.fee, west.dw.fee", "rate=west.dw.fee.rate id=east.dw.fee.id"),
+    ("tsql", "SELECT west.dw.fee.* FROM east.dw.fee, west.dw.fee", "id=west.dw.fee.id rate=west.dw.fee.rate"),
+    ("bigquery", "SELECT `west.dw.fee`.rate FROM `east.dw.fee`, `west.dw.fee`", "rate=west.dw.fee.rate"),
+    ("mysql", "SELECT (SELECT now.fee.rate + fee.id FROM old.fee) AS x FROM now.fee", "x=now.fee.rate,old.fee.id"),
+    ("oracle", "SELECT old.fee.rate FROM now.fee fee, old.fee", "rate=old.fee.rate"),
+    ("duckdb", "SELECT * EXCLUDE (a.id, b.rate) FROM now.fee a, old.fee b", "rate=now.fee.rate id=old.fee.id"),
+    ("postgres", "SELECT public.bike.km FROM bike", "km=bike.km"),
+]
+_A, _B = "SELECT q1 AS a, q2 AS b FROM goal", "SELECT km AS b, id AS a FROM bike"
+SET_OPERATIONS = [
+    ("duckdb", f"{_A} UNION {_B} UNION BY NAME SELECT town AS b, spot AS c FROM dock", "a=bike.km,goal.q1 b=bike.id,dock.town,goal.q2 c=dock.spot"),
+    ("snowflake", f"{_A} UNION BY NAME {_B} EXCEPT SELECT town, spot FROM dock", "a=bike.id,goal.q1 b=bike.km,goal.q2"),
+    ("duckdb", f"{_A} UNION BY NAME {_B} INTERSECT SELECT town, spot FROM dock", "a=bike.id,dock.spot,goal.q1 b=bike.km,dock.town,goal.q2"),
+    ("bigquery", f"{_A} INNER UNION ALL BY NAME SELECT km AS b, id FROM bike", "b=bike.km,goal.q2"),
+    ("bigquery", f"{_A} LEFT UNION ALL BY NAME SELECT km AS b, id FROM bike", "a=goal.q1 b=bike.km,goal.q2"),
+    ("bigquery", f"{_A} UNION ALL CORRESPONDING BY (b) {_B}", "b=bike.km,goal.q2"),
+    ("duckdb", f"SELECT a, z FROM ({_A} UNION BY NAME SELECT * FROM far)", "a=far.a,goal.q1 z=far.z"),
+]
+JOINS = [
+    ("postgres", f"SELECT * FROM (SELECT km FROM bike) b, {_SWAPPED} JOIN goal USING (dock)", "km=bike.km dock=dock.dock town=dock.town q1=goal.q1 q2=goal.q2"),
+    ("postgres", "SELECT km FROM bike, dock JOIN goal USING (dock)", "km=bike.km"),
+    ("mysql", "SELECT km FROM bike, dock JOIN sale ON dock = total", "km=bike.km"),
+    ("oracle", f"SELECT * FROM {_SWAPPED} NATURAL JOIN goal", "dock=dock.dock town=dock.town q1=goal.q1 q2=goal.q2"),
+    ("mysql", "SELECT * FROM dock NATURAL RIGHT JOIN goal", "dock=goal.dock q1=goal.q1 q2=goal.q2 town=dock.town spot=dock.spot"),
+    ("mysql", "SELECT * FROM now.fee JOIN old.fee USING (rate, id)", "id=now.fee.id rate=now.fee.rate"),
+    ("postgres", "SELECT * FROM now.fee JOIN old.fee USING (rate, id)", "rate=now.fee.rate id=now.fee.id"),
+    *((one, f"SELECT * FROM {_SWAPPED} JOIN goal USING (dock)", "town=dock.town dock=dock.dock q1=goal.q1 q2=goal.q2") for one in ("sqlite", "duckdb", "clickhouse")),
+    *((one, "SELECT * FROM dock JOIN goal USING (dock)", _DOCK_FIRST) for one in ("snowflake", "bigquery", "redshift", "hive")),
+    ("databricks", "SELECT * FROM goal LEFT ANTI JOIN dock USING (dock)", "dock=goal.dock q1=goal.q1 q2=goal.q2"),
+]
+ALIASES = [
+    *((one, "SELECT km * 2 AS far, far + id AS x FROM bike WHERE far > 1", "far=bike.km x=bike.id,bike.km") for one in ("snowflake", "redshift", "duckdb", "teradata", "clickhouse")),
+    *((one, "SELECT id AS km, km AS x FROM bike", "km=bike.id x=bike.km") for one in ("snowflake", "databricks", "postgres")),
+    *((one, "SELECT net AS gross, gross AS x FROM far", "gross=far.net x=far.gross") for one in ("postgres", "tsql", "mysql", "oracle", "bigquery", "sqlite", "hive")),
+    ("snowflake", "SELECT trim(name) || code AS name, name AS x FROM far", "name=far.code,far.name x=far.name"),
+    ("snowflake", "SELECT upper(name) AS big FROM far GROUP BY big", "big=far.name"),
+    ("clickhouse", "SELECT km AS x, km + id AS km FROM bike", "x=bike.id,bike.km km=bike.id,bike.km"),
+    ("clickhouse", "WITH km * 2 AS far, (SELECT max(q1) FROM goal) AS top SELECT far / top AS x, (id AS i) + 1 AS y, i AS z FROM bike", "x=bike.km,goal.q1 y=bike.id z=bike.id"),
+    ("postgres", "SELECT (SELECT id AS km FROM now.fee WHERE km > 0) AS x FROM bike", "x=now.fee.id"),
+]
+KEYWORDS = [
+    *((one, "SELECT level, rowid, ctid FROM far", "level=far.level rowid=far.rowid ctid=far.ctid") for one in ("snowflake", "tsql", "mysql", "bigquery")),
+    *((one, "SELECT user, rownum FROM far", "user=far.user rownum=far.rownum") for one in ("mysql", "snowflake", "sqlite", "clickhouse")),
+    ("postgres", 'SELECT user AS a, "user" AS b, o.user AS c, o.ctid AS d, xmin AS e FROM odd o', "a= b=odd.user c=odd.user d= e="),
+    ("oracle", 'SELECT object_id, "LEVEL", f.ROWID AS r, uid AS u FROM far f', "object_id=far.object_id LEVEL=far.LEVEL r= u="),
+    *((one, "SELECT level AS x, id FROM bike START WITH id = 1 CONNECT BY PRIOR id = dock", "x= id=bike.id") for one in ("oracle", "snowflake", "redshift")),
+    ("oracle", "SELECT connect_by_isleaf AS x, CONNECT_BY_ROOT km AS y FROM bike CONNECT BY PRIOR id = dock", "x= y=bike.km"),
+    ("sqlite", "SELECT (SELECT rowid) AS x FROM odd", "x=odd.rowid"),
+    ("bigquery", "SELECT _TABLE_SUFFIX AS x, DATE_TRUNC(day, WEEK(MONDAY)) AS y, DATE_DIFF(day, day, week) AS z FROM odd", "x= y=odd.day z=odd.day"),
+    ("tsql", "SELECT DATE_BUCKET(week, 1, day) AS x, DATENAME(week, day) AS y, DATETRUNC(week, day) AS z FROM odd", "x=odd.day y=odd.day z=odd.day"),
+    ("snowflake", "SELECT TRUNC(day, week) AS x, TRUNC(day, level) AS y, TIMEADD(week, 1, day) AS z FROM odd", "x=odd.day y=odd.day,odd.level z=odd.day"),
+    ("redshift", "SELECT pgdate_part(week, day) AS x, DATEADD(week, 1, day) AS y FROM odd", "x=odd.day y=odd.day"),
+    ("postgres", "SELECT date_trunc(week, day) AS x, date_part(o.week, day) AS y FROM odd o", "x=odd.day,odd.week y=odd.day,odd.week"),
+    ("duckdb", "SELECT date_diff(week, day, day) AS x FROM odd", "x=odd.day,odd.week"),
+    ("databricks", "SELECT trunc(day, week) AS x, timestampdiff(WEEK, day, day) AS y, date_add(week, 1) AS z FROM odd", "x=odd.day,odd.week y=odd.day z=odd.week"),
+    ("mysql", "SELECT DATEDIFF(week, day) AS x, TIMESTAMPADD(WEEK, 1, day) AS y, GET_FORMAT(DATE, 'EUR') AS z FROM odd", "x=odd.day,odd.week y=odd.day z="),
+    ("clickhouse", "SELECT dateAdd(week, 1, day) AS x, toStartOfDay(day, level) AS y FROM odd", "x=odd.day y=odd.day,odd.level"),
+    (None, "SELECT TIMESTAMPDIFF(week, day, day) AS x, DATEADD(week, 1, day) AS y FROM odd", "x=odd.day y=odd.day"),
+    ("teradata", "SELECT DATE AS x, km FROM bike", "x= km=bike.km"),
+    ("tsql", "SELECT NEXT VALUE FOR dbo.numbers AS x FROM bike WITH (INDEX(fast)) OPTION (MAXDOP 1)", "x="),
+]
+ROWS = [
+    ("postgres", "SELECT (g).q1, (g.*).q2, (g).* FROM goal g", "q1=goal.q1 q2=goal.q2 dock=goal.dock q1=goal.q1 q2=goal.q2"),
+    ("postgres", "SELECT (r).q1, (s.r).q2 FROM (SELECT g AS r FROM goal g) s", "q1=goal.q1 q2=goal.q2"),
+    ("postgres", "SELECT to_jsonb(g) ->> 'q1' AS x, row_to_json(g) #>> '{q2}' AS y, to_json(g) AS z FROM goal g", f"x=goal.q1 y=goal.q2 z={_GOAL}"),
+    ("postgres", "SELECT ((array_agg(g ORDER BY dock))[1]).q1 FROM goal g", "q1=goal.q1"),
+    ("postgres", "SELECT (f).colour, (f.place).town, ((f).place).zip FROM far f", "colour=far.colour town=far.place zip=far.place"),
+    ("postgres", "SELECT jsonb_build_object('a', q1, 'b', q2) -> 'b' AS x FROM goal", "x=goal.q2"),
+    ("bigquery", "SELECT r.q1, s.r.q2 FROM (SELECT ARRAY_AGG(g ORDER BY dock LIMIT 1)[OFFSET(0)] AS r FROM goal g) s", "q1=goal.q1 q2=goal.q2"),
+    ("bigquery", "SELECT r.* EXCEPT (dock) FROM (SELECT ANY_VALUE(g) AS r FROM goal g)", "q1=goal.q1 q2=goal.q2"),
+    ("bigquery", "SELECT AS VALUE ARRAY_AGG(g LIMIT 1)[OFFSET(0)] FROM goal g", "dock=goal.dock q1=goal.q1 q2=goal.q2"),
+    ("bigquery", "SELECT STRUCT(q1 AS a, q2).a, (SELECT AS STRUCT q1, q2).q2 FROM goal", "a=goal.q1 q2=goal.q2"),
+    ("bigquery", "SELECT place.town, f.place.zip FROM far f", "town=far.place zip=far.place"),
+    ("duckdb", "SELECT g['q1'] AS x, struct_extract(g, 'q2') AS y, {'a': {'b': q1, 'c': q2}}.a.c AS z FROM goal g", "x=goal.q1 y=goal.q2 z=goal.q2"),
+    ("databricks", "SELECT s.a FROM (SELECT named_struct('a', q1, 'b', q2) AS s FROM goal UNION ALL SELECT struct(km AS a, id AS b) FROM bike)", "a=bike.km,goal.q1"),
+    ("snowflake", "SELECT OBJECT_CONSTRUCT(*):q1 AS x, OBJECT_CONSTRUCT(* EXCLUDE dock) AS y FROM goal", "x=goal.q1 y=goal.q1,goal.q2"),
+]
+FUNCTIONS = [
+    ("postgres", "SELECT e.* FROM bike, jsonb_each(doc) WITH ORDINALITY e(k)", "k=bike.doc value=bike.doc ordinality=bike.doc"),
+    ("postgres", "SELECT u.* FROM bike, unnest(parts, doc) WITH ORDINALITY u(a, b, n)", "a=bike.parts b=bike.doc n=bike.doc,bike.parts"),
+    ("postgres", "SELECT u.* FROM bike, LATERAL unnest(parts) WITH ORDINALITY u", "u=bike.parts ordinality=bike.parts"),
+    ("postgres", "SELECT u.* FROM bike, unnest(parts) WITH ORDINALITY u(a)", "a=bike.parts ordinality=bike.parts"),
+    ("postgres", "SELECT z.* FROM bike, ROWS FROM (jsonb_each(doc), generate_series(1, km)) WITH ORDINALITY z(k, v, g, n)", "k=bike.doc v=bike.doc g=bike.km n=bike.doc,bike.km"),
+    ("postgres", "SELECT r.*, p.maker, w FROM bike, jsonb_to_record(doc) AS r(a int), unnest(parts) p, pg_catalog.regexp_split_to_table(seen, ',') w", "a=bike.doc maker=bike.parts w=bike.seen"),
+    ("postgres", "SELECT e ->> 'a' AS x, value AS y FROM bike, jsonb_array_elements(doc -> 'list') e", "x=bike.doc y=bike.doc"),
+    ("oracle", "SELECT j.* FROM bike b, JSON_TABLE(b.doc, '$' COLUMNS (n FOR ORDINALITY, NESTED PATH '$.a' COLUMNS (a int PATH '$'))) j", "n=bike.doc a=bike.doc"),
+    ("oracle", "SELECT x.*, t.column_value AS v FROM bike b, XMLTABLE('/r' PASSING b.doc COLUMNS a int PATH 'a') x, TABLE(b.parts) t", "a=bike.doc v=bike.parts"),
+    ("oracle", "SELECT column_value FROM goal, TABLE(sys.odcinumberlist(q1, q2))", "column_value=goal.q1,goal.q2"),
+    ("tsql", "SELECT j.*, s.* FROM bike CROSS APPLY OPENJSON(doc) WITH (a int '$.a') j OUTER APPLY STRING_SPLIT(parts, ',', 1) s", "a=bike.doc value=bike.parts ordinal=bike.parts"),
+    ("tsql", "SELECT c.value('.', 'int') AS x FROM bike CROSS APPLY doc.nodes('/a') a(b) CROSS APPLY a.b.nodes('c') n(c)", "x=bike.doc"),
+    ("tsql", "SELECT v.x FROM goal CROSS APPLY (VALUES (q1), (q2)) v(x)", "x=goal.q1,goal.q2"),
+    ("snowflake", "SELECT s.*, f.value:a AS x FROM bike, TABLE(SPLIT_TO_TABLE(parts, ',')) s, LATERAL FLATTEN(input => doc) f", "SEQ=bike.parts INDEX=bike.parts VALUE=bike.parts x=bike.doc"),
+    ("snowflake", "SELECT seq4() AS x FROM TABLE(GENERATOR(ROWCOUNT => 3))", "x="),
+    ("bigquery", "SELECT p, n, p.maker, d.size FROM bike b, UNNEST(parts) p WITH OFFSET n, b.doc d", "p=bike.parts n=bike.parts maker=bike.parts size=bike.doc"),
+    ("bigquery", "SELECT (SELECT max(size) FROM UNNEST(parts)) AS x FROM bike", "x=bike.parts"),
+    ("bigquery", "SELECT s.a FROM goal, UNNEST([STRUCT(q1 AS a, dock AS b), STRUCT(q2 AS a, dock AS b)]) s", "a=goal.q1,goal.q2"),
+    ("hive", "SELECT e.*, k, a FROM bike LATERAL VIEW posexplode(parts) e LATERAL VIEW explode(doc) m AS k, v LATERAL VIEW json_tuple(seen, 'a') j AS a", "pos=bike.parts col=bike.parts k=bike.doc a=bike.seen"),
+    ("databricks", "SELECT stack(2, 'a', q1, dock, q2) AS (k, v) FROM goal", "k=goal.dock v=goal.q1,goal.q2"),
+    ("databricks", "SELECT posexplode(parts), explode(doc) AS (k, v) FROM bike", "pos=bike.parts col=bike.parts k=bike.doc v=bike.doc"),
+    ("hive", "SELECT TRANSFORM(q1, q2) USING 'cat' AS (x) FROM goal CLUSTER BY x", "x=goal.q1,goal.q2"),
+    ("clickhouse", "SELECT p, doc, n FROM bike FINAL LEFT ARRAY JOIN parts AS p, doc, arrayEnumerate(seen) AS n", "p=bike.parts doc=bike.doc n=bike.seen"),
+    ("clickhouse", "SELECT * FROM numbers(3) SETTINGS max_threads = 1", "number="),
+    ("redshift", "SELECT p.maker, n, k FROM bike b, b.parts p AT n, UNPIVOT b.doc AS v AT k", "maker=bike.parts n=bike.parts k=bike.doc"),
+    ("redshift", "SELECT p FROM bike b, b.parts p", "p=bike.parts"),
+    ("sqlite", "SELECT json_each.value, fullkey FROM bike, json_each(bike.doc)", "value=bike.doc fullkey=bike.doc"),
+    ("duckdb", "SELECT x, r FROM bike, unnest(parts) u(x), range(km) r", "x=bike.parts r=bike.km"),
+]
+PIVOTS = [
+    ("tsql", "SELECT * FROM sale PIVOT (SUM(total) FOR season IN ([dry], [wet])) p", "town=sale.town dry=sale.total wet=sale.total"),
+    ("tsql", "SELECT u.* FROM goal UNPIVOT (aim FOR quarter IN (q1, q2)) u", "dock=goal.dock aim=goal.q1,goal.q2 quarter="),
+    ("tsql", "SELECT p.dry, p.spot FROM (SELECT town AS t, spot FROM dock) d JOIN sale ON t = town PIVOT (SUM(total) FOR season IN (dry)) p", "dry=sale.total spot=dock.spot"),
+    ("snowflake", "SELECT * FROM sale PIVOT (SUM(total) FOR season IN ('dry', 'wet' AS w))", "town=sale.town 'dry'=sale.total w=sale.total"),
+    ("snowflake", "SELECT b FROM sale PIVOT (SUM(total) FOR season IN ('dry')) AS p (a, b)", "b=sale.total"),
+    ("snowflake", "SELECT colour, aim FROM far UNPIVOT (aim FOR quarter IN (q1, q2))", "colour=far.colour aim=far.q1,far.q2"),
+    ("oracle", "SELECT * FROM goal PIVOT (SUM(q1) AS a, MAX(q2) b FOR dock IN (1 AS x, 2))", "x_a=goal.q1 x_b=goal.q2 2_a=goal.q1 2_b=goal.q2"),
+    ("oracle", "SELECT k, a, b FROM bike UNPIVOT ((a, b) FOR k IN ((id, km) AS 'x', (dock, doc) AS 'y'))", "k= a=bike.dock,bike.id b=bike.doc,bike.km"),
+    ("bigquery", "SELECT * FROM sale PIVOT (SUM(total) s FOR season IN ('dry'))", "town=sale.town s_dry=sale.total"),
+    ("databricks", "SELECT * FROM sale PIVOT (SUM(total) s FOR season IN ('dry' AS d))", "town=sale.town d=sale.total"),
+    ("redshift", "SELECT * FROM goal UNPIVOT (aim FOR quarter IN (q1, q2))", "dock=goal.dock quarter= aim=goal.q1,goal.q2"),
+    ("duckdb", "PIVOT sale ON season IN ('dry') USING sum(total) GROUP BY town", "town=sale.town dry=sale.total"),
+    ("duckdb", "WITH u AS (UNPIVOT goal ON q1, q2 INTO NAME k VALUE v) SELECT * FROM u", "dock=goal.dock k= v=goal.q1,goal.q2"),
+]
+OTHERS = [
+    *((one, "SELECT coalesce(doc -> '$.a', parts) AS x FROM bike", "x=bike.doc,bike.parts") for one in ("postgres", "mysql", "sqlite", "duckdb")),
+    ("duckdb", "SELECT [p + km FOR p IN parts IF p > id] AS x FROM bike", "x=bike.id,bike.km,bike.parts"),
+    *((one, "SELECT transform(parts, id -> id + km) AS x FROM bike", "x=bike.km,bike.parts") for one in ("databricks", "snowflake")),
+    ("snowflake", "SELECT IDENTIFIER('km') AS x, DIV0(id, dock) AS y FROM bike", "x=bike.km y=bike.dock,bike.id"),
+    ("oracle", "SELECT TO_DATE(seen, 'YYYY', doc) AS x, max(km) KEEP (DENSE_RANK FIRST ORDER BY id) AS y FROM bike", "x=bike.doc,bike.seen y=bike.km"),
+    ("postgres", 'SELECT make_interval(days => km) AS x, doc COLLATE "C" AS y, id::shop.code AS z FROM bike FOR UPDATE OF bike', "x=bike.km y=bike.doc z=bike.id"),
+    ("mysql", "SELECT /*+ NO_ICP(bike) */ @n := km AS x, MATCH(doc) AGAINST ('a') AS y FROM bike USE INDEX (fast)", "x=bike.km y=bike.doc"),
+    ("duckdb", "SELECT km FROM bike ORDER BY ALL", "km=bike.km"),
+    ("tsql", "SELECT TOP (SELECT max(q1) FROM goal) km FROM bike FOR SYSTEM_TIME AS OF '2020-01-01'", "km=bike.km"),
+]
+FORMS = METHODS + QUALIFIERS + SET_OPERATIONS + JOINS + ALIASES + KEYWORDS + ROWS + FUNCTIONS + PIVOTS + OTHERS
