@@ -13,6 +13,7 @@ from hop_lineage_provider.api.search import readable_views
 from hop_lineage_provider.api.semantic import semantic_models
 from hop_lineage_provider.api.sources import joined
 from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.backends.folder import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
@@ -108,6 +109,8 @@ def _moved(workspace: Workspace, home: str, key: str | None) -> Workspace:
 def _exported(workspace: Workspace, source: str) -> Lineage:
     if source != PUBLISHED:
         backend = workspace.backend(source)
+        if workspace.has_project and isinstance(backend, FolderBackend):
+            return backend.fetch_for(workspace.project.key)
         return backend.fetch_whole() if isinstance(backend, ModelsBackend) else backend.fetch()
     if not workspace.settings.published:
         raise InputError(

@@ -123,6 +123,16 @@ def impact_text(impact: Impact) -> str:
     return "\n".join(lines) + "\n"
 
 
+def untraced_tables(impact: Impact) -> set[NodeKey]:
+    """Those behind a load that does not say which columns it uses, so that a value may flow there."""
+    found: set[NodeKey] = set()
+    for one in impact.affected:
+        jobs = impact.lineage.producers.get(one.dataset, ())
+        if any(not job.traces_columns or any(read.key in found for read in job.inputs) for job in jobs):
+            found.add(one.dataset)
+    return found
+
+
 def why_whole(impact: Impact, table: Affected) -> str:
     """For a table that a column's impact lists as a whole."""
     path = impact.path
@@ -162,8 +172,10 @@ def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: b
 
 def _table_tree(impact: Impact, lineage: Lineage) -> Iterator[str]:
     further: dict[NodeKey | None, list[tuple[NodeKey, str]]] = {}
+    unknown = untraced_tables(impact)
     for one in impact.affected:
-        label = f"{one.dataset.name} [{one.layer}]{'' if one.direct else '  (no value flows there)'}"
+        how = "" if one.direct or one.dataset in unknown else "  (no value flows there)"
+        label = f"{one.dataset.name} [{one.layer}]{how}"
         further.setdefault(one.through, []).append((one.dataset, label))
     title = f"{impact.dataset.name} [{lineage.layer_of(impact.dataset)}]"
     return tree_lines(impact.dataset, title, lambda key: further.get(key, []))

@@ -4,7 +4,7 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.view import ViewNode
 from hop_lineage_provider.graph.impact import Affected, Impact
 from hop_lineage_provider.render.cards import icon_of
-from hop_lineage_provider.render.columns import why_whole
+from hop_lineage_provider.render.columns import untraced_tables, why_whole
 from hop_lineage_provider.render.view_page import Json, target_of
 
 
@@ -12,8 +12,11 @@ def impact_page(impact: Impact) -> Json:
     tables: dict[NodeKey, list[Affected]] = {}
     for one in impact.affected:
         tables.setdefault(one.dataset, []).append(one)
+    untraced = untraced_tables(impact)
     return {
-        "tables": [_table(impact, key, found) for key, found in tables.items()],
+        "tables": [
+            _table(impact, key, found) | {"traced": key not in untraced} for key, found in tables.items()
+        ],
         "semantic": [
             {"kind": item.kind, "name": item.full_name, "file": item.file, "direct": direct}
             for item, _, direct in impact.semantic

@@ -7,7 +7,8 @@ from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import dataset_key, job_key
 from hop_lineage_provider.graph.columns import column_path
-from hop_lineage_provider.graph.impact import column_impact
+from hop_lineage_provider.graph.impact import column_impact, table_impact
+from hop_lineage_provider.render.columns import impact_text
 from tests.support.projects import codes_of, workspace_of
 from tests.support.samples import CITY_BIKES, TABLE_TYPES
 
@@ -83,3 +84,4 @@ def test_a_job_that_says_nothing_of_columns_is_not_taken_for_one_that_uses_none(
     impact = column_impact(lineage_of([], silent), ColumnRef(A, "x"))
     assert [(one.dataset.name, one.column) for one in impact.affected] == [("report", None)]
     assert codes_of(impact) == ["NO_COLUMN_LINEAGE"]
+    assert "└─ report [SOURCE]\n" in impact_text(table_impact(impact.lineage, A))

@@ -51,7 +51,7 @@ def outcome(workspace):
 @pytest.mark.parametrize("sample", [CITY_BIKES, TABLE_TYPES], ids=lambda sample: sample.name)
 def test_random_edits_and_their_undoing(sample, seed, tmp_path):
     home, chance = writable_copy(sample, tmp_path), random.Random(seed)
-    files = sorted(file for file in home.rglob("*.h??") if file.suffix != ".hlv")
+    files = sorted(file for file in home.rglob("*.h??") if file.suffix not in (".hlv", ".hsl"))
     originals = {file: file.read_bytes() for file in files}
     cache, settings = WorkspaceCache(), Settings(home=str(home), dataset_namespace=[None, "all"][seed % 2])
     cache.get(settings).lineage()

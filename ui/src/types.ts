@@ -129,6 +129,8 @@ export interface Impact {
     layer: Layer;
     icon: Kind;
     direct: boolean;
+    /** False behind a load that does not say which columns it uses. */
+    traced: boolean;
     /** Those into which the value flows. */
     columns: string[];
     /** Why a column's impact has the table as a whole. */

@@ -41,7 +41,7 @@ export function ImpactList({ graph, question, node, column }: Props) {
                 <Link to={{ ...table.target, direction: "BOTH", source: graph.backend }}>{table.name}</Link>
                 {table.columns.length > 0 && <small>{table.columns.join(", ")}</small>}
                 {table.whole && <small>As a whole: {table.whole}</small>}
-                {!table.direct && !table.whole && <small>{NO_VALUE}</small>}
+                {table.traced && !table.direct && !table.whole && <small>{NO_VALUE}</small>}
               </div>
             </li>
           )}
