@@ -8,7 +8,7 @@ from hop_lineage_provider.lineage.sql.names import stands_for_a_value
 from hop_lineage_provider.lineage.sql.scope import Doubt, Statement
 
 #: These steer how a query runs, not what it gives.
-_HINTS = frozenset({"hint", "hints", "locks", "settings", "options", "indexed"})
+_HINTS = frozenset({"hint", "hints", "locks", "settings", "options", "indexed", "format"})
 _NO_VALUES = (exp.Literal, exp.DataType, exp.Var, exp.Partition, exp.Into)
 _MAX_SHOWN = 5
 
@@ -33,19 +33,21 @@ def _unvisited(query: exp.Expr, statement: Statement) -> Iterator[tuple[exp.Expr
     while pending:
         node, excused = pending.pop()
         statement.spend(1)
-        if isinstance(node, _NO_VALUES) or node.arg_key in _HINTS:
+        is_hint = node.arg_key in _HINTS and isinstance(node.parent, exp.Query | exp.Table)
+        if is_hint or isinstance(node, _NO_VALUES):
             continue
         excused = excused or id(node) in statement.excused
-        if id(node) not in statement.visited and _is_a_name(node):
-            yield node, excused
-        elif id(node) in statement.visited and isinstance(node, exp.Dot):
+        if id(node) not in statement.visited:
+            if _is_a_name(node):
+                yield node, excused
+        elif isinstance(node, exp.Dot):
             continue
         if isinstance(node, exp.Column):
             # Only a star has more inside: what it leaves out or replaces.
-            children = node.this.iter_expressions() if isinstance(node.this, exp.Star) else ()
-        else:
-            children = node.iter_expressions()
-        pending += [(child, excused) for child in children]
+            node = node.this
+            if isinstance(node, exp.Identifier):
+                continue
+        pending += [(child, excused) for child in node.iter_expressions()]
 
 
 def _is_a_name(node: exp.Expr) -> bool:

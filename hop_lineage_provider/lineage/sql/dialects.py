@@ -58,7 +58,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _SESSION = "user current_role current_schema session_user system_user"
-_PSEUDO_COLUMNS = {
+_PSEUDO_COLUMNS: dict[str | None, frozenset[str]] = {
     None: _words(f"{_SESSION} rownum rowid"),
     "postgres": _words(f"{_SESSION} ctid xmin xmax cmin cmax tableoid"),
     "redshift": _words(f"{_SESSION} current_user_id current_aws_account current_namespace"),
@@ -72,7 +72,7 @@ _PSEUDO_COLUMNS = {
     "hive": _words("input__file__name block__offset__inside__file grouping__id"),
     "clickhouse": _words("_part _part_index _part_offset _partition_id _table _shard_num _path _file"),
     "teradata": _words("user date time session role current_role account database profile rowid"),
-    **dict.fromkeys(_MYSQL, _words("current_role utc_date utc_time utc_timestamp")),
+    **{one: _words("current_role utc_date utc_time utc_timestamp") for one in _MYSQL},
 }
 _OF_CONNECT_BY = _words("level connect_by_isleaf connect_by_iscycle")
 _RESERVES_SESSION_WORDS = frozenset({"postgres", "redshift", "tsql", "oracle"})
@@ -92,12 +92,12 @@ _UNIT_FIRST_OF_THREE = _words(
     "dateadd date_add datesub date_sub datediff date_diff datediff_big date_bucket timeadd timediff "
     "timestampadd timestamp_add timestampsub timestamp_sub timestampdiff timestamp_diff"
 )
-_UNIT_FIRST_OF_TWO = {
+_UNIT_FIRST_OF_TWO: dict[str | None, frozenset[str]] = {
     None: _words("date_trunc"),
     "snowflake": _words("date_part date_trunc"),
     "tsql": _words("datepart datename datetrunc"),
     "redshift": _words("date_part datepart pgdate_part"),
-    **dict.fromkeys(_MYSQL, _words("get_format")),
+    **{one: _words("get_format") for one in _MYSQL},
 }
 _BIGQUERY_UNITS = {"diff": 2, "trunc": 1, "day": 1, "week": 0}
 _UNITS = _words(

@@ -41,7 +41,7 @@ class FromReader:
             if isinstance(join, exp.Join) and not any(v for key, v in join.args.items() if key != "this"):
                 before_comma, rows = _side_by_side(before_comma, rows), right
                 continue
-            scope.joined = _side_by_side(rows, right)
+            scope.joined = _seen_by_condition(before_comma, _side_by_side(rows, right))
             for condition in filter(None, (join.args.get("on"), join.args.get("match_condition"))):
                 scope.decide_rows(self._expressions.origins(condition, scope, Flow.JOIN))
             rows = _joined(rows, right, join, scope)
@@ -137,6 +137,12 @@ class FromReader:
         rows = Rows(tuple(fields), element=fields[0])
         scope.add_source(Source((fields[0].name.lower(),), rows))
         return rows
+
+
+def _seen_by_condition(before_comma: Rows, joined: Rows) -> Rows:
+    """Some databases let ON name a column from before a comma, if the joined tables lack it."""
+    earlier = [field for field in before_comma.fields if joined.whole and not joined.listed(field.name)]
+    return _side_by_side(Rows(tuple(earlier)), joined) if earlier else joined
 
 
 def _matched(rows: Rows, clause: exp.Expr, scope: Scope) -> Rows:

@@ -21,8 +21,9 @@ _LABELS: tuple[tuple[type | tuple[type, ...], tuple[str, ...]], ...] = (
 def stands_for_a_value(node: exp.Expr) -> bool:
     """For an identifier, or several with dots between, that is not inside a column."""
     parent = node.parent
-    if any(node.arg_key in keys and isinstance(parent, kinds) for kinds, keys in _LABELS):
-        return False
+    for kinds, keys in _LABELS:
+        if node.arg_key in keys and isinstance(parent, kinds):
+            return False
     if isinstance(parent, exp.Join | exp.Pivot) or (
         isinstance(parent, exp.In) and _is_unpivot(parent.parent)
     ):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from hop_lineage_provider.core.redaction import masked_sql
 from hop_lineage_provider.lineage.sql.limits import MAX_SQL_LENGTH as MAX_SQL_LENGTH

@@ -192,18 +192,22 @@ class _QueryReader:
             return function_rows(
                 entry.this if isinstance(entry, exp.Aliases) else entry, entry, scope, reader
             )
+        if self._dialect == "duckdb" and isinstance(value := entry.unalias(), exp.Explode):
+            # Unnesting a row or a struct spreads its fields.
+            is_row = isinstance(value.this, exp.Column) and scope.row_named(value.this.name)
+            if (is_row or isinstance(value.this, exp.Struct)) and (
+                rows := reader.members(value.this, scope, aliases)
+            ):
+                return rows
         if isinstance(entry, exp.QueryTransform):
-            value = reader.field(entry, scope)
+            made = reader.field(entry, scope)
             names = [one.name for one in entry.args["schema"].expressions] if entry.args.get("schema") else []
-            return Rows(tuple(value._replace(name=name) for name in names or ("key", "value")))
+            return Rows(tuple(made._replace(name=name) for name in names or ("key", "value")))
         # In its own definition, a name is not the alias.
         scope.promised.pop(name := entry.alias.lower(), None)
-        if aliases is Aliases.FIRST and name in scope.aliases and self._was_read(entry):
+        if aliases is Aliases.FIRST and name in scope.aliases and id(entry) in self._statement.visited:
             return Rows((scope.aliases[name],))
         return Rows((reader.field(entry, scope, position, aliases),))
-
-    def _was_read(self, entry: exp.Expr) -> bool:
-        return id(entry) in self._statement.visited
 
     def _promise_aliases(self, select: exp.Select, scope: Scope) -> None:
         """In ClickHouse, an alias anywhere in a query is known everywhere in it."""

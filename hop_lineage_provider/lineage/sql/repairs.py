@@ -10,10 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sqlglot import Dialect, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from hop_lineage_provider.lineage.sql.dialects import HAS_NO_LAMBDAS, is_date_part
-from hop_lineage_provider.lineage.sql.limits import MAX_CHAINED_METHODS, UnreadableSqlError, check_width
+from hop_lineage_provider.lineage.sql.limits import (
+    MAX_CHAINED_METHODS,
+    MAX_NESTED_STRUCTS,
+    UnreadableSqlError,
+    check_width,
+)
 from hop_lineage_provider.lineage.sql.names import dotted_names, is_method_call, stands_for_a_value
 
 # sqlglot rewrites these with copies of their arguments, which doubles the tree at each nesting.
@@ -53,6 +58,8 @@ def parse_repaired(
 ) -> Statements:
     scan = _Scan(tokens, dialect)
     statements = parse(scan.tokens)
+    if not (scan.arguments or scan.keywords or scan.has_rare_forms):
+        return statements
     kept = sorted(_repair(statements, scan.keywords))
     if lost := [end for start, stop, end in scan.arguments if bisect(kept, start) == bisect(kept, stop)]:
         for end in lost:
@@ -79,6 +86,8 @@ class _Scan:
         self.keywords: set[int] = set()
         #: The bounds of each argument that must keep a name, and its call's closing bracket.
         self.arguments: list[tuple[int, int, Token]] = []
+        #: Whether there may be a method call, a list comprehension or a name in a string.
+        self.has_rare_forms = False
         self._dialect = dialect
         self._grammar = Dialect.get_or_raise(dialect).parser_class
         calls = [closed := _Call("", [0])]
@@ -88,6 +97,13 @@ class _Scan:
             if kind in _OPENING:
                 continues = kinds[at - 2] is TokenType.DOT and kinds[at - 3] in _CLOSING
                 function = tokens[at - 1].text.lower() if kind is TokenType.L_PAREN else ""
+                self.has_rare_forms |= function in ("", "identifier") or kinds[at - 2] is TokenType.DOT
+                # sqlglot reads each of these twice, first as a type, and copies what it has read.
+                if (
+                    function == "struct"
+                    and sum(one.function == "struct" for one in calls) >= MAX_NESTED_STRUCTS
+                ):
+                    raise UnreadableSqlError(f"it nests more than {MAX_NESTED_STRUCTS} structs")
                 calls.append(_Call(function, [token.start], closed.chained + 1 if continues else 0))
             elif kind in _CLOSING and len(calls) > 1:
                 self._close(closed := calls.pop(), token, calls[-1])

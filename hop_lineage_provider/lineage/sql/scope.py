@@ -125,11 +125,14 @@ class Scope:
 
     def source(self, qualifier: Sequence[str], *, loosely: bool = True) -> list[Rows]:
         """`loosely` lets the qualifier add a schema or database that the FROM clause left out."""
-        wanted = tuple(part.lower() for part in qualifier)
+        wanted = tuple(map(str.lower, qualifier))
         for scope in self._outwards():
+            namesakes = scope.sources.get(wanted[-1], [])
+            if len(wanted) == len(namesakes) == 1:
+                return [namesakes[0].rows]
             found = [
                 source
-                for source in scope.sources.get(wanted[-1], ())
+                for source in namesakes
                 if (len(wanted) <= len(source.path) or (loosely and not source.aliased))
                 and all(
                     a == b or not (a and b) for a, b in zip(wanted[::-1], source.path[::-1], strict=False)

@@ -115,18 +115,14 @@ def _called(
     def column(name: str) -> Field:
         return everything._replace(name=name)
 
-    def member(name: str) -> Field:
-        return next(iter((everything.members or Rows()).listed(name)), None) or column(name)
-
     if declared := [one.name for one in function.find_all(*_COLUMN_DEFINITIONS) if one.name]:
         return Rows(tuple(map(column, declared))), everything
     if name == "stack":
         return _stacked(function, width, scope, reader), everything
     label = alias or "a function"
     if known[0] is None:
-        if name.startswith("inline") and everything.members:
-            return everything.members, everything
-        return Rows(unlisted=(Unlisted(label, column),)), everything
+        spread = everything.members if name.startswith("inline") else None
+        return spread or Rows(unlisted=(Unlisted(label, column),)), everything
     if known[0] != _ALIAS:
         columns = known[0].split()
         columns += ["ordinal"] if name == "string_split" and len(function.expressions) > 2 else []
@@ -137,12 +133,22 @@ def _called(
     own_name = "unnest" if name == "explode" else name.removeprefix("exploding_")
     if len(values) > 1:
         return Rows(tuple(value._replace(name=own_name) for value in values)), everything
-    if dialect == "bigquery" and not width and everything.members:
-        return everything.members, everything
-    element = column(alias or own_name)
-    # BigQuery lets a struct's fields be named bare.
-    unlisted = (Unlisted(label, member, expected=not width),) if dialect == "bigquery" else ()
-    return Rows((element,), unlisted=unlisted, element=element), everything
+    return _elements(column(alias or own_name), dialect, aliased=bool(width)), everything
+
+
+def _elements(element: Field, dialect: str | None, *, aliased: bool) -> Rows:
+    """An array's elements as rows. BigQuery also lets a struct's fields be named bare."""
+    if dialect != "bigquery":
+        return Rows((element,), element=element)
+    members = element.members or Rows()
+    if members.fields and not aliased:
+        return members
+    fields = Unlisted(
+        element.name,
+        lambda name: next(iter(members.listed(name)), element._replace(name=name)),
+        expected=not aliased,
+    )
+    return Rows((element,), unlisted=(fields,), element=element)
 
 
 def _unfolded(value: Field) -> Field:

@@ -171,6 +171,9 @@ OTHERS = [
     ("oracle", "SELECT TO_DATE(seen, 'YYYY', doc) AS x, max(km) KEEP (DENSE_RANK FIRST ORDER BY id) AS y FROM bike", "x=bike.doc,bike.seen y=bike.km"),
     ("postgres", 'SELECT make_interval(days => km) AS x, doc COLLATE "C" AS y, id::shop.code AS z FROM bike FOR UPDATE OF bike', "x=bike.km y=bike.doc z=bike.id"),
     ("mysql", "SELECT /*+ NO_ICP(bike) */ @n := km AS x, MATCH(doc) AGAINST ('a') AS y FROM bike USE INDEX (fast)", "x=bike.km y=bike.doc"),
+    ("duckdb", "SELECT unnest(g) FROM goal g", "dock=goal.dock q1=goal.q1 q2=goal.q2"),
+    ("snowflake", "SELECT spot FROM goal, dock JOIN sale ON q1 = total", "spot=dock.spot"),
+    ("clickhouse", "SELECT toDate(seen) AS seen FROM bike GROUP BY seen FORMAT JSON", "seen=bike.seen"),
     ("duckdb", "SELECT km FROM bike ORDER BY ALL", "km=bike.km"),
     ("tsql", "SELECT TOP (SELECT max(q1) FROM goal) km FROM bike FOR SYSTEM_TIME AS OF '2020-01-01'", "km=bike.km"),
 ]

@@ -31,8 +31,9 @@ def nested(shape, core, count=30):
         ("postgres", chained("SELECT * FROM trip", "SELECT *, * FROM @"), "10,000 columns"),
         ("duckdb", f"FROM trip PIVOT (sum(km) FOR {'id IN (1, 2, 3) ' * 20})", "10,000 columns"),
         ("duckdb", "SELECT km" + ".abs()" * 500 + " FROM trip", "method calls"),
+        ("bigquery", f"SELECT {nested('STRUCT(@)', '1')}", "8 structs"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_it_is_refused_at_a_limit(dialect, sql, cause, monkeypatch):
     monkeypatch.setattr(parsing, "SPARE_NODES", 500)
