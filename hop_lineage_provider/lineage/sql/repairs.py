@@ -156,7 +156,13 @@ class _Scan:
                 call.named.discard(position)
         if call.function in _COPIES_ITS_ARGUMENTS:
             _leave_as_written(end)
-        if function in self._grammar.FUNCTIONS and function not in self._grammar.FUNCTION_PARSERS:
+        # Checking costs a walk over the tree, which the commonest calls do not need.
+        may_lose = count > 1 and function != "COALESCE"
+        if (
+            may_lose
+            and function in self._grammar.FUNCTIONS
+            and function not in self._grammar.FUNCTION_PARSERS
+        ):
             self.arguments += [(call.marks[at], call.marks[at + 1], end) for at in call.named]
         if call.named:
             outer.named.add(len(outer.marks) - 1)
