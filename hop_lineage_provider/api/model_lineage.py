@@ -25,15 +25,13 @@ class ModelLineage:
         self._lock = threading.RLock()
         self._selections: dict[str | None, Selection] = {}
         self._lineages: dict[_Key, Lineage] = {}
-        #: Each with the files that have been edited since.
-        self._derivations: dict[_Key, tuple[Derivation, frozenset[str]]] = {}
+        #: They may date from before an edit.
+        self._derivations: dict[_Key, Derivation] = {}
 
     def after_edits(self, paths: Collection[str]) -> "ModelLineage":
         """For a project in which nothing but the content of these model files has changed."""
         later = ModelLineage(self.models.without(paths), self._chosen)
-        later._derivations = {
-            key: (one, edited.union(paths)) for key, (one, edited) in dict(self._derivations).items()
-        }
+        later._derivations = dict(self._derivations)
         return later
 
     def selection(self, group: str | None) -> Selection:
@@ -51,26 +49,21 @@ class ModelLineage:
     def lineage(self, namespaces: Namespaces, group: str | None, *, whole: bool = True) -> Lineage:
         """:param whole: A broken file is an error. Otherwise it is a warning, unless no model is left."""
         from hop_lineage_provider.lineage.derive import derive
-        from hop_lineage_provider.lineage.rederive import rederive
 
         # With one group, naming it or not is the same question.
         only = self.models.project.metadata.names(GROUP)
         key = (namespaces, None if only == [group] and not self._chosen else group)
         with self._lock, seldom_collecting():
             if key not in self._lineages:
-                selection = self._readable_selection(group)
-                if key in self._derivations:
-                    earlier, edited = self._derivations[key]
-                    derivation = rederive(earlier, edited, self.models, selection, namespaces)
-                else:
-                    derivation = derive(self.models, selection, namespaces)
-                    if self.models.project.around.watch and len(derivation.lineage.jobs) > _MANY_JOBS:
-                        set_aside()
-                self._derivations[key] = (derivation, frozenset())
+                earlier = self._derivations.get(key)
+                derivation = derive(self.models, self._readable_selection(group), namespaces, earlier)
+                if not earlier and self.models.project.around.watch and len(derivation.linked) > _MANY_JOBS:
+                    set_aside()
+                self._derivations[key] = derivation
                 self._lineages[key] = self._named(derivation.lineage, namespaces)
-            derivation = self._derivations[key][0]
-            if derivation.errors and (whole or not derivation.model_names):
-                raise self.models.every_error(derivation.errors)
+            index = self._derivations[key].index
+            if (errors := index.broken.errors) and (whole or not index.selection.files):
+                raise self.models.every_error(errors)
             return self._lineages[key]
 
     def names_in(self, model: str, namespaces: Namespaces, group: str | None) -> Lineage:

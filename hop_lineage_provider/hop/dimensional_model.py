@@ -1,5 +1,6 @@
 """A dimensional model (`.hdm`)."""
 
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from hop_lineage_provider.hop.model import Model, ModelTable
@@ -194,3 +195,7 @@ _TABLE_TYPES: dict[str, type[XmlObject]] = {
 class DimensionalModel(Model):
     conformed: Annotated[tuple[ConformedDimension, ...], Tag("conformed_dimensions/conformed_dimension")] = ()
     tables: Annotated[tuple[DimensionalTable, ...], Tag("tables/table", _TABLE_TYPES)] = ()
+
+    @cached_property
+    def by_name(self) -> dict[str, DimensionalTable]:
+        return {table.name: table for table in reversed(self.tables)}

@@ -184,6 +184,10 @@ class ModelFiles:
             self._opened[str(path)] = self._read(path)
         return self._opened[str(path)]
 
+    def is_current(self, file: AnyModelFile) -> bool:
+        """False once the file has been edited."""
+        return self._opened.get(str(file.path)) is file
+
     def referenced(self, text: str, referrer: AnyModelFile, suffix: str) -> AnyModelFile:
         """The model that another one points to."""
         path = self.locate(text, referrer.path)

@@ -1,5 +1,6 @@
 """A Data Vault model (`.hdv`)."""
 
+from functools import cached_property
 from typing import Annotated
 
 from hop_lineage_provider.hop.model import Model, ModelTable
@@ -160,3 +161,9 @@ _TABLE_TYPES: dict[str, type[XmlObject]] = {
 
 class VaultModel(Model):
     tables: Annotated[tuple[VaultTable, ...], Tag("tables/table", _TABLE_TYPES)] = ()
+
+    @cached_property
+    def by_name(self) -> dict[str, VaultTable]:
+        """The first table of each logical name, else of each physical name, in lower case."""
+        tables = self.tables[::-1]
+        return {one.table_name.lower(): one for one in tables} | {one.name.lower(): one for one in tables}

@@ -9,14 +9,14 @@ from hop_lineage_provider.hop.business_model import SourceQuery, TimelineTable
 from hop_lineage_provider.hop.vault_model import Hub, Link, Satellite
 from hop_lineage_provider.lineage.business_lookup import BusinessLookup
 from hop_lineage_provider.lineage.calculations import sql_called
+from hop_lineage_provider.lineage.index import Table
 from hop_lineage_provider.lineage.queries import ParsedSql
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
+from hop_lineage_provider.lineage.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.staging import Staging
-from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.vault_lookup import VaultLookup
-from hop_lineage_provider.lineage.warehouse import Warehouse
 
 
 @dataclass(eq=False)
@@ -50,12 +50,12 @@ class Inputs(NamedTuple):
 
 
 class LegReader:
-    def __init__(self, warehouse: Warehouse, vault: VaultLookup, lookup: BusinessLookup) -> None:
-        self._warehouse = warehouse
+    def __init__(self, resolver: Resolver, vault: VaultLookup, lookup: BusinessLookup) -> None:
+        self._resolver = resolver
         self._vault = vault
         self._lookup = lookup
 
-    def read(self, table: Table, definition: TimelineTable, mapped: Iterable[str] = ()) -> Inputs:
+    def read(self, job: TableJob, definition: TimelineTable, mapped: Iterable[str] = ()) -> Inputs:
         """Makes them the table's inputs. `mapped` are further names, of either kind of leg."""
         inputs, satellites = Inputs({}, []), dict[Table, Leg]()
         queries = [one.source_query_name for one in definition.source_queries]
@@ -63,21 +63,21 @@ class LegReader:
         for name in filter(None, dict.fromkeys((*derivatives, *queries, *mapped))):
             if name.lower() in inputs.by_name:
                 continue
-            query = self._lookup.sibling(table, name, SourceQuery)
-            if query and (name in queries or not self._lookup.vault_table(table, name)):
-                inputs.by_name[name.lower()] = self._source_query(table, query)
+            query = self._lookup.sibling(job, name, SourceQuery)
+            if query and (name in queries or not self._lookup.vault_table(job, name)):
+                inputs.by_name[name.lower()] = self._source_query(job, query)
             elif name in queries:
-                table.warn("UNKNOWN_TABLE", f"it reads the source query {name}, which its model lacks", name)
-                table.relation.knowledge = Knowledge.PARTIAL
-            elif source := self._lookup.required(table, name):
-                table.read(source.relation)
+                job.warn("UNKNOWN_TABLE", f"it reads the source query {name}, which its model lacks", name)
+                job.output.knowledge = Knowledge.PARTIAL
+            elif source := self._lookup.required(job, name):
+                job.read(source.relation)
                 if isinstance(source.definition, Hub | Link):
                     inputs.parents.append(source)
                 elif isinstance(source.definition, Satellite):
                     inputs.by_name[name.lower()] = satellites.setdefault(source, self._satellite(source))
                 else:
-                    table.warn("UNKNOWN_COLUMNS", f"it reads {name}, which is no hub, link or satellite")
-                    table.relation.knowledge = Knowledge.PARTIAL
+                    job.warn("UNKNOWN_COLUMNS", f"it reads {name}, which is no hub, link or satellite")
+                    job.output.knowledge = Knowledge.PARTIAL
         return inputs
 
     def _satellite(self, satellite: Table) -> Leg:
@@ -104,20 +104,20 @@ class LegReader:
             satellite=satellite,
         )
 
-    def _source_query(self, table: Table, query: SourceQuery) -> Leg:
+    def _source_query(self, job: TableJob, query: SourceQuery) -> Leg:
         called = f"its source query {query.name}"
-        with sql_called(table, called):
-            rows = self._rows(table, query)
-        table.read_rows(rows)
-        table.warn_of_unread(query, called)
+        with sql_called(job, called):
+            rows = self._rows(job, query)
+        job.read_rows(rows)
+        job.warn_of_unread(query, called)
         types = {column.name.lower(): column.data_type for column in query.columns}
 
         def field(name: str) -> Field:
-            found = Staging(table, rows).field(name)
+            found = Staging(job, rows).field(name)
             return found._replace(type=types.get(name.lower(), found.type))
 
         if not query.hash_key_field:
-            table.warn("UNKNOWN_COLUMN", f"{called} names no hash key field")
+            job.warn("UNKNOWN_COLUMN", f"{called} names no hash key field")
         technical = (query.hash_key_field, query.functional_timestamp_field, query.load_date_field)
         skipped = {name.lower() for name in technical if name}
         return Leg(
@@ -125,23 +125,23 @@ class LegReader:
             field,
             query.hash_key_field,
             query.hub_hash_key_field or query.hash_key_field,
-            query.load_date_field or self._lookup.vault_config(table).load_date_field,
+            query.load_date_field or self._lookup.vault_config(job).load_date_field,
             [column.name for column in query.columns if column.name.lower() not in skipped],
             query.functional_timestamp_field,
         )
 
-    def _rows(self, table: Table, query: SourceQuery) -> Rows:
-        warehouse, kind = self._warehouse, query.source_kind.upper()
+    def _rows(self, job: TableJob, query: SourceQuery) -> Rows:
+        resolver, kind = self._resolver, query.source_kind.upper()
         named = query.connection_name
-        database = warehouse.databases[named] if named else self._lookup.vault_database(table)
+        database = resolver.databases[named] if named else self._lookup.vault_database(job)
         if kind == "TABLE":
             name = TableName(query.table_name, query.schema_name or "")
-            return warehouse.physical_rows(table, database, name, declared=True)
+            return resolver.physical_rows(job, database, name, declared=True)
         if kind != "SQL" or not query.sql_query:
-            table.warn("NO_SOURCE", f"its source query {query.name} is empty or of an unknown kind ({kind})")
+            job.warn("NO_SOURCE", f"its source query {query.name} is empty or of an unknown kind ({kind})")
             return opaque_rows()
         # The job has one text for all of them, so that it is shown and a change to it is drift.
-        earlier = f"{table.query.text}\n;\n" if table.query else ""
-        table.query = Query(earlier + query.sql_query, database.dialect)
-        parsed = ParsedSql.of(table, query.sql_query, database.dialect)
-        return parsed.read(table, lambda name: warehouse.physical_rows(table, database, name))
+        earlier = f"{job.query.text}\n;\n" if job.query else ""
+        job.query = Query(earlier + query.sql_query, database.dialect)
+        parsed = ParsedSql.of(job, query.sql_query, database.dialect)
+        return parsed.read(job, lambda name: resolver.physical_rows(job, database, name))

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.jdbc import parse_jdbc
 from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.lineage.relation import Address
 from hop_lineage_provider.lineage.sql.parsing import TableName, dialect_of
 
 _DEFAULT_SCHEMAS = {
@@ -19,15 +20,6 @@ _DEFAULT_SCHEMAS = {
 }
 _SCHEMA_IS_A_DATABASE = frozenset({"mysql", "singlestore", "doris", "clickhouse"})
 _URI_MARKS = "/:?@&=+,;!*'()"
-
-
-class Address(NamedTuple):
-    """In lower case: the databases that Hop loads fold the unquoted names that it creates."""
-
-    server: str
-    database: str
-    schema: str
-    table: str
 
 
 class Database(NamedTuple):

@@ -1,118 +1,83 @@
-"""Models in, lineage out."""
+"""Derives a project's lineage: a fragment for each unit, then the linking pass."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from hop_lineage_provider.core.dataset import Column
-from hop_lineage_provider.core.errors import FileError
-from hop_lineage_provider.core.job import Alias, Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, job_name
+from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import tracked
-from hop_lineage_provider.hop.dimensional_model import DimensionAlias
-from hop_lineage_provider.hop.model_files import AnyModelFile, ModelFiles, Selection
-from hop_lineage_provider.hop.vault_model import LinkedTable, VaultTable
-from hop_lineage_provider.lineage.behind_feeds import tables_behind_feeds
-from hop_lineage_provider.lineage.business_vault import BusinessVaultRules
-from hop_lineage_provider.lineage.dimensional import DimensionalRules
-from hop_lineage_provider.lineage.jobs import jobs_of
-from hop_lineage_provider.lineage.model_services import ModelServices
-from hop_lineage_provider.lineage.relation import Relation
-from hop_lineage_provider.lineage.table import Table
-from hop_lineage_provider.lineage.vault import VaultRules
-from hop_lineage_provider.lineage.vault_lookup import VaultLookup
-from hop_lineage_provider.lineage.warehouse import Warehouse
+from hop_lineage_provider.hop.model_files import ModelFiles, Selection
+from hop_lineage_provider.lineage.fragments import Draft
+from hop_lineage_provider.lineage.index import ModelIndex
+from hop_lineage_provider.lineage.linking import LinkedJob, link
+from hop_lineage_provider.lineage.resolver import TableJob
+from hop_lineage_provider.lineage.units import BuiltFeed, Scheduler, Unit, UnitResult
+
+#: A change that is still spreading after this many rounds is cheaper to derive from nothing.
+_MAX_ROUNDS = 4
 
 
-class Derivation(NamedTuple):
+@dataclass(frozen=True)
+class Derivation:
+    """The lineage, and what it takes to bring it up to date after an edit."""
+
     lineage: Lineage
-    #: Pairs of a model file and another that its tables were derived with the help of, by portable path.
-    uses: frozenset[tuple[str, str]]
-    model_names: Mapping[str, tuple[Layer, str]]
-    #: Of the files that it needed, and went without.
-    errors: tuple[FileError, ...] = ()
+    index: ModelIndex
+    results: Mapping[Unit, UnitResult]
+    linked: Mapping[Draft, LinkedJob]
 
 
-class Part(NamedTuple):
-    """What some of the chosen models give."""
+def derive(
+    models: ModelFiles, selection: Selection, namespaces: Namespaces, earlier: Derivation | None = None
+) -> Derivation:
+    """One job for each table that is really loaded, in load order, then one for each built feed.
 
-    jobs: list[Job]
-    #: Their aliases for tables of the other models, by the table's dataset.
-    aliases: dict[NodeKey, list[Alias]]
-
-
-def derive(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Derivation:
-    """One job for each table that is really loaded, in load order, then one for each built feed."""
-    warehouse = Warehouse(models, selection, namespaces)
-    jobs = derive_part(warehouse, selection.files).jobs
-    lineage, errors = Lineage(jobs, warehouse.warnings), tuple(warehouse.broken.errors)
-    return Derivation(lineage, warehouse.uses(), model_names(models, selection), errors)
-
-
-def model_names(models: ModelFiles, selection: Selection) -> dict[str, tuple[Layer, str]]:
-    """By portable path, in load order."""
-    return {models.project.portable(file.path): (file.layer, file.name) for file in selection.files}
+    :param earlier: From before some model files were edited. The fragments that still hold are kept.
+    """
+    index = ModelIndex(models, selection, namespaces, earlier.index if earlier else None)
+    scheduler = _scheduler(index, earlier.results if earlier else {})
+    results: dict[Unit, UnitResult] = {
+        file: scheduler.result(file) for file in tracked(selection.files, "Deriving lineage")
+    }
+    drafts = [draft for result in results.values() for draft in result.fragment.drafts]
+    feeds, pending = {}, [unit for result in results.values() for unit in result.feeds]
+    for unit in pending:
+        if unit.feed not in feeds:
+            result = results[unit] = scheduler.result(unit)
+            feeds[unit.feed] = result.fragment.drafts[0]
+            pending += result.feeds
+    if earlier and scheduler.met_a_cycle():
+        return derive(models, selection, namespaces)
+    drafts += sorted(feeds.values(), key=lambda draft: draft.job.key)
+    linked = link(drafts, (result.fragment for result in results.values()), earlier.linked if earlier else {})
+    return Derivation(_lineage(index, linked), index, results, linked)
 
 
 def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:
     """Only the jobs and their outputs' names, for which no SQL, catalog or other model is read."""
-    warehouse = Warehouse(models, selection, namespaces)
-    tables = [table for file in selection.files for table in warehouse.tables_in(file)]
-    return Lineage(jobs_of(warehouse, tables), warehouse.warnings)
+    index = ModelIndex(models, selection, namespaces)
+    jobs = [TableJob(table) for file in selection.files for table in index.tables_in(file)]
+    for job in jobs:
+        job.warnings += job.table.file.warnings
+    return _lineage(index, link([job.finish(index, job.output.build()) for job in jobs], (), {}))
 
 
-def derive_part(warehouse: Warehouse, files: Sequence[AnyModelFile]) -> Part:
-    vault, dimensional = VaultLookup(warehouse), DimensionalRules(warehouse)
-    warehouse.rules = {
-        Layer.DV: VaultRules(warehouse, vault),
-        Layer.BV: BusinessVaultRules(warehouse, vault),
-        Layer.DM: dimensional,
+def _scheduler(index: ModelIndex, earlier: Mapping[Unit, UnitResult]) -> Scheduler:
+    """One that keeps the fragments which still hold. Dropping one may change what others consulted."""
+    chosen = set(index.selection.files)
+    kept = {
+        unit: result
+        for unit, result in earlier.items()
+        if (index.models.is_current(unit.file) if isinstance(unit, BuiltFeed) else unit in chosen)
     }
-    warehouse.served_rows = ModelServices(warehouse, dimensional).rows
-    tables = [table for file in files for table in warehouse.tables_in(file)]
-    for table in tracked(tables, "Deriving lineage"):
-        warehouse.derived(table)
-    aliased = {table: None for file in files for table in _record_aliases(file, vault, dimensional)}
-    tables += sorted(
-        tables_behind_feeds(warehouse, tables),
-        key=lambda table: job_name(table.file.layer, table.file.name, table.name),
-    )
-    _link_feeds_to_model_tables(warehouse, tables)
-    own = set(files)
-    return Part(
-        jobs_of(warehouse, tables), {one.relation.key: one.aliases for one in aliased if one.file not in own}
-    )
+    for _ in range(_MAX_ROUNDS):
+        scheduler = Scheduler(index, kept)
+        holding = {unit: result for unit, result in kept.items() if scheduler.holds(result.fragment)}
+        if len(holding) == len(kept):
+            return scheduler
+        kept = holding
+    return Scheduler(index, {})
 
 
-def _record_aliases(file: AnyModelFile, vault: VaultLookup, dimensional: DimensionalRules) -> Iterable[Table]:
-    """Gives the tables that got one. A pointer that leads nowhere matters to its users, and they say so."""
-    for definition in file.model.tables:
-        target = None
-        if isinstance(definition, LinkedTable):
-            found = vault.find(None, file, definition.name, VaultTable)
-            target = found.table if found else None
-        elif isinstance(definition, DimensionAlias):
-            target = dimensional.find(None, file, definition.name)
-        if target:
-            target.aliases.append(Alias(file.layer, file.name, definition.name))
-            yield target
-
-
-def _link_feeds_to_model_tables(warehouse: Warehouse, readers: Sequence[Table]) -> None:
-    """A feed over one of the warehouse's own tables is another name for it, and so are its fields."""
-    same: dict[Relation, Table] = {}
-    for feed in list(warehouse.feeds):
-        table = warehouse.chosen_table_at(feed.address) if feed.address else None
-        if table is None or table.relation.key == feed.relation.key:
-            continue
-        relation, same[feed.relation] = feed.relation, warehouse.derived(table)
-        stored = {
-            name: table.relation.column(relation.stored_names.get(name, name)) for name in relation.columns
-        }
-        relation.columns = {
-            name: Column(column.name, column.type) for name, column in stored.items() if column
-        }
-        relation.symlinks, relation.knowledge = (table.relation.key,), table.relation.knowledge
-    for reader in readers if same else ():
-        for relation in same.keys() & reader.inputs.keys():
-            warehouse.note_use(reader.file, same[relation].file)
+def _lineage(index: ModelIndex, linked: Mapping[Draft, LinkedJob]) -> Lineage:
+    return Lineage((one.job for one in linked.values()), (*index.project.warnings, *index.broken.warnings))

@@ -1,15 +1,16 @@
 """Feeds: the named sources that the catalog describes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote
 
 from hop_lineage_provider.core.dataset import Column, Location
-from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.core.paths import scheme_of
 from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.catalog import (
     BUILT_KINDS,
     STORED_KINDS,
@@ -22,25 +23,59 @@ from hop_lineage_provider.hop.catalog import (
     type_name,
 )
 from hop_lineage_provider.hop.model_files import ModelFiles, SourceFile
+from hop_lineage_provider.hop.project import Project
 from hop_lineage_provider.hop.source_model import BuiltSource
-from hop_lineage_provider.lineage.broken_files import BrokenFiles
-from hop_lineage_provider.lineage.databases import Address, Databases, as_uri
-from hop_lineage_provider.lineage.relation import Knowledge, Relation
+from hop_lineage_provider.lineage.databases import Databases, as_uri
+from hop_lineage_provider.lineage.relation import Address, Knowledge, Relation
 from hop_lineage_provider.lineage.sql.parsing import TableName
 
 
-@dataclass(eq=False)
+class BrokenFiles:
+    """The files that a derivation could not read. It goes on without them, so that questions get answers."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._found: dict[LineageWarning, FileError | None] = {}
+
+    @property
+    def warnings(self) -> list[LineageWarning]:
+        return sorted(self._found, key=str)
+
+    @property
+    def errors(self) -> list[FileError]:
+        """Of the files that the chosen models need. Whoever wants the whole lineage raises these."""
+        return list(filter(None, map(self._found.get, self.warnings)))
+
+    def models(self, *errors: FileError) -> None:
+        self._needed("MODEL_NOT_READ", "A model was not read, so its tables are missing", errors)
+
+    def records(self, *errors: FileError) -> None:
+        self._needed("RECORD_NOT_READ", "A catalog record was not read", errors)
+
+    def passed_over(self, error: InputError) -> None:
+        """For a model that was only being searched: somebody else's broken file must not stop an export."""
+        message = f"A model outside the chosen ones was passed over: {error.message}"
+        self._found[LineageWarning("MODEL_NOT_READ", message)] = None
+
+    def _needed(self, code: str, effect: str, errors: tuple[FileError, ...]) -> None:
+        for error in errors:
+            file = self._project.relative(error.file)
+            self._found[
+                LineageWarning(code, f"{effect}: {error.message.replace(error.file, file)}", file)
+            ] = error
+
+
+@dataclass(frozen=True, eq=False)
 class Feed:
     name: str
     catalog: Catalog
     namespace: str
     record: Record | None
     relation: Relation
-    address: Address | None = None
     #: What defines it where the catalog has no record. `record` is then made from this.
     definition: tuple[SourceFile, BuiltSource] | None = None
     #: A code and a cause, for each table that reads it.
-    doubts: list[tuple[str, str]] = field(default_factory=list)
+    doubts: tuple[tuple[str, str], ...] = ()
 
     @property
     def indicator_field(self) -> str | None:
@@ -50,15 +85,22 @@ class Feed:
 
 class Feeds:
     def __init__(
-        self, models: ModelFiles, databases: Databases, dataset_namespace: str | None, broken: BrokenFiles
+        self,
+        models: ModelFiles,
+        databases: Databases,
+        dataset_namespace: str | None,
+        broken: BrokenFiles,
+        earlier: Iterable[Feed],
     ) -> None:
+        """:param earlier: From before some models were edited. Those that are still right are used again."""
+        self._earlier = {feed.relation.id: feed for feed in earlier}
         self._models = models
         self._project = models.project
         self._broken = broken
         self._searched: set[Catalog] = set()
         self._databases = databases
         self._dataset_namespace = dataset_namespace
-        self._feeds: dict[tuple[str, str, str], Feed] = {}
+        self._feeds: dict[Hashable, Feed] = {}
 
     def __iter__(self) -> Iterator[Feed]:
         return iter(self._feeds.values())
@@ -70,6 +112,9 @@ class Feeds:
             self._feeds[key] = self._describe(catalog, namespace, name)
         return self._feeds[key]
 
+    def of(self, relation: Relation) -> Feed | None:
+        return self._feeds.get(relation.id)
+
     def at(self, catalog: Catalog, address: Address) -> list[Feed]:
         """The feeds that are this physical table."""
         if catalog not in self._searched:
@@ -77,7 +122,7 @@ class Feeds:
             self._broken.records(*catalog.errors_in(self._project.feed_namespace))
         names = catalog.names_by_table(self._project.feed_namespace, self._project.public_variables.expand)
         feeds = (self.get(catalog, name) for name in names.get(address.table, ()))
-        return [feed for feed in feeds if feed.address == address]
+        return [feed for feed in feeds if feed.relation.address == address]
 
     @cached_property
     def source_models(self) -> list[SourceFile]:
@@ -107,21 +152,25 @@ class Feeds:
         if own and len(self._definitions.get(name, ())) == 1:
             (definition,) = self._definitions[name]
             record = _record_of(definition[1], namespace)
+        known = self._earlier.get((catalog.name, namespace, name))
+        if known and known.definition == definition and (definition or known.record is record):
+            return known
         fields = record.fields if record else []
         relation = Relation(
             dataset_key(self._dataset_namespace or namespace.partition("/")[0] or "catalog", name),
             Knowledge.LISTED if fields else Knowledge.PARTIAL,
             columns={f.name.lower(): Column(f.name, type_name(f.hop_type)) for f in fields},
             stored_names={f.name.lower(): f.source_stream_name for f in fields if f.source_stream_name},
+            id=(catalog.name, namespace, name),
         )
-        feed = Feed(name, catalog, namespace, record, relation, definition=definition)
-        location = self._locate(feed, record) if record else None
+        relation = self._located(relation, record) if record else relation
         unknown = Location("UNKNOWN", table_name=name, uri=None if record else f"hop://catalog/{quote(name)}")
-        relation.location = replace(
-            location or unknown, catalog_key=f"{namespace}/{name}", catalog_connection=catalog.name
+        location = replace(
+            relation.location or unknown, catalog_key=f"{namespace}/{name}", catalog_connection=catalog.name
         )
+        feed = Feed(name, catalog, namespace, record, replace(relation, location=location), definition)
         if record and not definition:
-            feed.doubts += self._doubts(feed, record, located=location is not None)
+            return replace(feed, doubts=tuple(self._doubts(feed, record, located=bool(relation.location))))
         return feed
 
     def _doubts(self, feed: Feed, record: Record, *, located: bool) -> Iterator[tuple[str, str]]:
@@ -139,24 +188,29 @@ class Feeds:
         file = feed.catalog.file_of(feed.namespace, feed.name)
         return f"its feed {feed.name} ({self._project.relative(file)})"
 
-    def _locate(self, feed: Feed, record: Record) -> Location | None:
+    def _located(self, feed: Relation, record: Record) -> Relation:
         source_type = record.kind
         stored = record.physical_table
         # A record keeps the parts of the kinds that it once was, so its type decides which one counts.
         if stored and (stored.table_name or stored.database_meta_name) and source_type in ("", "DATABASE"):
             database = self._databases[self._expand(stored.database_meta_name)]
             table = TableName(
-                self._expand(stored.table_name) or feed.name, self._expand(stored.schema_name) or ""
+                self._expand(stored.table_name) or record.name, self._expand(stored.schema_name) or ""
             )
-            feed.address = database.address(table)
-            if str(table) != feed.name:
-                feed.relation.symlinks = (dataset_key(database.connection or "DATABASE", str(table)),)
-            return database.location(table)
+            names = (
+                ()
+                if str(table) == record.name
+                else (dataset_key(database.connection or "DATABASE", str(table)),)
+            )
+            return replace(
+                feed, location=database.location(table), address=database.address(table), symlinks=names
+            )
         if record.physical_iceberg_table and source_type in ("", "ICEBERG"):
-            return self._iceberg(record.physical_iceberg_table)
+            return replace(feed, location=self._iceberg(record.physical_iceberg_table))
         if record.physical_file and source_type in ("", *STORED_KINDS):
-            return self._file(record.physical_file, "PARQUET" if "PARQUET" in source_type else "CSV")
-        return None
+            kind = "PARQUET" if "PARQUET" in source_type else "CSV"
+            return replace(feed, location=self._file(record.physical_file, kind))
+        return feed
 
     def _iceberg(self, table: IcebergTable) -> Location:
         catalog_uri, warehouse = (

@@ -5,24 +5,22 @@ from dataclasses import replace
 from hop_lineage_provider.hop.model_files import DimensionalFile
 from hop_lineage_provider.hop.source_model import ModelService
 from hop_lineage_provider.lineage.databases import Database
-from hop_lineage_provider.lineage.dimensional import DimensionalRules
+from hop_lineage_provider.lineage.dimensional import find_dimension
+from hop_lineage_provider.lineage.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.rows import Rows
 from hop_lineage_provider.lineage.source_objects import SourceModelReader, masked
 from hop_lineage_provider.lineage.sql.parsing import TableName
-from hop_lineage_provider.lineage.table import Table
-from hop_lineage_provider.lineage.warehouse import Warehouse
 
 _SUFFIX_BY_KIND = {"source-model-service": ".hsm", "dimensional-model-service": ".hdm"}
 
 
 class ModelServices:
-    def __init__(self, warehouse: Warehouse, dimensional: DimensionalRules) -> None:
-        self._warehouse = warehouse
-        self._dimensional = dimensional
-        self._metadata = warehouse.project.metadata
-        self._serving: set[Table] = set()
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._metadata = resolver.project.metadata
+        self._serving: set[TableJob] = set()
 
-    def rows(self, reader: Table, database: Database, name: TableName) -> Rows | None:
+    def rows(self, reader: TableJob, database: Database, name: TableName) -> Rows | None:
         """None for a table of a real database."""
         connection = self._metadata.connection(database.connection) if database.connection else None
         if connection is None or connection.plugin_id.upper() != "HOPSOURCEMODEL":
@@ -34,7 +32,7 @@ class ModelServices:
         for kind, suffix in _SUFFIX_BY_KIND.items():
             if service := self._metadata.find(kind, ModelService, schema):
                 file = (
-                    self._warehouse.open_referenced(reader, service.model_filename, reader.file, suffix)
+                    self._resolver.open_referenced(reader, service.model_filename, reader.table.file, suffix)
                     if service.model_filename
                     else None
                 )
@@ -45,21 +43,21 @@ class ModelServices:
                         reader, database, name, f"the model of the service {schema} lacks it"
                     )
                 self._serving.add(reader)
-                rows = SourceModelReader(self._warehouse, reader, file).named(name.name)
+                rows = SourceModelReader(self._resolver, reader, file).named(name.name)
                 self._serving.remove(reader)
                 return rows
         return self._unknown(reader, database, name, f"the project has no service {schema or 'for it'}")
 
-    def _dimensional_rows(self, reader: Table, file: DimensionalFile, name: str) -> Rows | None:
+    def _dimensional_rows(self, reader: TableJob, file: DimensionalFile, name: str) -> Rows | None:
         """The service masks what is stored in clear."""
-        warehouse, wanted = self._warehouse, name.lower()
+        resolver, wanted = self._resolver, name.lower()
         own = (
             one
-            for one in warehouse.tables_in(file)
+            for one in resolver.index.tables_in(file)
             if wanted in (one.name.lower(), one.definition.table_name.lower())
         )
         aliases = (
-            self._dimensional.find(reader, file, one.name)
+            find_dimension(resolver, reader, file, one.name)
             for one in file.model.tables
             if one.name.lower() == wanted
         )
@@ -70,15 +68,13 @@ class ModelServices:
         for attribute in getattr(table.definition, "attributes", ()):
             if attribute.previous_name and (pattern := patterns.get(attribute.field_name.lower())):
                 patterns[attribute.previous_name.lower()] = pattern
-        rows = warehouse.rows_of_table(reader, table)
+        rows = resolver.rows_of_table(reader, table)
         fields = (
-            masked(one, patterns[one.name.lower()], warehouse.project)
-            if one.name.lower() in patterns
-            else one
+            masked(one, patterns[one.name.lower()], resolver.project) if one.name.lower() in patterns else one
             for one in rows.fields
         )
         return replace(rows, fields=tuple(fields))
 
-    def _unknown(self, reader: Table, database: Database, name: TableName, cause: str) -> Rows:
+    def _unknown(self, reader: TableJob, database: Database, name: TableName, cause: str) -> Rows:
         reader.warn("SOURCE_NOT_FOUND", f"what is behind {name} on {database.connection} is unknown: {cause}")
-        return self._warehouse.rows(self._warehouse.outside_table(database, name))
+        return self._resolver.rows(self._resolver.outside_table(database, name))

@@ -1,7 +1,9 @@
-"""A dataset while lineage is being derived, when its columns may still grow."""
+"""Datasets and their columns, as rules see them."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location
@@ -11,8 +13,8 @@ from hop_lineage_provider.core.names import NodeKey
 _STRENGTH = {Flow.IDENTITY: 0, Flow.TRANSFORMATION: 1, Flow.AGGREGATION: 2}
 
 
-class Knowledge(Enum):
-    """How much a relation's list of columns can be trusted."""
+class Knowledge(IntEnum):
+    """How much a relation's list of columns can be trusted, from most to least."""
 
     #: A model defines it: no other column exists.
     WHOLE = auto()
@@ -22,19 +24,37 @@ class Knowledge(Enum):
     PARTIAL = auto()
 
 
-@dataclass(eq=False)
+class Address(NamedTuple):
+    """Where a table is. In lower case, since databases fold the unquoted names that Hop creates."""
+
+    server: str
+    database: str
+    schema: str
+    table: str
+
+
+@dataclass(frozen=True, eq=False)
 class Relation:
+    """A dataset as one unit knows it. The linking pass merges the relations that share an `id`."""
+
     key: NodeKey
     knowledge: Knowledge
     location: Location | None = None
     symlinks: tuple[NodeKey, ...] = ()
     elsewhere: Elsewhere | None = None
     #: By lower-case name: Hop matches fields without regard to case.
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: Mapping[str, Column] = field(default_factory=dict)
     #: The database's name for a column that a feed renames, by lower-case name.
-    stored_names: dict[str, str] = field(default_factory=dict)
+    stored_names: Mapping[str, str] = field(default_factory=dict)
     #: The columns that only their readers vouch for.
-    unlisted: set[str] = field(default_factory=set)
+    unlisted: frozenset[str] = frozenset()
+    address: Address | None = None
+    #: What it really is, since two things may share a name and one may have two. By default its key.
+    id: Hashable = None
+
+    def __post_init__(self) -> None:
+        if self.id is None:
+            object.__setattr__(self, "id", self.key)
 
     def column(self, name: str) -> Column | None:
         return self.columns.get(name.lower())
@@ -43,12 +63,12 @@ class Relation:
         column = self.column(name)
         return column.type if column else None
 
+    @cached_property
     def dataset(self) -> Dataset:
-        # Mentioned columns have no order of their own, and that of their readers must not show.
-        columns = sorted(
-            dict.fromkeys(self.columns.values()),
-            key=lambda one: one.name if one.name in self.unlisted else "",
-        )
+        columns = list(self.columns.values())
+        if self.unlisted:
+            # Mentioned columns have no order of their own, and that of their readers must not show.
+            columns.sort(key=lambda one: one.name if one.name in self.unlisted else "")
         return Dataset(self.key, tuple(columns), self.location, self.symlinks, self.elsewhere)
 
 

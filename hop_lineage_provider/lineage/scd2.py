@@ -15,32 +15,30 @@ from hop_lineage_provider.hop.vault_model import Hub
 from hop_lineage_provider.lineage.business_legs import Leg, LegReader
 from hop_lineage_provider.lineage.business_lookup import BusinessLookup
 from hop_lineage_provider.lineage.calculations import calculate
+from hop_lineage_provider.lineage.index import Table
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
+from hop_lineage_provider.lineage.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.rows import Field
-from hop_lineage_provider.lineage.table import Table
 from hop_lineage_provider.lineage.vault_lookup import VaultLookup
-from hop_lineage_provider.lineage.warehouse import Warehouse
 
 
 class Scd2Rules:
     """For one table."""
 
-    def __init__(
-        self, warehouse: Warehouse, vault: VaultLookup, lookup: BusinessLookup, table: Table
-    ) -> None:
-        self._warehouse = warehouse
+    def __init__(self, resolver: Resolver, vault: VaultLookup, lookup: BusinessLookup, job: TableJob) -> None:
+        self._resolver = resolver
         self._vault = vault
         self._lookup = lookup
-        self._table = table
-        self._scd2: Scd2Table = table.definition
+        self._job = job
+        self._scd2: Scd2Table = job.table.definition
         mapped = (one.satellite_name for one in self._scd2.mappings)
-        self._inputs = LegReader(warehouse, vault, lookup).read(table, self._scd2, mapped)
+        self._inputs = LegReader(resolver, vault, lookup).read(job, self._scd2, mapped)
         self._legs = self._inputs.legs
         self._lone_satellite = self._legs[0].satellite if len(self._legs) == 1 else None
         self._timestamp_name: str = (
             self._scd2.functional_timestamp_field
-            or table.file.config.functional_timestamp_field
-            or lookup.vault_config(table).load_date_field
+            or job.config.functional_timestamp_field
+            or lookup.vault_config(job).load_date_field
         )
         #: What only calculations see, by lower-case name.
         self._unstored: dict[str, Field] = {}
@@ -48,9 +46,9 @@ class Scd2Rules:
         self._computed: set[str] = set()
 
     def fill(self) -> None:
-        table, scd2 = self._table, self._scd2
-        if not self._legs and table.relation.knowledge is Knowledge.WHOLE:
-            table.warn("NO_SOURCE", "it names no satellite and no source query")
+        job, scd2 = self._job, self._scd2
+        if not self._legs and job.output.knowledge is Knowledge.WHOLE:
+            job.warn("NO_SOURCE", "it names no satellite and no source query")
         hub, identity_map = self._hub(), self._identity_map()
         self._add_hash(hub, identity_map)
         if scd2.include_hub_business_keys:
@@ -66,33 +64,33 @@ class Scd2Rules:
         if scd2.source_calendar_name:
             self._filter_by_calendar(scd2.source_calendar_name)
         self._add_calculations()
-        table.add_load_cycle()
+        job.add_load_cycle()
 
     def _hub(self) -> Table | None:
         if name := self._scd2.parent_hub_name:
-            candidates = list(filter(None, [self._lookup.required(self._table, name)]))
+            candidates = list(filter(None, [self._lookup.required(self._job, name)]))
         else:
             parents = (self._vault.parent(leg.satellite) for leg in self._legs if leg.satellite)
             candidates = [*self._inputs.parents, *(parent.table for parent in parents if parent)]
         hub = next((one for one in candidates if isinstance(one.definition, Hub)), None)
-        return hub and self._warehouse.derived(hub)
+        return hub and self._resolver.derived(hub)
 
     def _identity_map(self) -> Table | None:
-        table, name = self._table, self._scd2.identity_map_name
+        job, name = self._job, self._scd2.identity_map_name
         if not name:
             return None
-        definition = self._lookup.sibling(table, name, IdentityMap)
+        definition = self._lookup.sibling(job, name, IdentityMap)
         if definition is None:
-            table.warn("UNKNOWN_TABLE", f"it reads the identity map {name}, which its model lacks", name)
-            table.relation.knowledge = Knowledge.PARTIAL
+            job.warn("UNKNOWN_TABLE", f"it reads the identity map {name}, which its model lacks", name)
+            job.output.knowledge = Knowledge.PARTIAL
             return None
-        found = self._warehouse.derived(self._warehouse.table_of(table.file, definition))
-        table.read(found.relation)
+        found = self._resolver.derived(self._resolver.index.table_of(job.table.file, definition))
+        job.read(found.relation)
         return found
 
     def _add_hash(self, hub: Table | None, identity_map: Table | None) -> None:
         # The rows are sorted and grouped by it, whether or not it is stored.
-        self._refer_to(self._hashes(Flow.IDENTITY))
+        self._job.refer_to(self._hashes(Flow.IDENTITY))
         if not self._scd2.include_hash_key:
             return
         offered = (
@@ -100,18 +98,18 @@ class Scd2Rules:
             *(leg.hash_name for leg in self._legs),
         )
         name = next(filter(None, offered), "")
-        self._table.copy(name, self._leg_hashes(name))
+        self._job.output.copy(name, self._leg_hashes(name))
         if identity_map:
             durable = Origin(identity_map.relation, "hk_durable")
-            self._table.add(name, origins=(durable, *self._map_lookup(identity_map, Flow.JOIN)))
+            self._job.output.add(name, origins=(durable, *self._map_lookup(identity_map, Flow.JOIN)))
 
     def _add_hub_keys(self, hub: Table | None) -> None:
-        table = self._table
+        job = self._job
         if hub is None:
-            table.warn("UNKNOWN_COLUMNS", "it includes the business keys of its hub, which is not known")
-            table.relation.knowledge = Knowledge.PARTIAL
+            job.warn("UNKNOWN_COLUMNS", "it includes the business keys of its hub, which is not known")
+            job.output.knowledge = Knowledge.PARTIAL
             return
-        table.read(hub.relation)
+        job.read(hub.relation)
         join = (Origin(hub.relation, hub.definition.hash_name, Flow.JOIN), *self._hashes(Flow.JOIN))
         for name in hub.definition.key_names:
             key = Field(name, (Origin(hub.relation, name), *join), hub.relation.type_of(name), name)
@@ -158,75 +156,75 @@ class Scd2Rules:
             return self._legs[0]
         leg = self._inputs.by_name.get(mapping.satellite_name.lower())
         # An input that was not found has had its warning.
-        if leg is None and self._table.relation.knowledge is Knowledge.WHOLE:
-            self._table.warn("NO_SOURCE", f"its mapping of {mapping.target_field_name} names no satellite")
+        if leg is None and self._job.output.knowledge is Knowledge.WHOLE:
+            self._job.warn("NO_SOURCE", f"its mapping of {mapping.target_field_name} names no satellite")
         return leg
 
     def _pass_attributes_through(self, leg: Leg) -> None:
         for name in leg.attributes:
             self._add(_copy_of(name, [leg.field(name)]))
         if leg.satellite and leg.satellite.relation.knowledge is Knowledge.PARTIAL:
-            self._table.relation.knowledge = Knowledge.PARTIAL
+            self._job.output.knowledge = Knowledge.PARTIAL
             cause = f"it takes all the attributes of {leg.satellite.name}, which are not known"
-            self._table.warn("UNKNOWN_COLUMNS", cause)
+            self._job.warn("UNKNOWN_COLUMNS", cause)
 
     def _add_record_source(self) -> None:
-        name, lone = self._lookup.vault_config(self._table).record_source_field, self._lone_satellite
+        name, lone = self._lookup.vault_config(self._job).record_source_field, self._lone_satellite
         if lone and lone.definition.store_record_source:
             self._add(_copy_of(name, [self._legs[0].field(self._vault.record_source_name(lone))]))
         else:
-            self._table.add(name, "String", expression="the label of the satellite that changed")
+            self._job.output.add(name, "String", expression="the label of the satellite that changed")
 
     def _add_validity(self) -> None:
-        table, scd2, name = self._table, self._scd2, self._timestamp_name
+        job, scd2, name = self._job, self._scd2, self._timestamp_name
         changed = ", ".join(dict.fromkeys(map(self._timestamp_field, self._legs))) or name
-        table.add(name, "Timestamp", self._timestamps(self._legs, Flow.IDENTITY), changed)
+        job.output.add(name, "Timestamp", self._timestamps(self._legs, Flow.IDENTITY), changed)
         derived = self._timestamps(self._legs, Flow.TRANSFORMATION)
         for column, version in (
-            (scd2.valid_from_field or table.file.config.valid_from_field, "this"),
-            (scd2.valid_to_field or table.file.config.valid_to_field, "the next"),
+            (scd2.valid_from_field or job.config.valid_from_field, "this"),
+            (scd2.valid_to_field or job.config.valid_to_field, "the next"),
         ):
-            table.add(column, "Timestamp", derived, f"{version} version's {changed}")
+            job.output.add(column, "Timestamp", derived, f"{version} version's {changed}")
 
     def _add_identity(self, identity_map: Table) -> None:
-        table, lookup = self._table, self._map_lookup(identity_map, Flow.JOIN)
-        table.copy("hk_raw", self._leg_hashes("hk_raw"))
-        table.add("hk_raw", origins=lookup)
+        job, lookup = self._job, self._map_lookup(identity_map, Flow.JOIN)
+        job.output.copy("hk_raw", self._leg_hashes("hk_raw"))
+        job.output.add("hk_raw", origins=lookup)
         for name, source in (("preferred_bk", "preferred_bk"), ("map_rule_version", "rule_version")):
             column = identity_map.relation.columns[source]
             origins = (Origin(identity_map.relation, source), *lookup)
-            table.add(name, column.type, origins, source, size=column.size)
-        self._refer_to([Origin(identity_map.relation, "hk_durable")])
+            job.output.add(name, column.type, origins, source, size=column.size)
+        self._job.refer_to([Origin(identity_map.relation, "hk_durable")])
         policy = (self._scd2.identity_unmapped_policy or identity_map.definition.unmapped_policy).lower()
         if policy != "self":
-            self._filter_by(self._map_lookup(identity_map, Flow.FILTER))
+            self._job.output.filter_by(self._map_lookup(identity_map, Flow.FILTER))
 
     def _filter_by_calendar(self, name: str) -> None:
-        table, calendar = self._table, self._lookup.sibling(self._table, name, SourceCalendar)
+        job, calendar = self._job, self._lookup.sibling(self._job, name, SourceCalendar)
         if calendar is None:
-            table.warn("UNKNOWN_TABLE", f"it uses the calendar {name}, which its model lacks", name)
+            job.warn("UNKNOWN_TABLE", f"it uses the calendar {name}, which its model lacks", name)
         else:
-            table.warn_of_unread(calendar, f"its calendar {name}")
+            job.warn_of_unread(calendar, f"its calendar {name}")
         for leg in self._legs:
             if source_id := self._settings(leg).source_id:
-                self._filter_by(self._timestamps([leg], Flow.FILTER))
+                self._job.output.filter_by(self._timestamps([leg], Flow.FILTER))
                 if calendar and source_id.lower() not in map(str.lower, calendar.source_ids):
                     cause = f"its calendar {name} has no entry for {source_id}, so {leg.name} gives no rows"
-                    table.warn("NO_SOURCE", cause, source_id)
+                    job.warn("NO_SOURCE", cause, source_id)
 
     def _add_calculations(self) -> None:
-        table = self._table
-        columns = table.relation.columns
+        job = self._job
+        columns = job.output.columns
         for calculation in self._scd2.calculations:
             if not (calculation.name and calculation.expression):
                 continue
             visible = self._unstored | {
-                lower: Field(one.name, tuple(table.origins[lower]), one.type, one.expression)
+                lower: Field(one.name, tuple(job.output.origins[lower]), one.type, one.expression)
                 for lower, one in columns.items()
             }
-            result = calculate(table, calculation, map(self._as_operand, visible.values()))
+            result = calculate(job, calculation, map(self._as_operand, visible.values()))
             lower = calculation.name.lower()
-            self._refer_to(table.origins.get(lower, ()))
+            self._job.refer_to(job.output.origins.get(lower, ()))
             self._computed.add(lower)
             columns[lower] = Column(
                 columns[lower].name if lower in columns else calculation.name,
@@ -234,7 +232,7 @@ class Scd2Rules:
                 result.describe(),
                 size=calculation.size,
             )
-            table.origins[lower] = dict.fromkeys(result.origins)
+            job.output.origins[lower] = dict.fromkeys(result.origins)
 
     def _as_operand(self, field: Field) -> Field:
         """A calculation's description spells out its computed operands, and not the copied ones."""
@@ -274,16 +272,10 @@ class Scd2Rules:
 
     def _add(self, field: Field, *, stored: bool = True) -> None:
         if stored:
-            self._table.copy(field.name, field)
+            self._job.output.copy(field.name, field)
         else:
             self._unstored[field.name.lower()] = field
-            self._refer_to(field.origins)
-
-    def _refer_to(self, origins: Iterable[Origin]) -> None:
-        self._table.referenced.update(dict.fromkeys(origins))
-
-    def _filter_by(self, origins: Iterable[Origin]) -> None:
-        self._table.origins.setdefault(None, {}).update(dict.fromkeys(origins))
+            self._job.refer_to(field.origins)
 
 
 def _copy_of(name: str, sources: Sequence[Field]) -> Field:

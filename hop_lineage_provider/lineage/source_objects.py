@@ -23,13 +23,13 @@ from hop_lineage_provider.hop.source_model import (
 )
 from hop_lineage_provider.lineage.databases import Database
 from hop_lineage_provider.lineage.feeds import Feed
+from hop_lineage_provider.lineage.index import ModelIndex
 from hop_lineage_provider.lineage.queries import ParsedSql
-from hop_lineage_provider.lineage.relation import Knowledge, Origin
+from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
+from hop_lineage_provider.lineage.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.staging import Staging
-from hop_lineage_provider.lineage.table import Table
-from hop_lineage_provider.lineage.warehouse import Warehouse
 
 MAX_NESTING = 20
 
@@ -43,24 +43,39 @@ def masked(field: Field, pattern_name: str, project: Project) -> Field:
     return Field(field.name, field.origins_as(Flow.TRANSFORMATION, masking=True), field.type, rule)
 
 
+def fill_feed(resolver: Resolver, job: TableJob) -> None:
+    """The rule for a feed that a source model builds: it leads back to the source tables."""
+    feed = job.table.relation
+    rows = SourceModelReader(resolver, job, job.table.file).build(job.table.definition)
+    job.read_rows(rows)
+    staging, listed = Staging(job, rows), feed.knowledge is Knowledge.LISTED
+    for name in [one.name for one in (feed.columns.values() if listed else rows.fields)]:
+        stored = feed.stored_names.get(name.lower(), name)
+        job.output.copy(name, staging.listed(stored) or staging.field(name))
+    job.output.knowledge = Knowledge.LISTED
+    if not (listed or rows.whole):
+        job.output.knowledge, job.output.passes_on = Knowledge.PARTIAL, rows
+
+
 class SourceModelReader:
-    def __init__(self, warehouse: Warehouse, table: Table, file: SourceFile) -> None:
-        """:param table: What is loaded from the rows. It gets the warnings."""
-        self._warehouse = warehouse
-        self._table = table
+    def __init__(self, resolver: Resolver, job: TableJob, file: SourceFile) -> None:
+        """:param job: What is loaded from the rows. It gets the warnings."""
+        self._resolver = resolver
+        self._job = job
         self._file = file
-        self._catalog: Catalog = table.catalog
+        self._catalog: Catalog = job.table.catalog
         self._building: list[BuiltSource] = []
         self._built: dict[int, Rows] = {}
+        self._declared: dict[int, Relation] = {}
 
     def build(self, source: BuiltSource) -> Rows:
         if any(source is other for other in self._building) or self._is_own_ancestor(source):
-            self._table.warn("SOURCE_NOT_FOUND", f"{source.name} is built from itself")
+            self._job.warn("SOURCE_NOT_FOUND", f"{source.name} is built from itself")
             return opaque_rows()
         if len(self._building) >= MAX_NESTING:
-            self._table.warn("SOURCE_NOT_FOUND", f"{source.name} is more than {MAX_NESTING} sources deep")
+            self._job.warn("SOURCE_NOT_FOUND", f"{source.name} is more than {MAX_NESTING} sources deep")
             return opaque_rows()
-        self._table.warn_of_unread(source, f"the source {source.name}")
+        self._job.warn_of_unread(source, f"the source {source.name}")
         self._building.append(source)
         match source:
             case JsonSource():
@@ -81,23 +96,20 @@ class SourceModelReader:
 
     def _rows(self, found: _Object | None, name: str) -> Rows:
         if found is None:
-            self._table.warn(
-                "UNKNOWN_TABLE", f"it reads {name}, which the source model does not define", name
-            )
-            return rows_of([self._warehouse.outside_table(self._database(None), TableName(name))])
+            self._job.warn("UNKNOWN_TABLE", f"it reads {name}, which the source model does not define", name)
+            return rows_of([self._resolver.outside_table(self._database(None), TableName(name))])
         if isinstance(found, SourceTable):
-            self._table.warn_of_unread(found, f"the source {found.name}")
+            self._job.warn_of_unread(found, f"the source {found.name}")
             if found.physical_type == "DATABASE":
                 return self._physical(found)
             if found.physical_type not in STORED_KINDS:
-                self._table.warn("UNKNOWN_TYPE", f"we do not know the type {found.physical_type} of {name}")
+                self._job.warn("UNKNOWN_TYPE", f"we do not know the type {found.physical_type} of {name}")
             return self._feed_rows(found.catalog_source_name or found.name)
         if isinstance(found, PipelineSource):
             return self._feed_rows(found.feed_name)
-        published = self._warehouse.feeds.get(self._catalog, found.feed_name)
-        self._warehouse.note_search_for(self._table, published)
-        if _is_feed_of(published, found) and published.relation is not self._table.relation:
-            return self._warehouse.rows(published.relation)
+        published = self._resolver.ask(ModelIndex.feed, self._catalog, found.feed_name)
+        if _is_feed_of(published, found) and published.relation is not self._job.table.relation:
+            return self._resolver.rows(published.relation)
         if id(found) not in self._built:
             rows = self.build(found)
             # Repeats would double with each source that reads the one before twice.
@@ -110,7 +122,7 @@ class SourceModelReader:
         return self._built[id(found)]
 
     def _feed_rows(self, name: str) -> Rows:
-        return self._warehouse.rows(self._warehouse.feed(self._table, name, self._catalog).relation)
+        return self._resolver.rows(self._resolver.feed(self._job, name, self._catalog).relation)
 
     def _objects(self, name: str, likeliest_kind: str | None = None) -> Iterator[_Object]:
         by_kind = self._file.model.by_kind
@@ -135,9 +147,9 @@ class SourceModelReader:
     def _parent(self, source: ChildSource) -> Staging:
         if source.parent_source_kind not in self._file.model.by_kind:
             cause = f"we do not know the kind {source.parent_source_kind} of {source.parent_source_name}"
-            self._table.warn("UNKNOWN_TYPE", f"{cause}, so what is behind it is missing")
-            return Staging(self._table, opaque_rows())
-        return Staging(self._table, self._rows(self._parent_of(source), source.parent_source_name))
+            self._job.warn("UNKNOWN_TYPE", f"{cause}, so what is behind it is missing")
+            return Staging(self._job, opaque_rows())
+        return Staging(self._job, self._rows(self._parent_of(source), source.parent_source_name))
 
     def _masking(self, source: MaskingSource) -> Rows:
         parent, fields = self._parent(source), []
@@ -145,29 +157,28 @@ class SourceModelReader:
             field = parent.field(one.name)
             field = field._replace(name=one.name, type=type_name(one.hop_type) or field.type)
             fields.append(
-                masked(field, one.pattern_name, self._warehouse.project) if one.pattern_name else field
+                masked(field, one.pattern_name, self._resolver.project) if one.pattern_name else field
             )
         return _made_from(parent.rows, fields)
 
     def _physical(self, source: SourceTable) -> Rows:
-        warehouse = self._warehouse
+        resolver = self._resolver
         database = self._database(source.database_name)
         name = TableName(source.table_name, source.schema_name or self._file.config.default_schema or "")
-        if (served := warehouse.served_rows(self._table, database, name)) is not None:
+        if (served := resolver.served_rows(self._job, database, name)) is not None:
             return served
         address = database.address(name)
-        if not warehouse.feeds.at(self._catalog, address) and not warehouse.model_table_at(address):
-            relation = warehouse.outside_table(database, name)
-            for column in source.columns:
-                relation.columns.setdefault(
-                    column.name.lower(), Column(column.name, type_name(column.hop_type))
-                )
-            relation.knowledge = Knowledge.LISTED if source.columns else Knowledge.PARTIAL
-            return rows_of([relation])
-        return warehouse.physical_rows(self._table, database, name, declared=True)
+        if not (
+            resolver.ask(ModelIndex.feeds_at, self._catalog, address) or resolver.model_table_at(address)
+        ):
+            columns = {one.name.lower(): Column(one.name, type_name(one.hop_type)) for one in source.columns}
+            knowledge = Knowledge.LISTED if columns else Knowledge.PARTIAL
+            relation = replace(resolver.outside_table(database, name), columns=columns, knowledge=knowledge)
+            return rows_of([self._declared.setdefault(id(source), relation)])
+        return resolver.physical_rows(self._job, database, name, declared=True)
 
     def _database(self, connection: str | None) -> Database:
-        return self._warehouse.databases[connection or self._file.config.default_database]
+        return self._resolver.databases[connection or self._file.config.default_database]
 
     def _json(self, source: JsonSource) -> Rows:
         parent = self._parent(source)
@@ -183,9 +194,9 @@ class SourceModelReader:
 
     def _sql(self, sql: str, query: SourceQuery) -> Rows:
         dialect = self._database(None).dialect
-        if query is self._table.definition and query.generation_mode == "FREE_SQL":
-            self._table.query = Query(sql, dialect)
-        return ParsedSql.of(self._table, sql, dialect).read(self._table, lambda name: self.named(name.name))
+        if query is self._job.table.definition and query.generation_mode == "FREE_SQL":
+            self._job.query = Query(sql, dialect)
+        return ParsedSql.of(self._job, sql, dialect).read(self._job, lambda name: self.named(name.name))
 
     def _joined(self, query: SourceQuery) -> Rows:
         named = (
@@ -194,7 +205,7 @@ class SourceModelReader:
             *(c.table_name for c in query.columns),
         )
         names = [name for name in dict.fromkeys(named) if name]
-        tables = {name: Staging(self._table, self.named(name)) for name in names}
+        tables = {name: Staging(self._job, self.named(name)) for name in names}
         fields = [
             tables[one.table_name or names[0]]
             .field(one.column_name)
@@ -202,8 +213,8 @@ class SourceModelReader:
             for one in query.columns
             if names
         ]
-        referenced = [origin for table in tables.values() for origin in table.rows.referenced]
-        row_origins = [origin for table in tables.values() for origin in table.rows.row_origins]
+        referenced = [origin for one in tables.values() for origin in one.rows.referenced]
+        row_origins = [origin for one in tables.values() for origin in one.rows.row_origins]
         row_origins += [origin for join in query.joins for origin in self._join_origins(join, tables)]
         if query.where_clause:
             dialect = self._database(None).dialect
@@ -211,7 +222,7 @@ class SourceModelReader:
             filtered = self._sql(f"SELECT 1 FROM {listing} WHERE {query.where_clause}", query)
             row_origins += filtered.row_origins
             referenced += filtered.referenced
-        relations = (relation for table in tables.values() for relation in table.rows.relations)
+        relations = (relation for one in tables.values() for relation in one.rows.relations)
         return _made_from(
             Rows((), tuple(row_origins), tuple(relations), referenced=tuple(referenced)), fields
         )

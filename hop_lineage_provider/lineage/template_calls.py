@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from hop_lineage_provider.hop.business_model import SqlSource, SqlTable
 from hop_lineage_provider.lineage.business_lookup import BusinessLookup
+from hop_lineage_provider.lineage.index import Table
+from hop_lineage_provider.lineage.resolver import TableJob
 from hop_lineage_provider.lineage.sql.parsing import TableName
-from hop_lineage_provider.lineage.table import Table
 
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 _LITERAL_CALL = re.compile(r"""\b(ref|source)\(\s*(["'])([^"']+)\2\s*(?:,\s*(["'])([^"']+)\4\s*)?\)""")
@@ -24,9 +25,9 @@ class _Spelled(NamedTuple):
 
 
 class TemplateCalls:
-    def __init__(self, table: Table, lookup: BusinessLookup, dialect: str | None) -> None:
-        self._table = table
-        self._definition: SqlTable = table.definition
+    def __init__(self, job: TableJob, lookup: BusinessLookup, dialect: str | None) -> None:
+        self._job = job
+        self._definition: SqlTable = job.table.definition
         self._lookup = lookup
         self._quote = "`" if dialect in _QUOTED_WITH_BACKTICKS else '"'
         #: By the lower-case name that was put into the SQL.
@@ -50,10 +51,9 @@ class TemplateCalls:
             (self._source if call == "source" and second else self._ref)(*filter(None, (first, second)))
 
     def _ref(self, first: str, second: str | None = None) -> _Spelled:
-        target = self._lookup.ref(self._table, str(second or first), str(first) if second else None)
+        target = self._lookup.ref(self._job, str(second or first), str(first) if second else None)
         # Hop writes the physical name without its schema.
-        stored = target.relation.location.table_name if target and target.relation.location else None
-        return self._noted(TableName(stored or str(second or first)), target)
+        return self._noted(TableName(target.stored_name if target else str(second or first)), target)
 
     def _source(self, source_name: str, table_name: str) -> _Spelled:
         wanted = (source_name.lower(), table_name.lower())
@@ -66,7 +66,7 @@ class TemplateCalls:
         earlier = self.target_of(name)
         if earlier and target and earlier != target:
             cause = f"two different tables are both written as {name} in its SQL, and are taken for one"
-            self._table.warn("SQL_NOT_UNDERSTOOD", cause)
+            self._job.warn("SQL_NOT_UNDERSTOOD", cause)
         self.targets[str(name).lower()] = (name, earlier or target)
         return self._spelled(name) if target else _Spelled(name.name, name.name, "")
 

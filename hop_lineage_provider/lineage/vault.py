@@ -13,126 +13,123 @@ from hop_lineage_provider.hop.vault_model import (
     TypedField,
 )
 from hop_lineage_provider.lineage.feeds import Feed
+from hop_lineage_provider.lineage.index import STATUS_TABLE, Table
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
-from hop_lineage_provider.lineage.table import Table
-from hop_lineage_provider.lineage.table_index import STATUS_TABLE
+from hop_lineage_provider.lineage.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.vault_lookup import Found, VaultLookup, hub_hash_name
-from hop_lineage_provider.lineage.warehouse import Warehouse
 
 #: For each feed, the fields that it supplies.
 Supply = dict[Feed, Sequence[str]]
 
 
 class VaultRules:
-    def __init__(self, warehouse: Warehouse, lookup: VaultLookup) -> None:
-        self._warehouse = warehouse
-        self._lookup = lookup
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._lookup = VaultLookup(resolver)
 
-    def needs(self, table: Table) -> Iterable[Table]:
+    def needs(self, job: TableJob) -> Iterable[Table]:
         return ()
 
-    def fill(self, table: Table) -> None:
-        match table.definition:
+    def fill(self, job: TableJob) -> None:
+        match job.table.definition:
             case Hub() as hub:
-                self._hub(table, hub)
+                self._hub(job, hub)
             case Link() as link:
-                self._link(table, link)
+                self._link(job, link)
             case Satellite() as satellite:
-                self._satellite(table, satellite)
+                self._satellite(job, satellite)
             case ReferenceTable() as reference:
-                self._reference(table, reference)
-        if table.integration_mode == "EXTERNAL_READ":
-            table.forget_inputs()
-        elif table.integration_mode == "CUSTOM_PIPELINES":
+                self._reference(job, reference)
+        if job.table.integration_mode == "EXTERNAL_READ":
+            job.forget_inputs()
+        elif job.table.integration_mode == "CUSTOM_PIPELINES":
             pipelines = (
-                ", ".join(map(self._warehouse.project.relative, table.definition.custom_pipelines))
+                ", ".join(map(self._resolver.project.relative, job.table.definition.custom_pipelines))
                 or "none is listed"
             )
             cause = f"it is loaded by custom pipelines ({pipelines}), which are not read"
-            table.warn("OPAQUE_PIPELINE", f"{cause}; its inputs are those that the model declares")
-        elif (mode := table.integration_mode) != "HOP_MANAGED":
+            job.warn("OPAQUE_PIPELINE", f"{cause}; its inputs are those that the model declares")
+        elif (mode := job.table.integration_mode) != "HOP_MANAGED":
             cause = f"its integration mode {mode} is unknown; its inputs are those that the model declares"
-            table.warn("OPAQUE_PIPELINE", cause)
+            job.warn("OPAQUE_PIPELINE", cause)
 
-    def _hub(self, table: Table, hub: Hub) -> None:
-        feeds = self._keyed_feeds(table, hub.record_sources, hub.business_keys)
+    def _hub(self, job: TableJob, hub: Hub) -> None:
+        feeds = self._keyed_feeds(job, hub.record_sources, hub.business_keys)
         keys = {name: _key_supply(hub.business_keys, name, feeds) for name in hub.key_names}
-        _add_hash(table, hub.hash_name, list(keys.values()))
-        _add_keys(table, hub.business_keys, keys)
-        _add_record_source(table, hub.record_source_field_name, feeds)
-        _add_load_date(table)
-        table.add_load_cycle()
-        if table.file.config.store_inferred_flag:
-            table.add(
-                table.file.config.inferred_flag_field, "Boolean", expression="whether the key was inferred"
+        _add_hash(job, hub.hash_name, list(keys.values()))
+        _add_keys(job, hub.business_keys, keys)
+        _add_record_source(job, hub.record_source_field_name, feeds)
+        _add_load_date(job)
+        job.add_load_cycle()
+        if job.config.store_inferred_flag:
+            job.output.add(
+                job.config.inferred_flag_field, "Boolean", expression="whether the key was inferred"
             )
 
-    def _link(self, table: Table, link: Link) -> None:
+    def _link(self, job: TableJob, link: Link) -> None:
         hubs = [
-            (name, self._parent(table, name, self._lookup.find(table, table.file, name, Hub)))
+            (name, self._parent(job, name, self._lookup.find(job, job.table.file, name, Hub)))
             for name in link.hub_names
         ]
-        feeds = self._feeds(table, (feed.source for feed in link.feeds))
+        feeds = self._feeds(job, (feed.source for feed in link.feeds))
         parts = [(hub_hash_name(name, hub), _hub_supply(link, name, hub, feeds)) for name, hub in hubs]
-        _add_hash(table, link.hash_name, [*(supply for _, supply in parts), *_child_supplies(link, feeds)])
+        _add_hash(job, link.hash_name, [*(supply for _, supply in parts), *_child_supplies(link, feeds)])
         for (column, supply), (name, hub) in zip(parts, hubs, strict=True):
-            _add_hash(table, column, [supply], role=name if hub and hub.pointer else None)
+            _add_hash(job, column, [supply], role=name if hub and hub.pointer else None)
         for key, supply in zip(link.child_keys, _child_supplies(link, feeds), strict=True):
-            _add_copy(table, key, supply)
-        _add_record_source(table, link.record_source_field_name, feeds)
-        _add_load_date(table)
-        table.add_load_cycle()
+            _add_copy(job, key, supply)
+        _add_record_source(job, link.record_source_field_name, feeds)
+        _add_load_date(job)
+        job.add_load_cycle()
 
-    def _satellite(self, table: Table, satellite: Satellite) -> None:
-        parent = self._parent(table, satellite.parent_name, self._lookup.parent(table))
+    def _satellite(self, job: TableJob, satellite: Satellite) -> None:
+        parent = self._parent(job, satellite.parent_name, self._lookup.parent(job.table, job))
         owner = parent.table.definition if parent else None
         mappings = _link_mappings(owner, satellite) if isinstance(owner, Link) else {}
-        feeds = self._feeds(table, _satellite_feed_names(satellite, owner, mappings))
-        key_supplies = self._parent_key_supplies(table, satellite, parent, feeds)
+        feeds = self._feeds(job, _satellite_feed_names(satellite, owner, mappings))
+        key_supplies = self._parent_key_supplies(job, satellite, parent, feeds)
         if owner:
-            _add_hash(table, owner.hash_name, key_supplies)
+            _add_hash(job, owner.hash_name, key_supplies)
         driving = _driving_key_supply(satellite, feeds, mappings)
         if satellite.driving_key and driving:
             typed = (item for item in satellite.attributes if item.name == satellite.driving_key)
-            _add_copy(table, next(typed, TypedField(name=satellite.driving_key)), driving)
-        if table.table_type == STATUS_TABLE:
-            table.add(
+            _add_copy(job, next(typed, TypedField(name=satellite.driving_key)), driving)
+        if job.table.table_type == STATUS_TABLE:
+            job.output.add(
                 satellite.status_field_name, "String", expression="whether the feed still holds the key"
             )
         elif satellite.attributes:
             for item in satellite.attributes:
-                _add_copy(table, item, _attribute_supply(item.name, feeds, mappings))
+                _add_copy(job, item, _attribute_supply(item.name, feeds, mappings))
         else:
-            _add_catalog_fields(table, feeds, [] if satellite.link else [*key_supplies, driving])
+            _add_catalog_fields(job, feeds, [] if satellite.link else [*key_supplies, driving])
         if satellite.store_record_source:
-            _add_record_source(table, self._lookup.record_source_name(table), feeds)
-        _add_load_date(table)
-        if table.file.config.use_load_end_date and table.table_type != STATUS_TABLE:
-            table.add(
-                table.file.config.load_end_date_field, "Timestamp", expression="the next version's load time"
+            _add_record_source(job, self._lookup.record_source_name(job.table), feeds)
+        _add_load_date(job)
+        if job.config.use_load_end_date and job.table.table_type != STATUS_TABLE:
+            job.output.add(
+                job.config.load_end_date_field, "Timestamp", expression="the next version's load time"
             )
-        table.add_load_cycle()
+        job.add_load_cycle()
 
-    def _reference(self, table: Table, reference: ReferenceTable) -> None:
+    def _reference(self, job: TableJob, reference: ReferenceTable) -> None:
         rows = reference.natural_keys
-        feeds = self._keyed_feeds(table, reference.record_sources, rows)
-        _add_keys(table, rows, {row.name: _key_supply(rows, row.name, feeds) for row in rows})
+        feeds = self._keyed_feeds(job, reference.record_sources, rows)
+        _add_keys(job, rows, {row.name: _key_supply(rows, row.name, feeds) for row in rows})
         for item in reference.attributes:
             having = [feed for feed in feeds if feed.relation.column(item.name) or not feed.record]
-            _add_copy(table, item, dict.fromkeys(having or feeds, (item.name,)))
-        _add_load_date(table)
-        _add_record_source(table, None, feeds)
-        table.add_load_cycle()
+            _add_copy(job, item, dict.fromkeys(having or feeds, (item.name,)))
+        _add_load_date(job)
+        _add_record_source(job, None, feeds)
+        job.add_load_cycle()
 
     def _parent_key_supplies(
-        self, table: Table, satellite: Satellite, parent: Found | None, feeds: Sequence[Feed]
+        self, job: TableJob, satellite: Satellite, parent: Found | None, feeds: Sequence[Feed]
     ) -> list[Supply]:
         """A satellite hashes its parent's key from its own feed; it does not read the parent's hash."""
         owner = parent.table.definition if parent else None
         if parent and isinstance(owner, Link):
-            hubs = (
-                (name, self._lookup.find(table, parent.table.file, name, Hub)) for name in owner.hub_names
-            )
+            hubs = ((name, self._lookup.find(job, parent.table.file, name, Hub)) for name in owner.hub_names)
             return [
                 *(_hub_supply(owner, name, hub, feeds) for name, hub in hubs),
                 *_child_supplies(owner, feeds),
@@ -148,31 +145,31 @@ class VaultRules:
             supply[feed] = (*given, *usual[len(given) :])
         return [supply]
 
-    def _parent(self, table: Table, name: str, found: Found | None) -> Found | None:
+    def _parent(self, job: TableJob, name: str, found: Found | None) -> Found | None:
         if found:
-            table.read(self._warehouse.derived(found.table).relation)
+            job.read(self._resolver.derived(found.table).relation)
         else:
-            table.warn(
+            job.warn(
                 "UNKNOWN_TABLE",
                 f"it belongs to {name or 'a hub or link'}, which the model does not define",
                 name,
             )
         return found
 
-    def _keyed_feeds(self, table: Table, listed: Sequence[str], rows: Sequence[KeyRow]) -> list[Feed]:
+    def _keyed_feeds(self, job: TableJob, listed: Sequence[str], rows: Sequence[KeyRow]) -> list[Feed]:
         for row in rows:
             if listed and row.record_source_name and row.record_source_name not in listed:
                 cause = (
                     f"it maps its key {row.name} from {row.record_source_name}, "
                     "which is not among its record sources and so is not loaded"
                 )
-                table.warn("UNUSED_KEY_MAPPING", cause, row.record_source_name)
-        return self._feeds(table, listed or (row.record_source_name for row in rows))
+                job.warn("UNUSED_KEY_MAPPING", cause, row.record_source_name)
+        return self._feeds(job, listed or (row.record_source_name for row in rows))
 
-    def _feeds(self, table: Table, names: Iterable[str | None]) -> list[Feed]:
-        feeds = [self._warehouse.feed(table, name) for name in dict.fromkeys(names) if name]
-        if not feeds and table.integration_mode == "HOP_MANAGED":
-            table.warn("NO_SOURCE", "it names no feed")
+    def _feeds(self, job: TableJob, names: Iterable[str | None]) -> list[Feed]:
+        feeds = [self._resolver.feed(job, name) for name in dict.fromkeys(names) if name]
+        if not feeds and job.table.integration_mode == "HOP_MANAGED":
+            job.warn("NO_SOURCE", "it names no feed")
         return feeds
 
 
@@ -270,46 +267,46 @@ def _origins(supplies: Iterable[Supply], flow: Flow, masking: bool = False) -> l
     ]
 
 
-def _add_copy(table: Table, field: TypedField, supply: Supply) -> None:
+def _add_copy(job: TableJob, field: TypedField, supply: Supply) -> None:
     joined = any(len(names) > 1 for names in supply.values())
     origins = _origins([supply], Flow.TRANSFORMATION if joined else Flow.IDENTITY)
     known_type = field.data_type or next((origin.relation.type_of(origin.column) for origin in origins), None)
     parts = dict.fromkeys(" || ".join(names) for names in supply.values())
-    table.add(field.name, known_type, origins, ", ".join(parts) or None, size=field.size)
+    job.output.add(field.name, known_type, origins, ", ".join(parts) or None, size=field.size)
 
 
-def _add_keys(table: Table, rows: Sequence[KeyRow], supplies: dict[str, Supply]) -> None:
+def _add_keys(job: TableJob, rows: Sequence[KeyRow], supplies: dict[str, Supply]) -> None:
     for name, supply in supplies.items():
-        _add_copy(table, next(row for row in rows if row.name == name), supply)
+        _add_copy(job, next(row for row in rows if row.name == name), supply)
 
 
-def _add_hash(table: Table, name: str, supplies: Sequence[Supply], role: str | None = None) -> None:
-    config = table.file.config
+def _add_hash(job: TableJob, name: str, supplies: Sequence[Supply], role: str | None = None) -> None:
+    config = job.config
     origins = _origins(supplies, Flow.TRANSFORMATION, masking=True)
     fields = ", ".join(dict.fromkeys(origin.column for origin in origins))
     type_name = "Binary" if config.hash_key_data_type == "BINARY" else "String"
-    table.add(name, type_name, origins, f"{config.hash_algorithm}({fields})", role)
+    job.output.add(name, type_name, origins, f"{config.hash_algorithm}({fields})", role)
 
 
-def _add_catalog_fields(table: Table, feeds: Sequence[Feed], keys: Sequence[Supply]) -> None:
+def _add_catalog_fields(job: TableJob, feeds: Sequence[Feed], keys: Sequence[Supply]) -> None:
     for feed in feeds:
         if feed.relation.knowledge is Knowledge.PARTIAL:
-            table.relation.knowledge = Knowledge.PARTIAL
-            table.warn(
+            job.output.knowledge = Knowledge.PARTIAL
+            job.warn(
                 "UNKNOWN_COLUMNS", f"it takes all the fields of {feed.name}, which the catalog does not list"
             )
             continue
         taken = {name.lower() for supply in keys for name in supply.get(feed, ())}
         for lower, column in feed.relation.columns.items():
             if lower not in taken:
-                _add_copy(table, TypedField(name=column.name), {feed: (column.name,)})
+                _add_copy(job, TypedField(name=column.name), {feed: (column.name,)})
 
 
-def _add_record_source(table: Table, name: str | None, feeds: Sequence[Feed]) -> None:
+def _add_record_source(job: TableJob, name: str | None, feeds: Sequence[Feed]) -> None:
     origins = [Origin(feed.relation, feed.indicator_field) for feed in feeds if feed.indicator_field]
     copied = ", ".join(dict.fromkeys(origin.column for origin in origins))
-    table.add(name or table.file.config.record_source_field, "String", origins, copied or "the feed's label")
+    job.output.add(name or job.config.record_source_field, "String", origins, copied or "the feed's label")
 
 
-def _add_load_date(table: Table) -> None:
-    table.add(table.file.config.load_date_field, "Timestamp", expression="the load's time")
+def _add_load_date(job: TableJob) -> None:
+    job.output.add(job.config.load_date_field, "Timestamp", expression="the load's time")

@@ -4,8 +4,8 @@ from typing import NamedTuple, TypeVar
 
 from hop_lineage_provider.hop.model_files import VaultFile
 from hop_lineage_provider.hop.vault_model import Hub, Link, LinkedTable, Satellite, VaultTable
-from hop_lineage_provider.lineage.table import Table
-from hop_lineage_provider.lineage.warehouse import Warehouse
+from hop_lineage_provider.lineage.index import Table
+from hop_lineage_provider.lineage.resolver import Resolver, TableJob
 
 V = TypeVar("V", bound=VaultTable)
 
@@ -29,37 +29,29 @@ def hub_hash_name(name: str, hub: Found | None) -> str:
 
 
 class VaultLookup:
-    def __init__(self, warehouse: Warehouse) -> None:
-        self._warehouse = warehouse
-        self._names: dict[VaultFile, dict[str, VaultTable]] = {}
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
 
-    def named(self, file: VaultFile, name: str) -> VaultTable | None:
-        """The first table of that logical name, else of that physical name, whatever the letter case."""
-        if file not in self._names:
-            tables = file.model.tables[::-1]
-            self._names[file] = {table.table_name.lower(): table for table in tables}
-            self._names[file].update({table.name.lower(): table for table in tables})
-        return self._names[file].get(name.lower())
-
-    def find(self, reader: Table | None, file: VaultFile, name: str, kind: type[V]) -> Found | None:
+    def find(self, reader: TableJob | None, file: VaultFile, name: str, kind: type[V]) -> Found | None:
         """A linked table is followed one step, as Hop does."""
-        definition = pointer = self.named(file, name)
+        definition = pointer = file.model.by_name.get(name.lower())
         if isinstance(pointer, LinkedTable):
             path = pointer.referenced_model_filename
-            target = self._warehouse.open_referenced(reader, path, file, ".hdv") if path else file
+            target = self._resolver.open_referenced(reader, path, file, ".hdv") if path else file
             if target is None:
                 return None
-            file, definition = target, self.named(target, pointer.referenced_table_name)
+            file, definition = target, target.model.by_name.get(pointer.referenced_table_name.lower())
         if not isinstance(definition, kind) or isinstance(definition, LinkedTable):
             return None
         return Found(
-            self._warehouse.table_of(file, definition), pointer if isinstance(pointer, LinkedTable) else None
+            self._resolver.index.table_of(file, definition),
+            pointer if isinstance(pointer, LinkedTable) else None,
         )
 
-    def parent(self, satellite: Table) -> Found | None:
+    def parent(self, satellite: Table, reader: TableJob | None = None) -> Found | None:
         definition: Satellite = satellite.definition
         kind: type[VaultTable] = Link if definition.link else Hub
-        return self.find(satellite, satellite.file, definition.parent_name, kind)
+        return self.find(reader, satellite.file, definition.parent_name, kind)
 
     def record_source_name(self, satellite: Table) -> str:
         parent = self.parent(satellite)

@@ -1,0 +1,278 @@
+"""Links fragments into jobs: settles each dataset's columns, then checks every column that is read."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hop_lineage_provider.core.dataset import Column, Dataset
+from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, Job
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.redaction import masked_job
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.variables import first_unresolved
+from hop_lineage_provider.lineage.fragments import Draft, Fragment, Output, OutputBuilder
+from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
+
+_Relations = dict[Hashable, Relation]
+
+
+class LinkedJob(NamedTuple):
+    job: Job
+    #: All that the job was made from besides its draft. While this stays equal, so does the job.
+    context: object
+
+
+def link(
+    drafts: Sequence[Draft], fragments: Iterable[Fragment], earlier: Mapping[Draft, LinkedJob]
+) -> dict[Draft, LinkedJob]:
+    """:param earlier: The last result, whose jobs are kept if nothing that they touch has changed."""
+    relations, drafts = _settled(drafts)
+    datasets = _datasets(relations)
+    states = {id_: (datasets[id_], one.knowledge, one.unlisted) for id_, one in relations.items()}
+    aliases: dict[Hashable, list[Alias]] = {}
+    for id_, alias in (pair for fragment in fragments for pair in fragment.aliases):
+        aliases.setdefault(id_, []).append(alias)
+    keys, clashes = _clashes(drafts, relations)
+    linked = {}
+    for draft, key in zip(drafts, keys, strict=True):
+        written = [output.relation for output in draft.outputs]
+        known_as = tuple(sorted(alias for one in written for alias in aliases.get(one.id, ())))
+        context = key, known_as, clashes.get(draft), [states[one.id] for one in (*written, *draft.relations)]
+        known = earlier.get(draft)
+        if known is None or known.context != context:
+            job = _JobLinker(draft, relations, datasets).job(key, known_as, clashes.get(draft, []))
+            known = LinkedJob(masked_job(job), context)
+        linked[draft] = known
+    return linked
+
+
+def _settled(drafts: Sequence[Draft]) -> tuple[_Relations, list[Draft]]:
+    """One relation for each dataset, with all its columns, and the drafts that agree with those."""
+    relations = _described(drafts)
+    renamed = _feeds_over_tables(drafts, relations)
+    relations |= renamed
+    mentions = [
+        origin
+        for draft in drafts
+        for origin in (
+            draft.origins() if any(one.id in renamed for one in draft.relations) else draft.mentions
+        )
+        if all(origin.relation.key != output.relation.key for output in draft.outputs)
+    ]
+    passed_on = _pass_mentions_on(drafts, mentions)
+    drafts = [
+        replace(draft, outputs=tuple(passed_on.get(one.relation, one) for one in draft.outputs))
+        if passed_on and any(one.relation in passed_on for one in draft.outputs)
+        else draft
+        for draft in drafts
+    ]
+    relations = _described(drafts) | renamed if passed_on else relations
+    added: dict[Hashable, dict[str, Column]] = {}
+    for origin in mentions:
+        relation = relations[origin.relation.id]
+        if relation.knowledge is not Knowledge.WHOLE and not relation.column(origin.column):
+            added.setdefault(relation.id, {}).setdefault(origin.column.lower(), Column(origin.column))
+    for id_, columns in added.items():
+        unlisted = relations[id_].unlisted.union(column.name for column in columns.values())
+        relations[id_] = replace(
+            relations[id_], columns={**relations[id_].columns, **columns}, unlisted=unlisted
+        )
+    return relations, drafts
+
+
+def _described(drafts: Sequence[Draft]) -> _Relations:
+    """What the writers of each dataset say of it, or else its readers."""
+    written = _merged(output.relation for draft in drafts for output in draft.outputs)
+    return written | _merged(one for draft in drafts for one in draft.relations if one.id not in written)
+
+
+def _merged(relations: Iterable[Relation]) -> _Relations:
+    merged: _Relations = {}
+    for one in dict.fromkeys(relations):
+        first = merged.setdefault(one.id, one)
+        if first is not one and (
+            one.knowledge < first.knowledge or one.columns.keys() - first.columns.keys()
+        ):
+            columns = {**first.columns, **{k: v for k, v in one.columns.items() if k not in first.columns}}
+            merged[one.id] = replace(first, columns=columns, knowledge=min(first.knowledge, one.knowledge))
+    return merged
+
+
+def _feeds_over_tables(drafts: Sequence[Draft], relations: _Relations) -> _Relations:
+    """A feed over one of the warehouse's own tables is another name for it, and so are its fields."""
+    written = (output.relation for draft in reversed(drafts) for output in draft.outputs)
+    tables = {one.address: one for one in written if one.address and not _is_feed(one)}
+    feeds = {}
+    for id_, feed in relations.items():
+        if feed.address and _is_feed(feed) and (table := tables.get(feed.address)) and table.key != feed.key:
+            stored = {name: table.column(feed.stored_names.get(name, name)) for name in feed.columns}
+            columns = {name: Column(column.name, column.type) for name, column in stored.items() if column}
+            feeds[id_] = replace(feed, columns=columns, symlinks=(table.key,), knowledge=table.knowledge)
+    return feeds
+
+
+def _is_feed(relation: Relation) -> bool:
+    return bool(relation.location and relation.location.catalog_key)
+
+
+def _pass_mentions_on(drafts: Sequence[Draft], mentions: list[Origin]) -> dict[Relation, Output]:
+    """A column that is read from `SELECT * FROM outside` is that outside table's, and a mention there too."""
+    open_ended: dict[Hashable, list[Output]] = {}
+    for output in (output for draft in drafts for output in draft.outputs if output.passes_on):
+        open_ended.setdefault(output.relation.id, []).append(output)
+    grown: dict[Relation, tuple[Output, OutputBuilder]] = {}
+    for relation, name, *_ in mentions if open_ended else ():
+        for output in open_ended.get(relation.id, ()):
+            own = output.relation
+            if own not in grown:
+                grown[own] = output, OutputBuilder(own, own.knowledge)
+            found = output.passes_on.candidates(name) if output.passes_on else []
+            if len(found) == 1 and name.lower() not in grown[own][1].columns:
+                grown[own][1].copy(name, found[0])
+                mentions += found[0].origins
+    result = {}
+    for own, (output, builder) in grown.items():
+        relation, origins, _ = builder.build()
+        unlisted = frozenset(relation.columns[lower].name for lower in origins if lower)
+        result[own] = Output(replace(relation, unlisted=unlisted), {**output.origins, **origins})
+    return result
+
+
+def _datasets(relations: _Relations) -> dict[Hashable, Dataset]:
+    """Where two relations share a name, a column still has one type wherever it appears."""
+    datasets = {id_: relation.dataset for id_, relation in relations.items()}
+    namesakes: dict[NodeKey, list[Relation]] = {}
+    for relation in relations.values():
+        namesakes.setdefault(relation.key, []).append(relation)
+    for group in (group for group in namesakes.values() if len(group) > 1):
+        types = {c.name: c.type for relation in reversed(group) for c in relation.columns.values() if c.type}
+        for relation in group:
+            columns = tuple(one._replace(type=types.get(one.name)) for one in relation.dataset.columns)
+            datasets[relation.id] = replace(relation.dataset, columns=columns)
+    return datasets
+
+
+def _clashes(
+    drafts: Sequence[Draft], relations: _Relations
+) -> tuple[list[NodeKey], dict[Draft, list[LineageWarning]]]:
+    """A unique key for each job, and warnings where one name stands for two things."""
+    warnings: dict[Draft, list[LineageWarning]] = {}
+
+    def warn(draft: Draft, code: str, cause: str) -> None:
+        warnings.setdefault(draft, []).append(draft.subject.warning(code, cause))
+
+    owners: dict[NodeKey, Relation] = {}
+    writers: dict[NodeKey, Draft] = {}
+    for draft, own in ((one, output.relation) for one in drafts for output in one.outputs):
+        owner, first = owners.setdefault(own.key, own), writers.setdefault(own.key, draft)
+        if owner.id != own.id and owner.address == own.address:
+            one, other = first.subject, draft.subject
+            warn(draft, "DUPLICATE_TABLE", f"{one.name} in {one.file} loads the same table, {own.key.name}")
+            warn(first, "DUPLICATE_TABLE", f"{other.name} in {other.file} loads the same table")
+    keys, counts = [], Counter[NodeKey]()
+    for draft in drafts:
+        written = {output.relation.key: output.relation for output in draft.outputs}
+        for seen in (*written.values(), *(one for one in draft.relations if one.key not in written)):
+            relation = relations[seen.id]
+            owner = owners.setdefault(relation.key, relation)
+            if owner.id != relation.id and _place(owner) != _place(relation):
+                cause = f"the name {relation.key.name} stands for both {_place(owner)} and {_place(relation)}"
+                warn(draft, "NAME_CLASH", f"{cause}, which are shown as one")
+        counts[key := draft.job.key] += 1
+        keys.append(key if counts[key] == 1 else key._replace(name=f"{key.name}~{counts[key]}"))
+        if counts[key] > 1:
+            cause = (
+                f"another {draft.subject.kind} has the job name {key.name}, so this one is {keys[-1].name}"
+            )
+            warn(draft, "DUPLICATE_JOB", cause)
+    return keys, warnings
+
+
+def _place(relation: Relation) -> str:
+    location = relation.location
+    if location is None or location.kind != "DATABASE":
+        return f"the feed {relation.key.name}"
+    table = ".".join(filter(None, (location.schema_name, location.table_name)))
+    return f"{table} on {location.connection_name}"
+
+
+class _JobLinker:
+    def __init__(self, draft: Draft, relations: _Relations, datasets: Mapping[Hashable, Dataset]) -> None:
+        self._draft = draft
+        self._datasets = datasets
+        self._settled = {one: relations[one.id] for one in draft.relations}
+        self._own = {datasets[output.relation.id].key: output for output in draft.outputs}
+        self._inputs = {self._settled[one]: None for one in draft.inputs if self._key(one) not in self._own}
+        self._warnings = list(draft.job.warnings)
+
+    def job(self, key: NodeKey, aliases: tuple[Alias, ...], clashes: list[LineageWarning]) -> Job:
+        draft = self._draft
+        edges = dict.fromkeys(edge for own, output in self._own.items() for edge in self._edges(own, output))
+        named = (self._source(one) for one in draft.referenced if self._key(one.relation) not in self._own)
+        flowing = {edge.source for edge in edges}
+        referenced = tuple(dict.fromkeys(column for column in named if column and column not in flowing))
+        inputs = {one.key: self._datasets[one.id] for one in self._inputs}
+        outputs = tuple(self._datasets[output.relation.id] for output in draft.outputs)
+        self._warnings += clashes
+        self._warn_of_variables(inputs, outputs)
+        return replace(
+            draft.job,
+            key=key,
+            inputs=tuple(inputs.values()),
+            outputs=outputs,
+            column_edges=tuple(edges),
+            aliases=aliases,
+            warnings=tuple(dict.fromkeys(self._warnings)),
+            referenced_columns=referenced,
+        )
+
+    def _key(self, relation: Relation) -> NodeKey:
+        return self._settled[relation].key
+
+    def _edges(self, own: NodeKey, output: Output) -> Iterator[ColumnEdge]:
+        for lower, origins in output.origins.items():
+            target = None if lower is None else output.relation.columns[lower]
+            name, expression = (target.name, target.expression) if target else (None, None)
+            for origin in self._from_other_tables(own, output, origins):
+                if source := self._source(origin):
+                    self._inputs[self._settled[origin.relation]] = None
+                    yield ColumnEdge(source, own, name, origin.flow, expression, origin.masking)
+
+    def _from_other_tables(self, own: NodeKey, output: Output, origins: Sequence[Origin]) -> Iterator[Origin]:
+        """No table is its own input: its own column, as in a look-up of the parent row, is followed on."""
+        pending, seen = list(origins), set(origins)
+        for origin in pending:
+            if self._settled[origin.relation].key != own:
+                yield origin
+                continue
+            for earlier in output.origins.get(origin.column.lower(), ()):
+                if (step := earlier.then(origin.flow, origin.masking)) not in seen:
+                    seen.add(step)
+                    pending.append(step)
+
+    def _source(self, origin: Origin) -> ColumnRef | None:
+        relation = self._settled[origin.relation]
+        column = relation.column(origin.column)
+        if column is None or (relation.knowledge is Knowledge.LISTED and column.name in relation.unlisted):
+            stored = (
+                origin.column if column else relation.stored_names.get(origin.column.lower(), origin.column)
+            )
+            lack = "its definition does not list" if column else "that table does not have"
+            self._warn(
+                "UNKNOWN_COLUMN", f"it reads {relation.key.name}.{origin.column}, which {lack}", stored
+            )
+        return ColumnRef(relation.key, column.name) if column else None
+
+    def _warn_of_variables(self, inputs: Iterable[NodeKey], outputs: Sequence[Dataset]) -> None:
+        for text in (
+            *(part for output in outputs for part in (output.key.namespace, output.key.name)),
+            *(key.name for key in inputs),
+            *(column.name for output in outputs for column in output.columns),
+        ):
+            if ("$" in text or "%" in text) and (variable := first_unresolved(text)):
+                cause = f"the name {text} needs {variable}, which is unset or is a secret"
+                self._warn("UNRESOLVED_VARIABLE", cause)
+
+    def _warn(self, code: str, cause: str, missing: str | None = None) -> None:
+        self._warnings.append(self._draft.subject.warning(code, cause, missing))
