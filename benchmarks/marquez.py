@@ -14,10 +14,10 @@ import httpx
 from benchmarks.measure import Result, print_results, seconds_of
 from benchmarks.warehouses import grow
 from hop_lineage_provider.api.export import export_lineage
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.views import evaluate_view
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.question import Question, TableSeed
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 
 _TABLES = 1040
 _REPEATS = 5

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from benchmarks.measure import Result, print_results, seconds_of
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.slow_loads import find_slow_loads
-from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.ops.ddl import ddl_statements
+from hop_lineage_provider.ops.schema import ddl_statements
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.databases import execute, postgres
 
 ROWS = 1_000_000

@@ -9,7 +9,7 @@ from benchmarks.export import LARGE
 from benchmarks.measure import Result, print_results, seconds_of
 from benchmarks.warehouses import SHAPES, grow
 from hop_lineage_provider.api import Settings, evaluate_view, find_impact, trace_column
-from hop_lineage_provider.api.workspace_cache import WorkspaceCache
+from hop_lineage_provider.workspace.cache import WorkspaceCache
 
 #: For each shape: a model in the thick of things, and an edit that changes its lineage.
 EDITS = {

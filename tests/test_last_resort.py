@@ -9,11 +9,11 @@ import pytest
 from airflow.sdk.exceptions import AirflowSkipException
 from fastapi.testclient import TestClient
 
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.operators import LineageViewOperator
 from hop_lineage_provider.web.local import local_app
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.airflow import project_connection
 from tests.support.command import hop_lineage
 from tests.support.samples import CITY_BIKES

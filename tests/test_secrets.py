@@ -13,12 +13,12 @@ from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
 from hop_lineage_provider import operators
-from hop_lineage_provider.api.definitions import DefinitionKind
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.cli.main import cli
 from hop_lineage_provider.hooks import HopProjectHook
+from hop_lineage_provider.publishing.definitions import DefinitionKind
 from hop_lineage_provider.web.app import API_ROUTES
 from hop_lineage_provider.web.local import local_app
+from hop_lineage_provider.workspace.settings import Settings
 from tests.support.airflow import project_connection
 from tests.support.projects import SmallProject, business_table, edit, sources_of
 from tests.support.secrets import MARKER, NUMBER_MARKER, QUERIES, project_full_of_secrets
@@ -196,7 +196,7 @@ def test_masking_leaves_the_lineage_as_it_is(project, monkeypatch):
 
     masked = lineage()
     monkeypatch.setattr("hop_lineage_provider.core.redaction._may_hold_secret", lambda _: False)
-    monkeypatch.setattr("hop_lineage_provider.lineage.templates.is_secret_name", lambda _: False)
+    monkeypatch.setattr("hop_lineage_provider.lineage.sql.templates.is_secret_name", lambda _: False)
     clear = lineage()
     readable = [f"q{at}" for at in range(sum(dialect == "postgres" for dialect, _ in QUERIES))]
     for name in (*readable, "library_variable", "number_variable", "macro", "default", "assigned"):

@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from hop_lineage_provider.api.columns import find_impact, trace_column
     from hop_lineage_provider.api.drift import find_drift
     from hop_lineage_provider.api.export import export_lineage
-    from hop_lineage_provider.api.settings import Settings
     from hop_lineage_provider.api.views import evaluate_view
-    from hop_lineage_provider.api.workspace import Workspace
     from hop_lineage_provider.core.errors import HopLineageError
     from hop_lineage_provider.core.names import Layer
     from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, TableSeed
+    from hop_lineage_provider.workspace.settings import Settings
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 __all__ = [
     "DatasetSeed",
@@ -36,8 +36,8 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "Settings": ".settings",
-        "Workspace": ".workspace",
+        "Settings": "..workspace.settings",
+        "Workspace": "..workspace.workspace",
         "HopLineageError": "..core.errors",
         "Layer": "..core.names",
         **dict.fromkeys(("DatasetSeed", "Direction", "JobSeed", "Question", "TableSeed"), "..core.question"),

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hop_lineage_provider.api.backends import KINDS, MODELS
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
-from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.redaction import safe_url
-from hop_lineage_provider.hop.metadata import BACKEND
+from hop_lineage_provider.hop.project.metadata import BACKEND
+from hop_lineage_provider.workspace.backends import KINDS, MODELS
+from hop_lineage_provider.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

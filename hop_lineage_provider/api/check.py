@@ -6,9 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hop_lineage_provider.api.sources import backend_for, fetch
 from hop_lineage_provider.api.views import as_seen_by, evaluate_view, explaining_absence
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import (
     BrokenFilesError,
@@ -21,6 +19,8 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import JobSeed, Question, TableSeed
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed, table_seed
+from hop_lineage_provider.workspace.sources import backend_for, fetch
+from hop_lineage_provider.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,6 @@ import sys
 from dataclasses import replace
 from typing import NamedTuple
 
-from hop_lineage_provider.api.backends import MODELS
-from hop_lineage_provider.api.semantic import semantic_models
-from hop_lineage_provider.api.sources import Source, fetch
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError, SeedNotFoundError
@@ -23,7 +19,11 @@ from hop_lineage_provider.graph.index import index_of, stated_schema
 from hop_lineage_provider.graph.seeds import seed_candidates, table_seed
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.graph.views import start_in
-from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.semantic import semantic_models
+from hop_lineage_provider.workspace.sources import Source, fetch
+from hop_lineage_provider.workspace.workspace import Workspace
 
 _USUAL_SCHEMAS = ["public", "dbo", "main"]
 

@@ -5,26 +5,61 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hop_lineage_provider.api.backends import MODELS
-from hop_lineage_provider.api.baseline import own_part
-from hop_lineage_provider.api.git_checkout import check_out
-from hop_lineage_provider.api.published import read_published
 from hop_lineage_provider.api.search import readable_views
-from hop_lineage_provider.api.semantic import semantic_models
-from hop_lineage_provider.api.sources import joined
-from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.backends.folder import FolderBackend
+from hop_lineage_provider.backends.folder.backend import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend
-from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
+from hop_lineage_provider.core.files import scheme_of
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.paths import scheme_of
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.graph.changes import Change, Drift, Severity
-from hop_lineage_provider.graph.drift import compare
+from hop_lineage_provider.graph.drift.changes import Change, Drift, Severity
+from hop_lineage_provider.graph.drift.compare import compare
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
-from hop_lineage_provider.hop.installation import CONFIG_FILE
-from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.project.installation import CONFIG_FILE
+from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.publishing.folder import read_published
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.git import check_out
+from hop_lineage_provider.workspace.semantic import semantic_models
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.sources import joined
+from hop_lineage_provider.workspace.workspace import Workspace
+
+
+def own_part(baseline: Lineage, current: Lineage, settings: Settings) -> Lineage:
+    """A shared target also holds other projects, environments and groups, which did not go away."""
+    jobs = _in_one_environment(list(baseline.jobs.values()), current)
+    groups = {job.identity.resource_group for job in jobs if job.identity}
+    # A group of another name is this one renamed if it had the same jobs.
+    if settings.group and (settings.group in groups or not _shares_jobs(jobs, current)):
+        jobs = [
+            job
+            for job in jobs
+            if job.identity is None or job.identity.resource_group in (settings.group, None)
+        ]
+    if settings.models:
+        files = {job.identity.model_filename for job in current.jobs.values() if job.identity}
+        jobs = [job for job in jobs if job.identity and job.identity.model_filename in files]
+    return baseline if len(jobs) == len(baseline.jobs) else Lineage(jobs, baseline.warnings)
+
+
+def _in_one_environment(jobs: list[Job], current: Lineage) -> list[Job]:
+    namespaces = {key.namespace for key in current.jobs}
+    if same := [job for job in jobs if job.key.namespace in namespaces]:
+        return same
+    names = {key.name for key in current.jobs}
+    candidates = sorted({job.key.namespace for job in jobs if job.key.name in names})
+    if len(candidates) > 1:
+        raise AmbiguousNameError("The baseline's job namespace", candidates)
+    return [job for job in jobs if job.key.namespace in candidates] if candidates else jobs
+
+
+def _shares_jobs(jobs: list[Job], current: Lineage) -> bool:
+    names = {key.name for key in current.jobs if not key.name.startswith("source/")}
+    return any(job.key.name in names for job in jobs)
+
 
 PUBLISHED = "published"
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.backends.folder import FolderBackend
+from hop_lineage_provider.backends.folder.backend import FolderBackend
 from hop_lineage_provider.backends.models import ModelsBackend, not_a_target
 from hop_lineage_provider.backends.protocol import Backend, Delivery, Receipt, Replaced
 from hop_lineage_provider.core.errors import InputError, ServiceError
@@ -14,8 +13,9 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
 from hop_lineage_provider.events.batches import batch_events, loaded_model
-from hop_lineage_provider.hop.metadata import GROUP
-from hop_lineage_provider.hop.project import HOP_SUFFIXES
+from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.hop.project.project import HOP_SUFFIXES
+from hop_lineage_provider.workspace.workspace import Workspace
 
 _ERRORS_SHOWN = 50
 
@@ -119,7 +119,7 @@ def export_lineage(
         )
         receipts[target] = deliver(target, delivery, len(lineage.jobs))
     if published:
-        from hop_lineage_provider.api.published import publish
+        from hop_lineage_provider.publishing.folder import publish
 
         publish(workspace, lineages[workspace.namespaces])
     warnings = [warning for lineage in lineages.values() for warning in lineage.all_warnings()]

@@ -6,17 +6,17 @@ from datetime import datetime
 import networkx
 
 from hop_lineage_provider.api.load_scope import whole_upstream
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.hop.business_model import Scd2Table
+from hop_lineage_provider.hop.models.business import Scd2Table
 from hop_lineage_provider.ops.database import NoRunsError, open_database
 from hop_lineage_provider.ops.freshness import AwaitedTables, Freshness, check_freshness
 from hop_lineage_provider.ops.location import OpsLocation
 from hop_lineage_provider.ops.records import table_loaded_by
+from hop_lineage_provider.workspace.workspace import Workspace
 
 # With more than one feed, Hop loads these before its measured batches.
 _MULTI_SOURCE_TYPES = frozenset({"HUB", "LINK", "REFERENCE"})

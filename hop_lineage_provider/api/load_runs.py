@@ -8,15 +8,13 @@ from typing import Any
 
 from hop_lineage_provider.api.export import ExportResult, deliver
 from hop_lineage_provider.api.load_scope import loading_jobs
-from hop_lineage_provider.api.ops_access import open_ops
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
-from hop_lineage_provider.events.load_runs import load_events
+from hop_lineage_provider.events.writing import load_events
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import loads_of
 from hop_lineage_provider.ops.records import (
@@ -28,6 +26,8 @@ from hop_lineage_provider.ops.records import (
     table_loaded_by,
 )
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
+from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.workspace import Workspace
 
 _FailedSteps = Mapping[tuple[str, str], Sequence[str]]
 

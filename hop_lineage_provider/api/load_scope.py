@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hop_lineage_provider.api.backends import MODELS
 from hop_lineage_provider.api.views import evaluate_view
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, Namespaces
@@ -15,6 +13,8 @@ from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.records import ModelRef, TableRef, table_loaded_by
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

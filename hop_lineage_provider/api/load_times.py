@@ -1,27 +1,32 @@
 """Load times on a view, on an export and on the page."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from hop_lineage_provider.api.ops_access import open_ops
-from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.api.load_scope import loading_jobs
+from hop_lineage_provider.core.errors import HopLineageError, ServiceError
+from hop_lineage_provider.core.files import write_atomically
 from hop_lineage_provider.core.job import ExportedLoad, Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.load_time import LoadState, LoadTime
 from hop_lineage_provider.core.names import NodeKey
-from hop_lineage_provider.core.view import View, ViewNode
+from hop_lineage_provider.core.view import LoadState, LoadTime, View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.events.load_runs import exported_load
-from hop_lineage_provider.graph.critical_path import critical_path
+from hop_lineage_provider.events.writing import exported_load
+from hop_lineage_provider.graph.views import critical_path
 from hop_lineage_provider.ops.clock import parse_instant, plausible_ms
 from hop_lineage_provider.ops.connect import LONG_WAIT, SHORT_WAIT, Timeouts
 from hop_lineage_provider.ops.database import NoRunsError
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
-from hop_lineage_provider.ops.records import stored_models, table_loaded_by
+from hop_lineage_provider.ops.overview import WaveOverview, read_overview
+from hop_lineage_provider.ops.records import TableRef, stored_models, table_loaded_by
 from hop_lineage_provider.ops.rule import SlowRule, Verdict
 from hop_lineage_provider.ops.snapshot import take_snapshot
+from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
+from hop_lineage_provider.render.wave import WAVE_FORMATS
+from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.workspace import Workspace
 
 _EXPORT_WAIT = Timeouts(SHORT_WAIT.connect, LONG_WAIT.query)
 
@@ -126,3 +131,35 @@ def _exported_time(stamp: ExportedLoad | None) -> LoadTime | None:
 def _warning(error: HopLineageError) -> LineageWarning:
     code = error.code if isinstance(error, NoRunsError) else "OPS_UNAVAILABLE"
     return LineageWarning(code, f"Load times could not be read. {error.message}")
+
+
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".json": "json", ".txt": "text"}
+
+
+def report_wave(
+    workspace: Workspace, wave: str | LoadTask | None = None, *, timeouts: Timeouts = LONG_WAIT
+) -> WaveOverview:
+    """Of the wave with that id, the one that a task ran, or the latest of the project's models."""
+    groups: dict[str | None, list[TableRef]] = {}
+    for table, job in loading_jobs(workspace).items() if workspace.has_project else ():
+        if job.identity and not job.identity.integration_mode:
+            groups.setdefault(job.identity.resource_group, []).append(table)
+    with open_ops(workspace, timeouts) as database:
+        wave_id = resolve_wave(database, wave, [table for tables in groups.values() for table in tables])
+        outcome = wave.succeeded if isinstance(wave, LoadTask) else None
+        return read_overview(database, wave_id, list(groups.values()), outcome)
+
+
+def save_report(workspace: Workspace, wave: WaveOverview, place: str) -> list[str]:
+    """`place` is a file, whose ending names the format, or a folder. Gives the files written."""
+    path = workspace.path(place)
+    stem = "wave-" + re.sub(r"[^\w.-]", "_", wave.execution_id)
+    files = (
+        [path] if path.suffix.lower() in _FORMATS else [path / f"{stem}{end}" for end in (".html", ".json")]
+    )
+    for file in files:
+        try:
+            write_atomically(file, WAVE_FORMATS[_FORMATS[file.suffix.lower()]](wave).encode(errors="replace"))
+        except OSError as error:
+            raise ServiceError("WRITE_FAILED", f"Cannot write {file}: {error.strerror or error}") from error
+    return [str(file) for file in files]

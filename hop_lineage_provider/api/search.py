@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from hop_lineage_provider.api.backends import MODELS
-from hop_lineage_provider.api.semantic import semantic_models
-from hop_lineage_provider.api.sources import fetch
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.graph.search import Hit, search_lineage
 from hop_lineage_provider.graph.semantic import SemanticLayer
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.semantic import semantic_models
+from hop_lineage_provider.workspace.sources import fetch
+from hop_lineage_provider.workspace.workspace import Workspace
 
 
 class SearchResult(NamedTuple):

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from hop_lineage_provider.api.backends import MODELS
-from hop_lineage_provider.api.ops_access import open_ops
-from hop_lineage_provider.api.page_project import page_project
-from hop_lineage_provider.api.published import read_published
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import HopLineageError, InputError
-from hop_lineage_provider.core.paths import scheme_of
-from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.core.files import scheme_of
+from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.ops.clock import OpsClock
 from hop_lineage_provider.ops.connect import SHORT_WAIT
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
+from hop_lineage_provider.publishing.folder import read_published
+from hop_lineage_provider.web.projects import page_project
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.workspace import Workspace
 
 
 def check_settings(workspace: Workspace) -> str:

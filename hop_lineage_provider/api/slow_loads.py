@@ -8,9 +8,6 @@ from typing import NamedTuple
 import networkx
 
 from hop_lineage_provider.api.load_scope import LoadScope, project_scope
-from hop_lineage_provider.api.ops_access import open_ops
-from hop_lineage_provider.api.sources import joined
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.warning import LineageWarning
@@ -22,6 +19,9 @@ from hop_lineage_provider.ops.slow_check import SlowCheck, check_loads
 from hop_lineage_provider.ops.slow_load import SlowLoad, explain
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
 from hop_lineage_provider.render.alert import Alert
+from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.sources import joined
+from hop_lineage_provider.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,33 @@
 """A view in each of its output formats."""
 
 import json
+from datetime import UTC, datetime
 
-from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.api.views import storable
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.paths import write_atomically
+from hop_lineage_provider.core.files import write_atomically
 from hop_lineage_provider.core.view import View
+from hop_lineage_provider.hop.view_file import view_xml
+from hop_lineage_provider.render.view_html import offline_html
+from hop_lineage_provider.render.view_page import Json, view_page
+from hop_lineage_provider.workspace.sources import backend_to_save
+from hop_lineage_provider.workspace.workspace import Workspace
+
+
+def view_html(workspace: Workspace, view: View) -> str:
+    """One file that works offline, with the view's details and column paths."""
+    graph = page_graph(view, backend_to_save(workspace, view.question))
+    return offline_html({**graph, "madeAt": datetime.now(UTC).isoformat()})
+
+
+def page_graph(view: View, backend: str | None) -> Json:
+    """`backend` is the one that the view's `.hlv` text names."""
+    try:
+        hlv = view_xml(storable(view, backend))
+    except InputError:
+        hlv = None  # XML cannot hold the seed's name. The graph can still be shown.
+    return {**view_page(view), "hlv": hlv}
+
 
 FORMAT_BY_SUFFIX = {
     ".txt": "text",
@@ -39,7 +61,7 @@ def format_view(workspace: Workspace, view: View, output_format: str) -> str:
 
             return view_text(view)
         case "json":
-            from hop_lineage_provider.render.view_json import view_json
+            from hop_lineage_provider.render.view_text import view_json
 
             return json.dumps(view_json(view), indent=2, ensure_ascii=False)
         case "svg":
@@ -47,15 +69,13 @@ def format_view(workspace: Workspace, view: View, output_format: str) -> str:
 
             return view_svg(view)
         case "html":
-            from hop_lineage_provider.api.offline_page import view_html
-
             return view_html(workspace, view)
         case "markdown":
-            from hop_lineage_provider.render.view_markdown import view_markdown
+            from hop_lineage_provider.render.view_text import view_markdown
 
             return view_markdown(view)
         case "mermaid":
-            from hop_lineage_provider.render.view_mermaid import view_mermaid
+            from hop_lineage_provider.render.view_text import view_mermaid
 
             return view_mermaid(view)
     raise InputError("BAD_VALUE", f"{output_format} is not one of: {', '.join(FORMAT_BY_SUFFIX.values())}.")

@@ -4,9 +4,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from hop_lineage_provider.api.backends import MODELS
-from hop_lineage_provider.api.sources import backend_for, fetch
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import HopLineageError, SeedNotFoundError
@@ -14,6 +11,9 @@ from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Question, T
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 from hop_lineage_provider.graph.views import view_of
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.sources import backend_for, fetch
+from hop_lineage_provider.workspace.workspace import Workspace
 
 
 def evaluate_view(

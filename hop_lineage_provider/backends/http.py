@@ -6,22 +6,41 @@ import json
 import logging
 import re
 import ssl
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, unquote, urlencode
 
 import httpx
 import tenacity
 
 from hop_lineage_provider.backends.config import BackendConfig
-from hop_lineage_provider.backends.deadline import within
 from hop_lineage_provider.core.errors import InputError, ServiceError
+from hop_lineage_provider.core.files import load_json
 from hop_lineage_provider.core.redaction import is_secret_name, redact, safe_url
-from hop_lineage_provider.core.text_files import load_json
 from hop_lineage_provider.events.reading import items, text
+
+_Result = TypeVar("_Result")
+
+
+def within(seconds: float, call: Callable[[], _Result]) -> _Result:
+    """Raises TimeoutError when the time is up. The call goes on until the caller closes its connection."""
+    outcome: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # Not an executor's thread: Python waits for those before it exits.
+    threading.Thread(target=run, name="hop-lineage-request", daemon=True).start()
+    return outcome.result(seconds)
+
 
 MAX_REPLY_BYTES = 256 * 1024 * 1024
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})

@@ -2,7 +2,6 @@
 
 import click
 
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.cli.options import (
     format_options,
     no_ops_option,
@@ -12,6 +11,7 @@ from hop_lineage_provider.cli.options import (
 )
 from hop_lineage_provider.cli.output import emit, report
 from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.workspace.settings import Settings
 
 
 @click.command()

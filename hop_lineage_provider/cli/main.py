@@ -10,24 +10,17 @@ from typing import Any, NoReturn
 import click
 
 from hop_lineage_provider import __version__
-from hop_lineage_provider.cli.output import printable
-from hop_lineage_provider.cli.progress_bar import progress_bar
+from hop_lineage_provider.cli.output import printable, progress_bar
 from hop_lineage_provider.core.errors import InputError, as_product_error
 
-_COMMANDS = (
-    "export",
-    "view",
-    "check",
-    "trace",
-    "impact",
-    "diff",
-    "search",
-    "backends",
-    "ops",
-    "serve",
-    "doctor",
-    "demo",
-)
+#: Each with its module, in the order that the help shows.
+_COMMANDS = {
+    "export": "export",
+    **dict.fromkeys(("view", "trace", "impact", "search"), "questions"),
+    **dict.fromkeys(("check", "diff"), "gates"),
+    "ops": "ops",
+    **dict.fromkeys(("backends", "serve", "doctor", "demo"), "setup"),
+}
 # As a shell reports SIGINT and SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -39,7 +32,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"{__package__}.{cmd_name}"), cmd_name)
+        module = importlib.import_module(f"{__package__}.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

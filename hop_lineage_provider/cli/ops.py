@@ -5,10 +5,10 @@ from typing import Literal
 
 import click
 
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.cli.options import format_options, from_here, open_workspace, settings_options
 from hop_lineage_provider.cli.output import emit, report
 from hop_lineage_provider.core.errors import GateError, HopLineageError
+from hop_lineage_provider.workspace.settings import Settings
 
 _STATUS_BY_CODE = {"OPS_NO_DATABASE": "NO_DATABASE", "OPS_NO_RUNS": "NO_RUNS"}
 
@@ -70,7 +70,7 @@ def slow(
     from hop_lineage_provider.api.load_scope import view_scope
     from hop_lineage_provider.api.slow_loads import find_slow_loads
     from hop_lineage_provider.ops.rule import SlowRule
-    from hop_lineage_provider.render.alert_check import check_text
+    from hop_lineage_provider.render.alert import check_text
 
     rule = SlowRule(
         factor=factor, min_duration=min_duration, min_samples=min_samples, baseline=baseline, limits=limits
@@ -98,8 +98,8 @@ def slow(
 @format_options("markdown", "html")
 def overview(settings: Settings, wave: str | None, output_format: str, output: str | None) -> None:
     """Show what a wave loaded, when, and how long it took."""
-    from hop_lineage_provider.api.wave_report import report_wave
-    from hop_lineage_provider.render.wave_formats import WAVE_FORMATS
+    from hop_lineage_provider.api.load_times import report_wave
+    from hop_lineage_provider.render.wave import WAVE_FORMATS
 
     found = report_wave(open_workspace(settings), wave)
     report(found.warnings)
@@ -153,7 +153,7 @@ def ddl(
 ) -> None:
     """Print the OPS tables' CREATE statements and the indexes that we suggest. Nothing is run."""
     from hop_lineage_provider.ops.connect import parse_url
-    from hop_lineage_provider.ops.ddl import ddl_statements
+    from hop_lineage_provider.ops.schema import ddl_statements
 
     dialect = dialect or (
         parse_url(settings.ops_url).get_backend_name() if settings.ops_url else "postgresql"

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.files import scheme_of
+from hop_lineage_provider.workspace.settings import Settings
 
 if TYPE_CHECKING:
-    from hop_lineage_provider.api.workspace import Workspace
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -134,9 +134,9 @@ def format_options(*more: str) -> Decorator:
 
 def open_workspace(settings: Settings, near: str | None = None) -> Workspace:
     """Without --project, the nearest one above the file `near`, else above the working directory."""
-    from hop_lineage_provider.api.backends import require_defined
-    from hop_lineage_provider.api.workspace import Workspace
-    from hop_lineage_provider.hop.layout import find_home
+    from hop_lineage_provider.hop.project.layout import find_home
+    from hop_lineage_provider.workspace.backends import require_defined
+    from hop_lineage_provider.workspace.workspace import Workspace
 
     if settings.home is None and not settings.environment:
         above_file = find_home(Path(near).parent) if near and os.path.isfile(near) else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.files import AnyPath
 
 Stamps = dict[str, object]
 

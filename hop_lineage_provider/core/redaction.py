@@ -9,11 +9,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hop_lineage_provider.core.dataset import Dataset
-from hop_lineage_provider.core.jdbc import LOCATING_OPTIONS
 from hop_lineage_provider.core.job import Job
 
 if TYPE_CHECKING:
     from sqlglot.tokenizer_core import Token
+
+#: The options that say where the data is, in lower case. None of them holds a secret.
+LOCATING_OPTIONS = frozenset(
+    {"servername", "portnumber", "instance", "instancename", "warehouse", "projectid"}
+    | {"databasename", "database", "db", "currentschema", "schema", "searchpath"}
+)
 
 _MASK = "***"
 _ORACLE_LOGIN = re.compile(r"^(jdbc:oracle:\w+:).*@", re.IGNORECASE)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from hop_lineage_provider.core.dataset import Dataset, Location
-from hop_lineage_provider.core.jdbc import parse_jdbc
 from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, dataset_key
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.jdbc import parse_jdbc
 
 if TYPE_CHECKING:
     from hop_lineage_provider.lineage.databases import Database, Databases

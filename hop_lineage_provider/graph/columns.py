@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hop_lineage_provider.core.counting import counted
 from hop_lineage_provider.core.dataset import Column, Dataset
 from hop_lineage_provider.core.errors import SeedNotFoundError
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
@@ -14,9 +13,8 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.graph.consumers import Step, consumers_of
-from hop_lineage_provider.graph.doubts import loaded_elsewhere, no_column_lineage
-from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.core.wording import counted
+from hop_lineage_provider.graph.index import Step, consumers_of, index_of, loaded_elsewhere, no_column_lineage
 from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
 from hop_lineage_provider.core.dataset import Dataset
-from hop_lineage_provider.core.job import ColumnEdge, Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.warning import LineageWarning
@@ -149,3 +149,38 @@ _INDEXES: WeakKeyDictionary[Lineage, Index] = WeakKeyDictionary()
 
 def index_of(lineage: Lineage) -> Index:
     return _INDEXES.get(lineage) or _INDEXES.setdefault(lineage, Index(lineage))
+
+
+class Step(NamedTuple):
+    """A column edge between two named columns. One that decides rows is a step to each output column."""
+
+    source: ColumnRef
+    target: ColumnRef
+    flow: Flow
+    job: NodeKey
+    expression: str | None = None
+
+
+class Consumer(NamedTuple):
+    job: Job
+    #: Empty if the load only names the column, and would fail without it.
+    edges: list[ColumnEdge]
+
+
+def consumers_of(lineage: Lineage, column: ColumnRef) -> list[Consumer]:
+    """The loads that need the column. One that does not say which columns it uses is not among them."""
+    uses = index_of(lineage).uses_of(column.dataset).get(column.column, {})
+    return [Consumer(lineage.jobs[key], edges) for key, edges in uses.items()]
+
+
+def loaded_elsewhere(lineage: Lineage, key: NodeKey) -> tuple[LineageWarning, ...]:
+    home = lineage.datasets[key].elsewhere if key in lineage.datasets else None
+    if home is None or key in lineage.producers:
+        return ()
+    message = f"{key.name} is loaded by {home.model_file}, outside these models; its inputs are missing."
+    return (LineageWarning("LOADED_ELSEWHERE", message, home.model_file, key.name),)
+
+
+def no_column_lineage(job: Job) -> LineageWarning:
+    message = f"The job {job.key.name} does not say which columns it uses, so column paths stop there."
+    return LineageWarning("NO_COLUMN_LINEAGE", message, table=job.key.name)

@@ -17,8 +17,7 @@ from hop_lineage_provider.core.semantic import (
     SemanticModels,
 )
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.graph.consumers import Step
-from hop_lineage_provider.graph.index import index_of, stated_schema
+from hop_lineage_provider.graph.index import Step, index_of, stated_schema
 
 
 class SemanticItem(NamedTuple):

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from airflow.sdk import BaseHook
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from hop_lineage_provider.api.outside import Outside
 from hop_lineage_provider.core.errors import HopLineageError, InputError
-from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.files import AnyPath
+from hop_lineage_provider.workspace.settings import Outside
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
@@ -52,9 +52,9 @@ class LineageBackendHook(BaseHook):
         self.backend_conn_id = backend_conn_id
 
     def get_conn(self) -> Backend:
-        from hop_lineage_provider.api.backends import configured
-        from hop_lineage_provider.api.settings import Settings
-        from hop_lineage_provider.api.workspace import Workspace
+        from hop_lineage_provider.workspace.backends import configured
+        from hop_lineage_provider.workspace.settings import Settings
+        from hop_lineage_provider.workspace.workspace import Workspace
 
         outside = AirflowOutside()
         config = _config_of(outside.required(self.backend_conn_id))

@@ -8,7 +8,7 @@ from airflow.sdk import Connection
 from airflow.sdk.io import get_fs, has_fs
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.paths import AnyPath, to_path
+from hop_lineage_provider.core.files import AnyPath, to_path
 
 _WITH_CONNECTION = re.compile(r"(?P<scheme>\w+)://(?P<conn_id>[\w.-]+)@(?P<rest>(?P<bucket>[^/]*).*)")
 _PROVIDERS = {"s3": "amazon", "s3a": "amazon", "gs": "google", "gcs": "google"}

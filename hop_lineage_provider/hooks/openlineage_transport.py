@@ -13,10 +13,9 @@ from openlineage.client import event_v2
 from openlineage.client.transport import get_default_factory
 
 from hop_lineage_provider.backends.config import DEFAULT_TIMEOUT
-from hop_lineage_provider.backends.deadline import within
-from hop_lineage_provider.backends.http import HttpError, Reply
+from hop_lineage_provider.backends.http import HttpError, Reply, within
 from hop_lineage_provider.backends.marquez.names import storable
-from hop_lineage_provider.backends.receiver_events import for_catalogue
+from hop_lineage_provider.backends.receiver import for_catalogue
 from hop_lineage_provider.backends.transport import Transport
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.warning import LineageWarning

@@ -14,7 +14,7 @@ from hop_lineage_provider.core.errors import HopLineageError, InputError
 if TYPE_CHECKING:
     from airflow.sdk import Connection
 
-    from hop_lineage_provider.api.workspace import Workspace
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 _DIALECTS = {"postgres": "postgresql", "postgresql": "postgresql", "mariadb": "mysql"}
 # The extra fields that a driver takes under the same name.
@@ -55,12 +55,12 @@ class HopOpsHook(BaseHook):
 
     def overview(self, wave: str | None = None) -> dict[str, Any]:
         """What `ops report --format json` prints, by default for the latest wave."""
-        from hop_lineage_provider.api.wave_report import report_wave
+        from hop_lineage_provider.api.load_times import report_wave
 
         return report_wave(self._workspace(), wave).to_json()
 
     def test_connection(self) -> tuple[bool, str]:
-        from hop_lineage_provider.api.ops_access import open_ops
+        from hop_lineage_provider.workspace.ops import open_ops
 
         try:
             with open_ops(self._workspace()) as database:
@@ -69,9 +69,9 @@ class HopOpsHook(BaseHook):
             return False, str(error)
 
     def _workspace(self) -> Workspace:
-        from hop_lineage_provider.api.settings import Settings
-        from hop_lineage_provider.api.workspace import Workspace
         from hop_lineage_provider.hooks.project import HopProjectHook
+        from hop_lineage_provider.workspace.settings import Settings
+        from hop_lineage_provider.workspace.workspace import Workspace
 
         try:
             connection = self.get_connection(self.conn_id)

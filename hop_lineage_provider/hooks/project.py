@@ -13,16 +13,16 @@ from airflow.sdk import BaseHook, Variable, conf, get_current_context
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.core.errors import InputError, as_product_error
-from hop_lineage_provider.core.paths import scheme_of
+from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.redaction import is_secret_name
+from hop_lineage_provider.workspace.settings import Settings
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
 
-    from hop_lineage_provider.api.outside import Outside
-    from hop_lineage_provider.api.workspace import Workspace
+    from hop_lineage_provider.workspace.settings import Outside
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 _TEXT_FIELDS = (
     "hop_config",
@@ -90,7 +90,7 @@ class HopProjectHook(BaseHook):
 
     def workspace(self, *, ops: bool = True, **overrides: Any) -> Workspace:
         """What the functions of `hop_lineage_provider.api` work on. The arguments are those of `settings`."""
-        from hop_lineage_provider.api.workspace import Workspace
+        from hop_lineage_provider.workspace.workspace import Workspace
 
         return Workspace(self.settings(ops=ops, **overrides), self.outside())
 

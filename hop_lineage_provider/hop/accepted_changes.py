@@ -6,8 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from hop_lineage_provider.core.errors import FileError
-from hop_lineage_provider.core.paths import AnyPath
-from hop_lineage_provider.core.text_files import read_text
+from hop_lineage_provider.core.files import AnyPath, read_text
 from hop_lineage_provider.hop.json_object import JsonObject
 
 ACCEPTED_FILE = "lineage-accepted.toml"

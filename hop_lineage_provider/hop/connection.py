@@ -5,11 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from hop_lineage_provider.core.jdbc import LOCATING_OPTIONS, build_jdbc, with_options
-from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.redaction import LOCATING_OPTIONS, safe_url
+from hop_lineage_provider.hop.jdbc import build_jdbc, with_options
 from hop_lineage_provider.hop.json_object import JsonObject, variant_of
-from hop_lineage_provider.hop.passwords import decode_password
-from hop_lineage_provider.hop.variables import Variables, first_unresolved
+from hop_lineage_provider.hop.variables import Variables, decode_password, first_unresolved
 from hop_lineage_provider.hop.xml_object import is_true
 
 # Hop quotes a name that has one of these.

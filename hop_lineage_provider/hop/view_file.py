@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from lxml import etree
 
 from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.names import Layer, job_name
-from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.core.question import (
     DEFAULT_DEPTH,
     DatasetSeed,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from hop_lineage_provider.core.dataset import Location
-from hop_lineage_provider.core.jdbc import parse_jdbc
-from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.jdbc import parse_jdbc
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.lineage.relation import Address
 from hop_lineage_provider.lineage.sql.parsing import TableName, dialect_of
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import tracked
-from hop_lineage_provider.hop.model_files import ModelFiles, Selection
+from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.lineage.fragments import Draft
-from hop_lineage_provider.lineage.index import ModelIndex
 from hop_lineage_provider.lineage.linking import LinkedJob, link
-from hop_lineage_provider.lineage.resolver import TableJob
-from hop_lineage_provider.lineage.units import BuiltFeed, Scheduler, Unit, UnitResult
+from hop_lineage_provider.lineage.models.index import ModelIndex
+from hop_lineage_provider.lineage.models.resolver import TableJob
+from hop_lineage_provider.lineage.models.units import BuiltFeed, Scheduler, Unit, UnitResult
 
 #: A change that is still spreading after this many rounds is cheaper to derive from nothing.
 _MAX_ROUNDS = 4

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from airflow.sdk import Variable
 
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.ops.alert_ledger import StateFile, StateStore
+from hop_lineage_provider.workspace.workspace import Workspace
 
 # A Variable's name has room for 250 characters, and a file's for 255.
 _LONGEST_TASK_NAME = 200

@@ -51,8 +51,8 @@ class LoadOverviewOperator(HopLineageOperator):
         self.workflow = workflow
 
     def run_on(self, hook: HopProjectHook, context: Context) -> dict[str, Any]:
-        from hop_lineage_provider.api.wave_report import report_wave, save_report
-        from hop_lineage_provider.render.wave_formats import wave_text
+        from hop_lineage_provider.api.load_times import report_wave, save_report
+        from hop_lineage_provider.render.wave import wave_text
 
         workspace = hook.workspace(group=self.group)
         wave = report_wave(workspace, chosen_wave(context, self.wave, self.load_task, self.workflow))

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from hop_lineage_provider.api.slow_loads import SlowLoads
-    from hop_lineage_provider.api.workspace import Workspace
     from hop_lineage_provider.hooks.project import HopProjectHook
     from hop_lineage_provider.ops.slow_load import SlowLoad
     from hop_lineage_provider.render.alert import Alert
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 Notifier = Callable[["Context"], object]
 
@@ -98,8 +98,7 @@ class SlowLoadAlertOperator(HopLineageOperator):
         from hop_lineage_provider.api.slow_loads import deliver_alerts
         from hop_lineage_provider.operators.alert_state import state_store
         from hop_lineage_provider.ops.alert_ledger import AlertLedger
-        from hop_lineage_provider.render.alert import headline
-        from hop_lineage_provider.render.alert_check import check_text
+        from hop_lineage_provider.render.alert import check_text, headline
 
         one_of("on_slow", self.on_slow, "fail", "warn")
         channels = self._channels(context)
@@ -173,7 +172,7 @@ class SlowLoadAlertOperator(HopLineageOperator):
         }
 
     def _environment(self, workspace: Workspace) -> str:
-        from hop_lineage_provider.api.project_facts import environment_name
+        from hop_lineage_provider.publishing.folder import environment_name
 
         names = filter(None, (workspace.project.key, environment_name(workspace)))
         return f"{self.hop_conn_id} ({', '.join(names)})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from hop_lineage_provider.core.paths import AnyPath, write_atomically
+from hop_lineage_provider.core.files import AnyPath, write_atomically
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.slow_load import SlowLoad
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.collecting import seldom_collecting
-from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.queries import WINDOW
 from hop_lineage_provider.ops.records import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.hop.project import Project
-from hop_lineage_provider.ops.jdbc import connection_url
+from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.ops.connect import connection_url
 
 
 class NoOpsDatabaseError(InputError):

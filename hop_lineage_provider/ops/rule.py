@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Literal
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.load_time import LoadState, LoadTime
+from hop_lineage_provider.core.view import LoadState, LoadTime
 from hop_lineage_provider.ops.history import TableHistory
 from hop_lineage_provider.ops.queries import WINDOW
 from hop_lineage_provider.ops.records import TableLoad, TableRef

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.collecting import seldom_collecting
-from hop_lineage_provider.core.load_time import LoadState
+from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import History, read_history

@@ -6,10 +6,10 @@ from contextlib import closing
 from datetime import datetime
 
 from hop_lineage_provider.ops.database import OpsDatabase
-from hop_lineage_provider.ops.ddl import ddl_statements
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.queries import INSIGHT_COLUMNS, PIPELINE_COLUMNS, RUN_COLUMNS, STEP_COLUMNS
 from hop_lineage_provider.ops.records import Run, Step, TableRef
+from hop_lineage_provider.ops.schema import ddl_statements
 
 _FORMAT_VERSION = 1
 

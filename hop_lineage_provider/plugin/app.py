@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from airflow.configuration import conf
 from fastapi import FastAPI
 
-from hop_lineage_provider.api.page_project import PageProject, page_project
-from hop_lineage_provider.api.workspace_cache import WorkspaceCache
 from hop_lineage_provider.core.errors import HopLineageError
 from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.plugin.dag_uses import uses_of
 from hop_lineage_provider.plugin.rights import logged_in_caller, offer_rows_permission
 from hop_lineage_provider.web.app import create_app
 from hop_lineage_provider.web.host import DagUse
+from hop_lineage_provider.web.projects import PageProject, page_project
+from hop_lineage_provider.workspace.cache import WorkspaceCache
 
 _SECTION = "hop_lineage"
 _log = logging.getLogger(__name__)

@@ -4,9 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
-from hop_lineage_provider.core.load_time import LoadState, LoadTime
 from hop_lineage_provider.core.names import Layer
-from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.core.view import LoadState, LoadTime, ViewNode
 
 LAYER_NAMES = {
     Layer.SOURCE: "Sources",

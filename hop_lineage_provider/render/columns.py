@@ -6,16 +6,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from hop_lineage_provider.core.counting import counted
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
+from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.core.wording import counted
 from hop_lineage_provider.graph.columns import ColumnPath, column_of
-from hop_lineage_provider.graph.consumers import Step
 from hop_lineage_provider.graph.impact import Affected, AffectedItem, Impact
+from hop_lineage_provider.graph.index import Step
 from hop_lineage_provider.graph.semantic import SemanticItem
-from hop_lineage_provider.render.text_tree import one_line, tree_lines
+from hop_lineage_provider.render.cards import icon_of
+from hop_lineage_provider.render.text import one_line, tree_lines
+from hop_lineage_provider.render.view_page import Json, target_of
 
 _INCOMPLETE = "This answer may be incomplete: see the warnings."
 _NOT_LOADED = {"EXTERNAL_READ": "loaded outside Hop", "DESIGN_ONLY": "a design only"}
@@ -235,3 +238,36 @@ def _cell(value: object) -> object:
         return str(value).lower()
     # A spreadsheet would run it as a formula.
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_MARKS) else value
+
+
+def impact_page(impact: Impact) -> Json:
+    tables: dict[NodeKey, list[Affected]] = {}
+    for one in impact.affected:
+        tables.setdefault(one.dataset, []).append(one)
+    untraced = untraced_tables(impact)
+    return {
+        "tables": [
+            _table(impact, key, found) | {"traced": key not in untraced} for key, found in tables.items()
+        ],
+        "semantic": [
+            {"kind": item.kind, "name": item.full_name, "file": item.file, "direct": direct}
+            for item, _, direct in impact.semantic
+        ],
+        "warnings": [warning.to_json() for warning in impact.warnings],
+    }
+
+
+def _table(impact: Impact, key: NodeKey, found: list[Affected]) -> Json:
+    lineage = impact.lineage
+    node = ViewNode(key, found[0].layer, lineage.job_of(key), lineage.datasets[key])
+    whole = next((one for one in found if one.column is None), None) if impact.column else None
+    return {
+        "id": key.id,
+        "name": key.name,
+        "layer": node.layer,
+        "icon": icon_of(node),
+        "direct": any(one.direct for one in found),
+        "columns": [one.column for one in found if one.column and one.direct],
+        "whole": whole and why_whole(impact, whole),
+        "target": target_of(node),
+    }

@@ -3,10 +3,9 @@
 import json
 from collections import Counter
 
-from hop_lineage_provider.graph.changes import Change, Drift, Severity
+from hop_lineage_provider.graph.drift.changes import Change, Drift, Severity
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE
-from hop_lineage_provider.render.markdown_text import markdown_text
-from hop_lineage_provider.render.text_tree import one_line
+from hop_lineage_provider.render.text import markdown_text, one_line
 
 _HOW_TO_ACCEPT = f"If a break is intended, add it to {ACCEPTED_FILE} in the project:"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hop_lineage_provider.graph.search import Hit
-from hop_lineage_provider.render.text_tree import one_line, tree_lines
+from hop_lineage_provider.render.text import one_line, tree_lines
 
 
 def search_json(hits: Sequence[Hit]) -> list[dict[str, Any]]:

@@ -20,8 +20,8 @@ from hop_lineage_provider.sensors.deferral import defer_to, poke_once
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from hop_lineage_provider.api.workspace import Workspace
     from hop_lineage_provider.ops.freshness import AwaitedTables
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 
 class UpstreamFreshnessSensor(BaseSensorOperator):
@@ -71,7 +71,7 @@ class UpstreamFreshnessSensor(BaseSensorOperator):
 
     def poke(self, context: Context) -> PokeReturnValue:
         from hop_lineage_provider.api.freshness import freshness_of
-        from hop_lineage_provider.api.ops_access import ops_location
+        from hop_lineage_provider.workspace.ops import ops_location
 
         with airflow_errors():
             found = freshness_of(ops_location(self._workspace), self._awaited, self._since(context))

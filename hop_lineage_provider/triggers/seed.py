@@ -21,7 +21,7 @@ def look_for_seeds(
 ) -> dict[str, Any]:
     """Reads the project and the backend anew. Gives `found`, `text` and `summary`."""
     from hop_lineage_provider.api.check import check_seeds
-    from hop_lineage_provider.api.workspace import Workspace
+    from hop_lineage_provider.workspace.workspace import Workspace
 
     hook = HopProjectHook(hop_conn_id)
     settings = hook.settings(ops=False, source=source, group=group)

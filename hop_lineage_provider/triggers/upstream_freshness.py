@@ -78,8 +78,8 @@ class UpstreamFreshnessTrigger(BaseTrigger):
             return {"outcome": outcome, "code": error.code, "text": error.message}
 
     def _locate(self) -> OpsLocation:
-        from hop_lineage_provider.api.ops_access import ops_location
-        from hop_lineage_provider.api.workspace import Workspace
+        from hop_lineage_provider.workspace.ops import ops_location
+        from hop_lineage_provider.workspace.workspace import Workspace
 
         hook = HopProjectHook(self.hop_conn_id)
         return ops_location(Workspace(replace(hook.settings(), home=self.home), hook.outside()))

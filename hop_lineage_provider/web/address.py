@@ -6,10 +6,10 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hop_lineage_provider.api.definitions import DefinitionKind
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
+from hop_lineage_provider.publishing.definitions import DefinitionKind
 
 _SEEDS = ("table", "dataset", "job")
 _OVERRIDES = ("direction", "depth", "jobs", "layers", "open")

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 from hop_lineage_provider.core.errors import SeedNotFoundError, as_product_error
-from hop_lineage_provider.core.text_files import well_formed
+from hop_lineage_provider.core.files import well_formed
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.render.view_html import SHELL, page_file
 from hop_lineage_provider.render.view_page import Json

@@ -1,18 +1,18 @@
 """A view's graph, and what there is to know about one of its nodes."""
 
-from hop_lineage_provider.api.backends import MODELS
 from hop_lineage_provider.api.load_times import load_steps, recent_runs
-from hop_lineage_provider.api.offline_page import page_graph
-from hop_lineage_provider.api.revision import git_link
-from hop_lineage_provider.api.row_preview import PreviewTable, read_rows
+from hop_lineage_provider.api.view_formats import page_graph
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.question import DatasetSeed
 from hop_lineage_provider.core.view import View, ViewNode
-from hop_lineage_provider.render.impact_page import impact_page
+from hop_lineage_provider.render.columns import impact_page
 from hop_lineage_provider.render.picture import MAX_NODES, cut_to
 from hop_lineage_provider.render.view_page import Json
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
+from hop_lineage_provider.web.row_preview import PreviewTable, read_rows
 from hop_lineage_provider.web.visit import Visit
+from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.git import git_link
 
 _VIEWS_KEPT = 16
 

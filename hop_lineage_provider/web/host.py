@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from hop_lineage_provider.api.page_project import PageProject
+from hop_lineage_provider.web.projects import PageProject
 
 
 class Caller(Protocol):

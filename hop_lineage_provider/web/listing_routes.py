@@ -1,13 +1,12 @@
 """What there is to look at: views, tables, search hits and waves."""
 
-from hop_lineage_provider.api.page_project import PageProject
-from hop_lineage_provider.api.page_search import find_hits, tables_of, unread_files
-from hop_lineage_provider.api.page_wave import wave_of_project
 from hop_lineage_provider.core.errors import HopLineageError, as_product_error
 from hop_lineage_provider.core.question import TableSeed
 from hop_lineage_provider.render.cards import LAYER_NAMES
 from hop_lineage_provider.render.view_page import Json
+from hop_lineage_provider.web.listings import find_hits, tables_of, unread_files, wave_of_project
 from hop_lineage_provider.web.problems import problem_of
+from hop_lineage_provider.web.projects import PageProject
 from hop_lineage_provider.web.visit import Visit, saved_question
 
 _HITS_SHOWN = 50

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from fastapi import FastAPI
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from hop_lineage_provider.api.page_project import PageProject, page_project
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace_cache import WorkspaceCache
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.web.app import create_app
 from hop_lineage_provider.web.host import DagUse
+from hop_lineage_provider.web.projects import PageProject, page_project
+from hop_lineage_provider.workspace.cache import WorkspaceCache
+from hop_lineage_provider.workspace.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from hop_lineage_provider.api.page_project import PageProject
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.web.address import Address
 from hop_lineage_provider.web.host import Caller, DagUse, Host
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
+from hop_lineage_provider.web.projects import PageProject
 
 
 class Asked(NamedTuple):

@@ -18,10 +18,10 @@ from hop_lineage_provider.api import (
     find_impact,
     trace_column,
 )
-from hop_lineage_provider.api.sources import joined
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.graph.impact import column_impact
 from hop_lineage_provider.web.local import local_app
+from hop_lineage_provider.workspace.sources import joined
 from tests.support.command import hop_lineage
 from tests.support.projects import SmallProject, business_table, dimension, hub, satellite, workspace_of
 from tests.support.samples import (

@@ -7,15 +7,15 @@ from hop_lineage_provider.api.export import export_lineage
 from hop_lineage_provider.api.load_times import (
     load_steps,
     recent_runs,
+    report_wave,
     snapshot_load_history,
     stamp_load_times,
 )
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.views import evaluate_view
-from hop_lineage_provider.api.wave_report import report_wave
-from hop_lineage_provider.api.workspace import Workspace
-from hop_lineage_provider.core.load_time import LoadState
 from hop_lineage_provider.core.question import Question, TableSeed
+from hop_lineage_provider.core.view import LoadState
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.load_history import add_night, bikes_with
 from tests.support.ops_rows import Failed, sqlite_ops
 from tests.support.samples import REFERENCE, RETAIL, RETAIL_ENVIRONMENT, needs_retail

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.catalogues import StandInDataHub, StandInOpenMetadata
 from tests.support.exports import add_backend, export
 from tests.support.http_server import serving

@@ -7,11 +7,11 @@ import pytest
 
 from hop_lineage_provider.api.check import check_seeds
 from hop_lineage_provider.api.columns import find_impact, trace_column
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, TableSeed
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support import atlas, entropy_data
 from tests.support.exports import add_backend, arrows, export, exported, saved_view, shape, unique, view
 from tests.support.http_server import serving

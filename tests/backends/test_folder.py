@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 
 from hop_lineage_provider.api.check import check_seeds
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends import folder as folder_module
-from hop_lineage_provider.backends.folder import FolderBackend
+from hop_lineage_provider.backends.folder.backend import FolderBackend
 from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import TableSeed
 from hop_lineage_provider.events.batches import batch_events
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.exports import arrows, event, export, exported, folder_of, summary_of, unique, view
 from tests.support.http_server import serving
 from tests.support.projects import codes_of, hub, satellite, write
@@ -143,8 +143,8 @@ def test_the_summary_tells_what_the_servers_said(small, out):
 _DYING_EXPORT = """
 import os, shutil, sys
 from hop_lineage_provider.api.export import export_lineage
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 home, out = sys.argv[1:]
 workspace = Workspace(Settings(home=home))
 workspace.lineage()
@@ -319,8 +319,8 @@ def test_on_s3_another_workers_export_is_seen_at_once(s3_server, small):
 def test_an_airflow_connection_gives_the_credentials_for_target_project_and_publication(
     s3_server, small, monkeypatch
 ):
-    from hop_lineage_provider.api.published import read_published
     from hop_lineage_provider.hooks import HopProjectHook
+    from hop_lineage_provider.publishing.folder import read_published
     from tests.support.airflow import project_connection
 
     prefix = f"{BUCKET}/{unique('airflow')}"

@@ -5,11 +5,11 @@ import pytest
 
 from hop_lineage_provider.api.check import check_seeds
 from hop_lineage_provider.api.columns import trace_column
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, TableSeed
 from hop_lineage_provider.events.batches import batch_events
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.exports import add_backend, arrows, dataset, event, export, exported, shape, unique, view
 from tests.support.http_server import serving
 from tests.support.marquez import StandInMarquez, marquez

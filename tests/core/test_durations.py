@@ -1,6 +1,6 @@
 import pytest
 
-from hop_lineage_provider.core.durations import badge_duration, report_duration
+from hop_lineage_provider.core.wording import badge_duration, report_duration
 
 
 @pytest.mark.parametrize(

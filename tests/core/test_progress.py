@@ -22,7 +22,7 @@ def test_quick_work_is_never_heard_of():
 
 def test_the_bar_shows_in_a_terminal_and_nowhere_else():
     script = (
-        "import time; from hop_lineage_provider.cli.progress_bar import progress_bar\n"
+        "import time; from hop_lineage_provider.cli.output import progress_bar\n"
         "from hop_lineage_provider.core.progress import tracked\n"
         "with progress_bar(): [time.sleep(0.3) for _ in tracked(range(4), 'Reading models')]"
     )

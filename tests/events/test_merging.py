@@ -5,13 +5,13 @@ import random
 import pytest
 
 from hop_lineage_provider.api.columns import find_impact, trace_column
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.core.question import DatasetSeed
 from hop_lineage_provider.events.merging import lineage_of, read_event
 from hop_lineage_provider.events.reading import read_time
 from hop_lineage_provider.render.view_svg import view_svg
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.exports import arrows, dataset, event, folder_of, view
 from tests.support.projects import codes_of
 

@@ -4,10 +4,10 @@ import httpx
 import pytest
 
 from hop_lineage_provider.api.columns import find_impact, trace_column
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.errors import SeedNotFoundError
 from hop_lineage_provider.core.question import Direction, JobSeed
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.exports import arrows, dataset, event, folder_of, view
 from tests.support.http_server import serving
 from tests.support.marquez import StandInMarquez

@@ -1,11 +1,10 @@
 from itertools import pairwise
 
 from hop_lineage_provider.core.job import Job
-from hop_lineage_provider.core.load_time import LoadState, LoadTime
 from hop_lineage_provider.core.names import Layer, dataset_key, job_key
 from hop_lineage_provider.core.question import DatasetSeed, Direction, Question
-from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
-from hop_lineage_provider.graph.critical_path import critical_path
+from hop_lineage_provider.core.view import LoadState, LoadTime, View, ViewEdge, ViewNode
+from hop_lineage_provider.graph.views import critical_path
 
 
 def path(chains, times, seed, direction=Direction.UPSTREAM):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.paths import to_path
+from hop_lineage_provider.core.files import to_path
 from hop_lineage_provider.hooks import HopProjectHook, object_stores
 from tests.support.airflow import project_connection
 from tests.support.command import hop_lineage

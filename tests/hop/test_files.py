@@ -3,9 +3,9 @@
 import pytest
 
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError
+from hop_lineage_provider.core.files import read_json_object
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, TableSeed
-from hop_lineage_provider.core.text_files import read_json_object
 from hop_lineage_provider.hop.accepted_changes import read_accepted
 from hop_lineage_provider.hop.variables import Variables
 from hop_lineage_provider.hop.view_file import read_view, view_xml

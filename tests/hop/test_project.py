@@ -3,7 +3,7 @@ import pytest
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.hop.connection import Connection
-from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.variables import Variables
 from tests.support.projects import SmallProject, codes_of, write
 

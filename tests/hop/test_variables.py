@@ -1,8 +1,7 @@
 import pytest
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.hop.passwords import decode_password
-from hop_lineage_provider.hop.variables import Variables
+from hop_lineage_provider.hop.variables import Variables, decode_password
 
 VALUES = Variables(
     {"A": "a", "EMPTY": "", "UNIX": "${A}", "WINDOWS": "%%A%%", "LOOP": "${LOOP}", "#{vault:db:pw}": "s"}

@@ -4,9 +4,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from hop_lineage_provider.api import check_seeds, find_impact, trace_column
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.core.errors import BrokenFilesError, InputError
 from hop_lineage_provider.web.local import local_app
+from hop_lineage_provider.workspace.settings import Settings
 from tests.support.command import hop_lineage
 from tests.support.projects import (
     SmallProject,

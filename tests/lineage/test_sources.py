@@ -3,8 +3,8 @@
 import pytest
 
 from hop_lineage_provider.api import export_lineage, find_impact
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace_cache import WorkspaceCache
+from hop_lineage_provider.workspace.cache import WorkspaceCache
+from hop_lineage_provider.workspace.settings import Settings
 from tests.support.projects import (
     SmallProject,
     business_table,

@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.samples import CITY_BIKES, TABLE_TYPES
 
 EXPECTED = json.loads((TABLE_TYPES / "expected.json").read_text(encoding="utf-8"))

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from hop_lineage_provider.hop.metadata_objects import MacroLibrary
-from hop_lineage_provider.lineage import template_worker, templates
+from hop_lineage_provider.hop.project.metadata import MacroLibrary
+from hop_lineage_provider.lineage.sql import template_worker, templates
 
 MACROS = (
     "{% macro cents(x) %}{{ twice(x) }} / 100{% endmacro %}",

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hop_lineage_provider.api import export_lineage
-from hop_lineage_provider.hop.metadata import GROUP
+from hop_lineage_provider.hop.project.metadata import GROUP
 from tests.support.airflow import live_airflow, project_connection
 from tests.support.projects import edit, workspace_of, write
 from tests.support.samples import CITY_BIKES, ROOT, writable_copy

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
-from hop_lineage_provider.core.load_time import LoadState
+from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.records import TableRef
 from hop_lineage_provider.ops.rule import SlowRule

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.ops.database import open_database
 from hop_lineage_provider.ops.location import NoOpsDatabaseError, profile_location
 from tests.support.ops_rows import OpsRows

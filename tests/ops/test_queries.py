@@ -4,9 +4,8 @@ import pytest
 import sqlalchemy as sa
 import sqlglot
 
-from hop_lineage_provider.ops.ddl import ddl_statements
 from hop_lineage_provider.ops.queries import Queries
-from hop_lineage_provider.ops.schema import ops_tables
+from hop_lineage_provider.ops.schema import ddl_statements, ops_tables
 from tests.support.ops_rows import FIRST_NIGHT
 
 ALL_COLUMNS = {table.name: table.c.keys() for table in ops_tables().tables.values()}

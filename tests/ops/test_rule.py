@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.load_time import LoadState
+from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.records import TableRef
 from hop_lineage_provider.ops.rule import SlowRule

@@ -6,13 +6,12 @@ import pytest
 from lxml import etree, html
 from markdown_it import MarkdownIt
 
-from hop_lineage_provider.core.load_time import LoadState, LoadTime
+from hop_lineage_provider.core.view import LoadState, LoadTime
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.render.view_html import offline_html
-from hop_lineage_provider.render.view_markdown import view_markdown
-from hop_lineage_provider.render.view_mermaid import view_mermaid
 from hop_lineage_provider.render.view_page import view_page
 from hop_lineage_provider.render.view_svg import view_svg
+from hop_lineage_provider.render.view_text import view_markdown, view_mermaid
 from tests.support.views import table, view_of, with_node
 
 AWKWARD = ['<b>"x"&amp;</b>', "</script><!--", "a|b *c* `d` [e](f) _g_", "```", "end", "顧客", "a\\"]

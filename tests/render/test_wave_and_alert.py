@@ -4,7 +4,7 @@ import pytest
 from hop_lineage_provider.ops.overview import read_overview
 from hop_lineage_provider.ops.slow_load import SlowLoad
 from hop_lineage_provider.render.alert import Alert
-from hop_lineage_provider.render.wave_formats import wave_html, wave_markdown, wave_text
+from hop_lineage_provider.render.wave import wave_html, wave_markdown, wave_text
 from tests.support.ops_rows import Failed, sqlite_ops
 
 MARKUP = '<img src="x">|[a](b)\x1b[31m\nnext'

@@ -5,10 +5,10 @@ import uuid
 from dataclasses import replace
 
 from hop_lineage_provider.api.export import export_lineage
-from hop_lineage_provider.api.settings import Settings
 from hop_lineage_provider.api.views import evaluate_view
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.core.question import DatasetSeed, Direction, Question
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.projects import write
 
 _ORIGIN = {"_producer": "urn:another-tool", "_schemaURL": "urn:another-tool"}

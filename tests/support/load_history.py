@@ -2,8 +2,8 @@
 
 import json
 
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.samples import CITY_BIKES
 
 #: A few of the sample's tables, by batch in load order.

@@ -9,9 +9,8 @@ import sqlalchemy as sa
 
 from hop_lineage_provider.ops.connect import parse_url
 from hop_lineage_provider.ops.database import open_database
-from hop_lineage_provider.ops.ddl import ddl_statements
 from hop_lineage_provider.ops.location import OpsLocation
-from hop_lineage_provider.ops.schema import Count, Flag, Timestamp, ops_tables
+from hop_lineage_provider.ops.schema import Count, Flag, Timestamp, ddl_statements, ops_tables
 from tests.support.databases import execute
 from tests.support.samples import REFERENCE
 

@@ -3,8 +3,8 @@
 import json
 from xml.sax.saxutils import escape
 
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 
 _ROOTS = {"hdv": "data-vault-model", "hbv": "business-vault-model", "hdm": "dimensional-model"}
 

@@ -14,8 +14,8 @@ from unittest import mock
 
 import pytest
 
-from hop_lineage_provider.api.outside import Outside
-from hop_lineage_provider.core.paths import scheme_of, to_path
+from hop_lineage_provider.core.files import scheme_of, to_path
+from hop_lineage_provider.workspace.settings import Outside
 from tests.support.databases import free_port
 from tests.support.samples import ROOT
 

@@ -6,9 +6,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from hop_lineage_provider.api.export import export_lineage
-from hop_lineage_provider.api.settings import Settings
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.web.local import local_app
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.page_projects import bikes, edit
 from tests.support.samples import CITY_BIKES, REFERENCE, RETAIL, TABLE_TYPES, needs_retail
 

@@ -12,15 +12,15 @@ from lxml import etree
 from playwright.sync_api import expect
 
 from hop_lineage_provider.api.columns import find_impact
-from hop_lineage_provider.api.offline_page import view_html
-from hop_lineage_provider.api.settings import Settings
+from hop_lineage_provider.api.view_formats import view_html
 from hop_lineage_provider.api.views import evaluate_view
-from hop_lineage_provider.api.workspace import Workspace
 from hop_lineage_provider.cli.main import cli
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.question import Direction, Question, TableSeed
 from hop_lineage_provider.graph.columns import column_path
 from hop_lineage_provider.render.view_svg import view_svg
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.browser import chromium, lineage_page
 from tests.support.samples import CITY_BIKES
 from tests.support.views import view_of

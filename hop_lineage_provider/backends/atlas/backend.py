@@ -22,10 +22,10 @@ from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
 from hop_lineage_provider.backends.seed_names import seed_name
 from hop_lineage_provider.backends.sending import pruned, send_each
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError, ServiceError
+from hop_lineage_provider.core.files import load_json
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces, NodeKey, job_key
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
-from hop_lineage_provider.core.text_files import load_json
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.merging import lineage_of, read_event

@@ -1,0 +1,187 @@
+"""`hop-lineage view`, `trace`, `impact` and `search`."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from hop_lineage_provider.cli.options import (
+    Command,
+    format_options,
+    from_here,
+    never_ops_option,
+    no_ops_option,
+    open_workspace,
+    settings_options,
+    strict_option,
+)
+from hop_lineage_provider.cli.output import emit, report
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed
+from hop_lineage_provider.workspace.settings import Settings
+
+direction_choice = click.Choice([direction.lower() for direction in Direction], case_sensitive=False)
+
+
+@click.command()
+@click.argument("file", required=False, metavar="[FILE.hlv]")
+@click.option("--table", metavar="[LAYER/MODEL/]NAME", help="Start from a model table or a feed.")
+@click.option("--dataset", nargs=2, metavar="NAMESPACE NAME", help="Start from a dataset.")
+@click.option("--job", nargs=2, metavar="NAMESPACE NAME", help="Start from a job.")
+@click.option("--direction", type=direction_choice, help="Default: the view's, else upstream.")
+@click.option(
+    "--depth", type=click.IntRange(min=1), help="In edges, jobs included: one table step is 2. Default: 6."
+)
+@click.option("--no-jobs", is_flag=True, help="Hide jobs.")
+@click.option(
+    "--layer",
+    "layers",
+    type=click.Choice([*map(str, Layer)], case_sensitive=False),
+    multiple=True,
+    help="Keep only these.",
+)
+@click.option("--save", metavar="FILE.hlv", help="Save the question as a view that Hop opens too.")
+@settings_options(source=True, ops=True)
+@no_ops_option
+@strict_option
+@format_options("svg", "html", "markdown", "mermaid")
+def view(
+    settings: Settings,
+    file: str | None,
+    save: str | None,
+    strict: bool,
+    output_format: str,
+    output: str | None,
+    **asked: Any,
+) -> None:
+    """Evaluate a saved view, or a new question."""
+    from hop_lineage_provider.api.view_formats import format_view
+    from hop_lineage_provider.api.views import evaluate_view, storable
+    from hop_lineage_provider.graph.seeds import table_seed
+    from hop_lineage_provider.hop.view_file import view_xml
+    from hop_lineage_provider.workspace.sources import backend_to_save
+
+    seeds: list[Seed] = [table_seed(asked["table"])] if asked["table"] else []
+    for pair, kind in ((asked["dataset"], DatasetSeed), (asked["job"], JobSeed)):
+        seeds += [kind(pair[1], pair[0] or None)] if pair else []
+    if len(seeds) + bool(file) != 1:
+        raise click.UsageError("Give exactly one of FILE.hlv, --table, --dataset and --job.")
+    workspace = open_workspace(settings, near=file)
+    question = _overridden(workspace.question(from_here(file)) if file else Question(seeds[0]), asked)
+    result = evaluate_view(
+        workspace, replace(question, include_load_times=False) if asked["no_ops"] else question
+    )
+    report(result.warnings, strict=strict)
+    if save:
+        emit(
+            view_xml(storable(replace(result, question=question), backend_to_save(workspace, question))), save
+        )
+    emit(format_view(workspace, result, output_format), output)
+
+
+def _overridden(question: Question, asked: dict[str, Any]) -> Question:
+    return replace(
+        question,
+        direction=Direction(asked["direction"].upper()) if asked["direction"] else question.direction,
+        depth=asked["depth"] or question.depth,
+        include_jobs=question.include_jobs and not asked["no_jobs"],
+        include_load_times=question.include_load_times or bool(click.get_current_context().params["ops_url"]),
+        layers=frozenset(map(Layer, asked["layers"])) or question.layers,
+    )
+
+
+def start_options(command: Command) -> Command:
+    """Those that `trace` and `impact` share."""
+    for option in (
+        strict_option,
+        never_ops_option,
+        settings_options(source=True),
+        click.option("--column", metavar="NAME", help="The column, when the name gives only the table."),
+        click.option(
+            "--dataset", nargs=2, metavar="NAMESPACE NAME", help="The exact dataset, instead of a name."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def start_of(name: str | None, dataset: tuple[str, str] | None) -> str | DatasetSeed:
+    if dataset and not name:
+        return DatasetSeed(dataset[1], dataset[0] or None)
+    if name and not dataset:
+        return name
+    raise click.UsageError("Give either a name or --dataset NAMESPACE NAME.")
+
+
+@click.command()
+@click.argument("name", required=False, metavar="TABLE.COLUMN")
+@click.option("--direction", type=direction_choice, default="upstream", show_default=True)
+@click.option(
+    "--indirect", is_flag=True, help="In text, also show columns that only decide joins and filters."
+)
+@start_options
+@format_options()
+def trace(
+    settings: Settings,
+    name: str | None,
+    dataset: tuple[str, str] | None,
+    column: str | None,
+    direction: str,
+    indirect: bool,
+    strict: bool,
+    output_format: str,
+    output: str | None,
+) -> None:
+    """Show where a column, measure or report comes from, with the expression at each step."""
+    from hop_lineage_provider.api.columns import trace_column
+    from hop_lineage_provider.render.columns import trace_json, trace_text
+
+    start = start_of(name, dataset)
+    path, lineage = trace_column(open_workspace(settings), start, column, direction=direction)
+    report(path.warnings, strict=strict)
+    emit(
+        trace_json(path, lineage)
+        if output_format == "json"
+        else trace_text(path, lineage, indirect=indirect),
+        output,
+    )
+
+
+@click.command()
+@click.argument("name", required=False, metavar="TABLE[.COLUMN]")
+@start_options
+@format_options("csv")
+def impact(
+    settings: Settings,
+    name: str | None,
+    dataset: tuple[str, str] | None,
+    column: str | None,
+    strict: bool,
+    output_format: str,
+    output: str | None,
+) -> None:
+    """Show what breaks without a table or a column, down to the reports."""
+    from hop_lineage_provider.api.columns import find_impact
+    from hop_lineage_provider.render.columns import impact_csv, impact_json, impact_text
+
+    start = start_of(name, dataset)
+    result = find_impact(open_workspace(settings), start, column)
+    report(result.warnings, strict=strict)
+    emit({"text": impact_text, "json": impact_json, "csv": impact_csv}[output_format](result), output)
+
+
+@click.command()
+@click.argument("text")
+@settings_options(source=True)
+@never_ops_option
+@strict_option
+@format_options()
+def search(settings: Settings, text: str, strict: bool, output_format: str, output: str | None) -> None:
+    """Find views, tables, columns, measures, attributes and selections by a part of their name."""
+    from hop_lineage_provider.api.search import search_project
+    from hop_lineage_provider.render.search import search_json, search_text
+
+    hits, warnings = search_project(open_workspace(settings), text)
+    report(warnings, strict=strict)
+    data = {"results": search_json(hits), "warnings": [warning.to_json() for warning in warnings]}
+    emit(data if output_format == "json" else search_text(hits, text), output)

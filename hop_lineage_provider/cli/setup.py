@@ -1,0 +1,122 @@
+"""`hop-lineage backends`, `doctor`, `demo` and `serve`."""
+
+import shlex
+import socket
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+from hop_lineage_provider.cli.options import (
+    format_options,
+    never_ops_option,
+    no_ops_option,
+    open_workspace,
+    settings_options,
+)
+from hop_lineage_provider.cli.output import emit, printable
+from hop_lineage_provider.core.errors import GateError, InputError
+from hop_lineage_provider.workspace.settings import Settings
+
+
+@click.command()
+@click.argument("names", metavar="[BACKEND]...", nargs=-1)
+@settings_options()
+@never_ops_option
+@format_options()
+def backends(settings: Settings, names: tuple[str, ...], output_format: str, output: str | None) -> None:
+    """List the backends and test each. A disabled one's failure does not count.
+
+    BACKEND is a backend's name, a folder or a URL. Default: all of the project's.
+    """
+    from hop_lineage_provider.api.backend_tests import probe_backends
+
+    result = probe_backends(open_workspace(settings), names, disabled_too=True)
+    lines = []
+    for probe in result.probes:
+        about = ", ".join(filter(None, (probe.kind, None if probe.enabled else "disabled")))
+        title = f"{probe.name} ({about})" if about else probe.name
+        lines.append(f"{'ok' if probe.ok else 'FAILED':8} {title}\n{'':8} {probe.error or probe.message}")
+    emit(result.to_json() if output_format == "json" else printable("\n".join(lines)), output)
+    if error := result.error():
+        raise error
+
+
+@click.command()
+@settings_options(source=True, ops=True)
+@no_ops_option
+@format_options()
+def doctor(settings: Settings, no_ops: bool, output_format: str, output: str | None) -> None:
+    """Show what was found and where, and what is wrong with its fix."""
+    from hop_lineage_provider.api.doctor import examine
+
+    findings = examine(open_workspace(settings), ops=not no_ops)
+    problems, warnings = (sum(one.status == status for one in findings) for status in ("problem", "warning"))
+    lines = []
+    for section, own in groupby(findings, lambda finding: finding.section):
+        lines.append(section)
+        for one in own:
+            trouble = f"  {one.status.upper()} {one.code}: {one.message}\n    Fix: {one.fix}"
+            lines.append(trouble if one.code else f"  {one.message}")
+    lines += ["", f"Problems: {problems}. Warnings: {warnings}."]
+    data = {"ok": not problems, "findings": [one._asdict() for one in findings]}
+    emit(data if output_format == "json" else printable("\n".join(lines)), output)
+    if problems:
+        raise GateError("PROBLEMS_FOUND", "The report lists each with its fix.")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def demo(folder: Path) -> None:
+    """Write a sample project to try things on."""
+    from hop_lineage_provider.api.sample import EXAMPLE_DAG, write_sample
+
+    write_sample(folder)
+    tries = ("view f_trips-upstream", "trace f_trips.overtime_charge", "ops slow", "serve")
+    lines = (
+        f"The city-bikes sample is in {folder}, with an example Dag, dags/{EXAMPLE_DAG}. Try:",
+        f"  cd {shlex.quote(str(folder))}",
+        *(f"  hop-lineage {command}" for command in tries),
+    )
+    emit("\n".join(lines))
+
+
+_LOOPBACK = "127.0.0.1"
+
+
+@click.command()
+@settings_options(source=True, ops=True)
+@click.option("--no-ops", is_flag=True, help="Leave load times out.")
+@click.option(
+    "--published", metavar="FOLDER", help="Show what exports have published there, not the project."
+)
+@click.option("--git-url", metavar="URL", help="For links to model files.")
+@click.option(
+    "--preview-rows", type=click.IntRange(0), default=0, metavar="N", help="Allow previews of N rows."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0: any free one."
+)
+def serve(settings: Settings, no_ops: bool, preview_rows: int, port: int) -> None:
+    """Serve the Lineage page on this machine, without Airflow."""
+    import uvicorn
+
+    from hop_lineage_provider.web.local import local_app
+    from hop_lineage_provider.web.projects import page_project
+
+    workspace = open_workspace(settings)
+    page_project(workspace)  # A wrong folder is an error here and now, not one in the browser.
+    app = local_app(workspace.settings, preview_rows, load_times=not no_ops)
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise InputError(
+            "PORT_IN_USE", f"Cannot listen on port {port}. Choose another with --port."
+        ) from error
+    with listener:
+        click.echo(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/ui/")
+        click.echo("Press Ctrl+C to stop.", err=True)
+        try:
+            uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        except KeyboardInterrupt:
+            return

@@ -1,0 +1,161 @@
+"""Who still reads what a change took away."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
+from hop_lineage_provider.core.job import ColumnRef, Job
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey, bare_name
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
+from hop_lineage_provider.graph.drift.pairing import Pairs, table_name
+from hop_lineage_provider.graph.index import consumers_of, index_of
+from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
+from hop_lineage_provider.graph.semantic import SemanticLayer
+
+_UNREAD_SQL = frozenset({"SQL_NOT_PARSED", "SQL_NOT_UNDERSTOOD"})
+
+
+class Breakage:
+    """A reader that was not updated mostly shows in today's lineage as a warning that names what it misses.
+
+    `today` may hold more than was compared: the readers in the project's other groups.
+    """
+
+    def __init__(
+        self,
+        old: Lineage,
+        today: Lineage,
+        pairs: Pairs,
+        views: Mapping[str, Question],
+        semantic: SemanticModels,
+    ) -> None:
+        #: Today's reports on the earlier tables: what they would still find there, they still need.
+        self._reports = SemanticLayer(old, semantic)
+        self._unbound = SemanticLayer(today, semantic).unbound
+        self._old = old
+        self._lineage = today
+        self._today = {before.key: today.jobs.get(after.key, after) for before, after in pairs.both}
+        self._before = {after.key: before for before, after in pairs.both}
+        self._missing_tables: dict[str, list[Job]] = {}
+        #: Readers of `${SCHEMA}.name`. With the variable unset, that may be any table of the name.
+        self._may_read: dict[str, list[Job]] = {}
+        for job in today.jobs.values():
+            for name in _missing(job, "UNKNOWN_TABLE"):
+                self._missing_tables.setdefault(name, []).append(job)
+            for read in (one for one in job.inputs if _has_open_schema(one.key.name)):
+                self._may_read.setdefault(bare_name(read.key.name), []).append(job)
+        #: The saved views that resolved before and no longer do, by the node they started from.
+        self.broken_views: dict[NodeKey, list[str]] = {}
+        for name, view in views.items():
+            if (seed := _seed(old, view)) and not _seed(today, view):
+                self.broken_views.setdefault(seed, []).append(f"view {name}")
+
+    def of_table(self, before: Job) -> tuple[str, ...]:
+        """For a table that is gone, or goes by another name. Its broken views are then accounted for."""
+        names = {table_name(before), *(alias.logical_name for alias in before.aliases)}
+        names |= {output.key.name for output in before.outputs}
+        readers = [job for name in sorted(names) for job in self._missing_tables.get(name.lower(), ())]
+        for output in before.outputs:
+            readers += self._may_read.get(bare_name(output.key.name), ())
+            readers += (
+                today for _, today in self._readers(output.key) if self._reads_unloaded(today, output.key)
+            )
+        keys = (before.key, *(output.key for output in before.outputs))
+        views = [view for key in keys for view in self.broken_views.pop(key, ())]
+        items = (item for key in keys for item in self._reports.readers.get(key, ()) if item in self._unbound)
+        reports = (str(self._reports.items[item]) for item in items)
+        return tuple(dict.fromkeys((*map(table_name, readers), *views, *reports)))
+
+    def is_reported(self, column: ColumnRef) -> bool:
+        return column in self._reports.steps_from
+
+    def missed_columns(self, dataset_today: NodeKey) -> set[str]:
+        """The names that the dataset's readers miss today and did not miss before."""
+        return {
+            name
+            for job in index_of(self._lineage).consumers.get(dataset_today, ())
+            for name in _missing(job, "UNKNOWN_COLUMN")
+            - _missing(self._before.get(job.key), "UNKNOWN_COLUMN")
+        }
+
+    def of_column(self, column: ColumnRef, dataset_today: NodeKey) -> tuple[str, ...]:
+        """Follows the column through readers that lost it too, as one with `SELECT *` does."""
+        everyone = index_of(self._lineage).consumers.get(dataset_today, ())
+        readers = [job for job in everyone if column.column.lower() in _missing(job, "UNKNOWN_COLUMN")]
+        lost_name = (bare_name(column.dataset.name), column.column.lower())
+        readers += (job for job in self._may_read.get(lost_name[0], ()) if lost_name in _columns_read(job))
+        pending, seen, reports = [column], {column}, []
+        while pending:
+            lost = pending.pop()
+            reports += self._reports.consumers_of(lost)
+            readers += (today for _, today in self._readers(lost.dataset) if _may_name(today, lost))
+            for before, edges in consumers_of(self._old, lost):
+                if (today := self._today.get(before.key)) is None:
+                    continue
+                if self._still_uses(before, today, lost):
+                    readers.append(today)
+                kept = {one.name.lower() for output in today.outputs for one in output.columns}
+                targets = (
+                    ColumnRef(edge.target_dataset, edge.target_column) for edge in edges if edge.target_column
+                )
+                gone = {target for target in targets if target.column.lower() not in kept} - seen
+                pending += sorted(gone)
+                seen |= gone
+        return tuple(dict.fromkeys((*map(table_name, readers), *map(str, reports))))
+
+    def _readers(self, dataset: NodeKey) -> Iterator[tuple[Job, Job]]:
+        """Those of before that are still there, as they were and as they are."""
+        earlier = index_of(self._old).consumers.get(dataset, ())
+        return ((job, self._today[job.key]) for job in earlier if job.key in self._today)
+
+    def _reads_unloaded(self, job: Job, table: NodeKey) -> bool:
+        """A table of that name that nothing loads any more. SQL may put the default schema before it."""
+        unloaded = (one for one in job.inputs if one.key not in self._lineage.producers)
+        names = (one.key.name for one in unloaded if not (one.location and one.location.catalog_key))
+        return bare_name(table.name) in map(bare_name, names)
+
+    def _still_uses(self, before: Job, today: Job, lost: ColumnRef) -> bool:
+        name = lost.column.lower()
+        codes = {warning.code for warning in today.warnings} & _UNREAD_SQL
+        # A bare name that no model has any more is put down to a table whose columns are unknown.
+        sources = {(one.dataset.name, one.column.lower()) for one in _columns_named(before)}
+        moved_outside = today.query == before.query and any(
+            one.column.lower() == name
+            and (one.dataset.name, name) not in sources
+            and one.dataset not in self._lineage.producers
+            for one in _columns_named(today)
+        )
+        newly_unread = codes - {warning.code for warning in before.warnings} and today.query == before.query
+        return name in _missing(today, "UNKNOWN_COLUMN") or moved_outside or bool(newly_unread)
+
+
+def _has_open_schema(table: str) -> bool:
+    return bool(re.search(r"\$\{|%%", table.rpartition(".")[0]))
+
+
+def _may_name(job: Job, column: ColumnRef) -> bool:
+    """Its SQL could not be read whole, and has the word."""
+    unread = any(warning.code in _UNREAD_SQL for warning in job.warnings)
+    return bool(unread and job.query and column.column.lower() in re.findall(r"\w+", job.query.text.lower()))
+
+
+def _columns_named(job: Job) -> tuple[ColumnRef, ...]:
+    return (*(edge.source for edge in job.column_edges), *job.referenced_columns)
+
+
+def _columns_read(job: Job) -> set[tuple[str, str]]:
+    return {(bare_name(one.dataset.name), one.column.lower()) for one in _columns_named(job)}
+
+
+def _missing(job: Job | None, code: str) -> set[str]:
+    warnings = job.warnings if job else ()
+    return {warning.missing.lower() for warning in warnings if warning.code == code and warning.missing}
+
+
+def _seed(lineage: Lineage, view: Question) -> NodeKey | None:
+    with suppress(SeedNotFoundError, AmbiguousNameError):
+        return find_seed(lineage, view.seed, SeedSearch("")).key
+    return None

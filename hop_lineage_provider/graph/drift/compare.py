@@ -1,0 +1,167 @@
+"""What changed between two lineages, and whether it breaks anything."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from hop_lineage_provider.core.dataset import Dataset
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
+from hop_lineage_provider.graph.drift.breakage import Breakage
+from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Severity, breaking, changed
+from hop_lineage_provider.graph.drift.columns import feed_columns, table_columns
+from hop_lineage_provider.graph.drift.pairing import pair_jobs, physical_name, table_name, target_database
+from hop_lineage_provider.lineage.sql.parsing import canonical_sql
+
+_USUAL_SCHEMAS = ("public.", "dbo.")
+
+
+def compare(
+    old: Lineage, new: Lineage, views: Mapping[str, Question], everything: Lineage, semantic: SemanticModels
+) -> list[Change]:
+    """Most severe first. `views` and `semantic` are today's; `everything` is `new` with its other groups."""
+    changes = list(_Comparison(old, new, views, everything, semantic).changes())
+    return sorted(changes, key=lambda change: list(Severity).index(change.severity))
+
+
+class _Comparison:
+    def __init__(
+        self,
+        old: Lineage,
+        new: Lineage,
+        views: Mapping[str, Question],
+        everything: Lineage,
+        semantic: SemanticModels,
+    ) -> None:
+        self._old = old
+        self._new = new
+        self._pairs = pair_jobs(old, new)
+        self._breakage = Breakage(old, everything, self._pairs, views, semantic)
+        # So that a renamed table is one change, and not one more in every table that reads it.
+        self._renamed = {
+            physical_name(before).lower(): physical_name(after).lower() for before, after in self._pairs.both
+        }
+
+    def changes(self) -> Iterator[Change]:
+        for before, after in self._pairs.both:
+            found = (
+                *self._identity(before, after),
+                *self._definition(before, after),
+                *table_columns(before, after, self._today, self._breakage),
+            )
+            yield from (_about(after, change) for change in (*found, *_new_doubts(before, after)))
+        for job in self._pairs.added:
+            added = Change(ChangeType.TABLE_ADDED, Severity.INFO, "", "is new")
+            yield from (_about(job, change) for change in (added, *_new_doubts(None, job)))
+        for job in self._pairs.removed:
+            yield _about(job, breaking(ChangeType.TABLE_REMOVED, "was removed", self._breakage.of_table(job)))
+        yield from self._feeds()
+        for key, views in self._breakage.broken_views.items():
+            yield replace(
+                breaking(ChangeType.VIEW_BROKEN, "can no longer be found", tuple(views)), table=key.name
+            )
+
+    def _identity(self, before: Job, after: Job) -> Iterator[Change]:
+        old, new = physical_name(before), physical_name(after)
+        if _stored_as(old) != _stored_as(new):
+            message = f"is stored as {new} instead of {old}, so its load starts a new, empty table"
+            consumers = self._breakage.of_table(before)
+            yield Change(ChangeType.TABLE_RENAMED, Severity.BLOCKING, "", message, None, old, new, consumers)
+        elif (old := table_name(before)) != (new := table_name(after)):
+            change = breaking(ChangeType.TABLE_RENAMED, f"was called {old}", self._breakage.of_table(before))
+            yield replace(change, old=old, new=new)
+        elif (old := before.key.name) != (new := after.key.name):
+            change = breaking(ChangeType.TABLE_MOVED, f"was the job {old}", self._breakage.of_table(before))
+            yield replace(
+                change, old=old, new=new, severity=change.severity if change.consumers else Severity.INFO
+            )
+        if (was := target_database(before)) != (now := target_database(after)):
+            consumers = self._breakage.of_table(before)
+            change = breaking(
+                ChangeType.TARGET_DATABASE_CHANGED, f"is loaded into {now} instead of {was}", consumers
+            )
+            yield replace(change, old=was, new=now)
+
+    def _definition(self, before: Job, after: Job) -> Iterator[Change]:
+        yield from changed(ChangeType.TABLE_TYPE_CHANGED, "has the type", _kind(before), _kind(after))
+        old_sql, new_sql = (job.query.text if job.query else None for job in (before, after))
+        # Both are read in today's dialect, since a baseline made without a connection has none.
+        dialect = after.query.dialect if after.query else None
+        if old_sql != new_sql and canonical_sql(old_sql or "", dialect) != canonical_sql(
+            new_sql or "", dialect
+        ):
+            yield Change(
+                ChangeType.SQL_CHANGED, Severity.WARNING, "", "has different SQL", None, old_sql, new_sql
+            )
+        was = {self._today(one.key.name): one.key.name for one in before.inputs}
+        now = {one.key.name.lower(): one.key.name for one in after.inputs}
+        lost = [name for key, name in was.items() if key not in now and name.lower() not in now]
+        gained = [
+            name for key, name in now.items() if key not in was and key not in map(str.lower, was.values())
+        ]
+        if lost or gained:
+            parts = (
+                f"{verb} {', '.join(names)}"
+                for verb, names in (("now reads", gained), ("no longer reads", lost))
+                if names
+            )
+            old, new = (", ".join(sorted(names.values())) for names in (was, now))
+            yield Change(ChangeType.INPUTS_CHANGED, Severity.WARNING, "", " and ".join(parts), None, old, new)
+
+    def _feeds(self) -> Iterator[Change]:
+        earlier = {key.name: one for key, one in self._old.datasets.items() if _is_feed(one)}
+        for key, today in self._new.datasets.items():
+            if not (_is_feed(today) and (before := earlier.get(key.name))):
+                continue
+            was, now = _place(before), _place(today)
+            # A feed that a source model builds is compared as that model's table.
+            if (was and now) or key not in self._new.producers:
+                moved = changed(ChangeType.MAPPING_CHANGED, "stands for", was, now) if was and now else ()
+                changes = (*moved, *feed_columns(before, today, self._breakage))
+                yield from (replace(change, table=key.name) for change in changes)
+
+    def _today(self, dataset: str) -> str:
+        return self._renamed.get(dataset.lower(), dataset.lower())
+
+
+def _about(job: Job, change: Change) -> Change:
+    return replace(change, table=table_name(job), model=job.identity.model_name if job.identity else None)
+
+
+def _new_doubts(before: Job | None, after: Job) -> Iterator[Change]:
+    known = {(warning.code, warning.missing) for warning in before.warnings} if before else set()
+    for warning in after.warnings:
+        # Users keep the catalog out of git, so its absence on one side is no change to the models.
+        if (warning.code, warning.missing) not in known and warning.code != "NO_CATALOG":
+            cause = warning.message.partition(f"table {warning.table}: ")[2] or warning.message
+            yield Change(
+                ChangeType.DOUBT_ADDED,
+                Severity.WARNING,
+                "",
+                f"is in doubt: {cause.rstrip('.')}",
+                new=warning.code,
+            )
+
+
+def _kind(job: Job) -> str:
+    parts = (job.identity.table_type, job.identity.integration_mode) if job.identity else ()
+    return " ".join(filter(None, (*parts, job.query and job.query.materialization)))
+
+
+def _is_feed(dataset: Dataset) -> bool:
+    return bool(dataset.location and dataset.location.catalog_key)
+
+
+def _place(dataset: Dataset) -> str:
+    """Where a catalog feed's rows are, leaving out what differs between environments. Else empty."""
+    location = dataset.location
+    if location is None or not location.catalog_key or location.kind == "UNKNOWN":
+        return ""
+    name = ".".join(filter(None, (location.schema_name, location.table_name or location.iceberg_table_name)))
+    return f"{name or location.include_file_mask or 'files'} in {location.connection_name or location.kind}"
+
+
+def _stored_as(name: str) -> str:
+    lower = name.lower()
+    return lower.partition(".")[2] if lower.startswith(_USUAL_SCHEMAS) else lower

@@ -1,0 +1,1 @@
+"""Data Hopper EDW's model files."""

@@ -1,0 +1,1 @@
+"""A Hop project: its folders, variables, metadata and catalog."""

@@ -1,0 +1,198 @@
+"""The file catalog, which says where each feed's rows are and which fields it has."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pydantic import model_validator
+
+from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.files import AnyPath, read_json_object
+from hop_lineage_provider.hop.json_object import Flag, JsonObject
+from hop_lineage_provider.hop.project.paths import as_on_disk
+
+#: Where a feed's rows are stored, and what a source model builds.
+STORED_KINDS = ("DATABASE", "CSV", "PARQUET", "ICEBERG")
+BUILT_KINDS = ("COMPOSITE", "JSON", "MASKING", "PIPELINE")
+
+_HOP_TYPES = {
+    "1": "Number",
+    "2": "String",
+    "3": "Date",
+    "4": "Boolean",
+    "5": "Integer",
+    "6": "BigNumber",
+    "8": "Binary",
+    "9": "Timestamp",
+}
+
+
+def type_name(hop_type: str | None) -> str | None:
+    """Hop writes a type as its number in most files and as its name in some."""
+    number = (hop_type or "").removesuffix(".0")
+    return _HOP_TYPES.get(number) or (hop_type if hop_type and hop_type.isalpha() else None)
+
+
+class RecordField(JsonObject):
+    name: str = ""
+    hop_type: str | None = None
+    #: The real column behind a renamed field.
+    source_stream_name: str | None = None
+    #: Its `hopType` is there, but neither a whole number nor a name.
+    odd_type: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_odd_type(cls, data: Any) -> Any:
+        stated = data.get("hopType", 0) if isinstance(data, dict) else 0
+        return {**data, "odd_type": True} if stated is None or not str(stated).isalnum() else data
+
+
+class FeedSettings(JsonObject):
+    source_type: str = ""
+    fields: tuple[RecordField, ...] = ()
+    group: str | None = None
+    source_indicator_field: str | None = None
+    source_indicator: str | None = None
+    composite_source_model_filename: str | None = None
+    composite_source_query_name: str | None = None
+    composite_generated_sql: str | None = None
+    json_source_model_filename: str | None = None
+    json_source_name: str | None = None
+    masking_source_model_filename: str | None = None
+    masking_source_name: str | None = None
+    pipeline_filename: str | None = None
+    pipeline_source_model_filename: str | None = None
+    pipeline_source_name: str | None = None
+
+    @property
+    def built_by(self) -> tuple[str | None, str | None]:
+        """The source model's path, and the name in it of what builds the feed."""
+        return {
+            "COMPOSITE": (self.composite_source_model_filename, self.composite_source_query_name),
+            "JSON": (self.json_source_model_filename, self.json_source_name),
+            "MASKING": (self.masking_source_model_filename, self.masking_source_name),
+            "PIPELINE": (self.pipeline_source_model_filename, self.pipeline_source_name),
+        }.get(self.source_type.upper(), (None, None))
+
+
+class PhysicalTable(JsonObject):
+    database_meta_name: str | None = None
+    schema_name: str | None = None
+    table_name: str | None = None
+    fields: tuple[RecordField, ...] = ()
+
+
+class PhysicalFile(JsonObject):
+    folder: str | None = None
+    include_file_mask: str | None = None
+    exclude_file_mask: str | None = None
+    include_subfolders: Flag = False
+
+
+class IcebergTable(JsonObject):
+    """The record also holds S3 keys, which are never read."""
+
+    catalog_uri: str | None = None
+    warehouse: str | None = None
+    namespace: str | None = None
+    table_name: str | None = None
+    branch: str | None = None
+    snapshot_id: str | None = None
+
+
+class Origin(JsonObject):
+    model_filename: str | None = None
+    model_element_name: str | None = None
+
+
+class Record(JsonObject):
+    namespace: str
+    name: str
+    type: str = "UNKNOWN"
+    description: str | None = None
+    origin: Origin | None = None
+    dv_source: FeedSettings | None = None
+    physical_table: PhysicalTable | None = None
+    physical_file: PhysicalFile | None = None
+    physical_iceberg_table: IcebergTable | None = None
+
+    @property
+    def kind(self) -> str:
+        """Empty for a record that is no feed, or is older than the kinds."""
+        return self.dv_source.source_type.upper() if self.dv_source else ""
+
+    @property
+    def fields(self) -> list[RecordField]:
+        listed = (self.dv_source and self.dv_source.fields) or (
+            self.physical_table and self.physical_table.fields
+        )
+        return [field for field in listed or () if field.name]
+
+
+class Catalog:
+    def __init__(self, name: str, folder: AnyPath, before_reading: Callable[[AnyPath, str], object]) -> None:
+        self._before_reading = before_reading
+        self._folders: dict[str, AnyPath] = {}
+        self._present: dict[str, bool] = {}
+        self._by_table: dict[str, dict[str, list[str]]] = {}
+        self.name = name
+        self.folder = folder
+        self._records: dict[tuple[str, str], Record | None] = {}
+
+    def file_of(self, namespace: str, name: str) -> AnyPath:
+        return self.folder_of(namespace) / f"{name}.json".replace("..", "_").lstrip("/")
+
+    def folder_of(self, namespace: str) -> AnyPath:
+        if namespace not in self._folders:
+            self._folders[namespace] = self.folder / namespace.replace("..", "_").strip("/")
+            self._before_reading(self._folders[namespace], ".json")
+        return self._folders[namespace]
+
+    def has(self, namespace: str) -> bool:
+        if namespace not in self._present:
+            self._present[namespace] = self.folder_of(namespace).is_dir()
+        return self._present[namespace]
+
+    def record(self, namespace: str, name: str) -> Record | None:
+        if (namespace, name) not in self._records:
+            self._records[namespace, name] = self._read(namespace, name)
+        return self._records[namespace, name]
+
+    def records(self, namespace: str) -> list[Record]:
+        """Those that can be read."""
+        found = []
+        for name in self._names(namespace):
+            with suppress(FileError):
+                found.append(self.record(namespace, name))
+        return list(filter(None, found))
+
+    def _names(self, namespace: str) -> list[str]:
+        files = self.folder_of(namespace).glob("*.json")
+        return sorted(file.stem for file in files if not file.name.startswith("."))
+
+    def _read(self, namespace: str, name: str) -> Record | None:
+        file = as_on_disk(self.file_of(namespace, name)) if self.has(namespace) else None
+        if not (file and file.is_file()):
+            return None
+        return Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
+
+    def errors_in(self, namespace: str) -> list[FileError]:
+        errors = []
+        for name in self._names(namespace):
+            try:
+                self.record(namespace, name)
+            except FileError as error:
+                errors.append(error)
+        return errors
+
+    def names_by_table(self, namespace: str, expand: Callable[[str], str]) -> dict[str, list[str]]:
+        """The records that are database tables, by the table's lower-case name."""
+        if namespace not in self._by_table:
+            found: dict[str, list[str]] = {}
+            for record in self.records(namespace):
+                if stored := record.physical_table:
+                    table = expand(stored.table_name or record.name).strip()
+                    found.setdefault(table.lower(), []).append(record.name)
+            self._by_table[namespace] = found
+        return self._by_table[namespace]

@@ -1,0 +1,1 @@
+"""The rules that give a model's tables their columns and sources."""

@@ -1,0 +1,260 @@
+"""Finds a project's model files, tables and feeds. It knows their definitions, but not their lineage."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from hop_lineage_provider.core.dataset import Elsewhere
+from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.files import AnyPath
+from hop_lineage_provider.core.names import Layer, Namespaces, dataset_key
+from hop_lineage_provider.hop.models.business import TABLE_TYPES, SourceCalendar, SourceQuery, SqlTable
+from hop_lineage_provider.hop.models.common import ModelTable
+from hop_lineage_provider.hop.models.dimensional import DimensionAlias, RangeDimension
+from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES, AnyModelFile, ModelFiles, Selection
+from hop_lineage_provider.hop.models.vault import LinkedTable, Satellite
+from hop_lineage_provider.hop.project.catalog import Catalog
+from hop_lineage_provider.lineage.databases import Databases
+from hop_lineage_provider.lineage.models.feeds import BrokenFiles, Feed, Feeds
+from hop_lineage_provider.lineage.relation import Address, Knowledge, Relation
+from hop_lineage_provider.lineage.sql.parsing import TableName
+from hop_lineage_provider.lineage.sql.templates import TemplateRenderer
+
+STATUS_TABLE = "STATUS_TRACKING"
+
+_NAMESPACE_BY_LAYER = {Layer.DV: "data-vault", Layer.BV: "business-vault", Layer.DM: "dimensional"}
+_LOADS_NOTHING = frozenset({LinkedTable, DimensionAlias, RangeDimension, SourceQuery, SourceCalendar})
+_BUSINESS_ORDER = {table_type: position for position, table_type in enumerate(TABLE_TYPES)}
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A table that a model loads. Two are equal if they are found and named alike, whatever they hold."""
+
+    #: The file's path as messages show it.
+    file_name: str
+    #: Among the file's loaded tables.
+    position: int
+    name: str
+    stored_name: str
+    address: Address | None
+    table_type: str = field(compare=False)
+    file: AnyModelFile = field(compare=False)
+    definition: Any = field(compare=False)
+    catalog: Catalog = field(compare=False)
+    #: Without columns, unless the table comes from `Resolver.derived`.
+    relation: Relation = field(compare=False)
+
+    @property
+    def integration_mode(self) -> str:
+        if getattr(self.file.config, "read_only_existing_vault", False):
+            return "EXTERNAL_READ"
+        return getattr(self.definition, "integration_mode", "HOP_MANAGED")
+
+
+_ByName = dict[str, list[Table]]
+
+
+class ModelIndex:
+    """Rules ask it through a `Resolver`, which records the answers to compare them later with `==`."""
+
+    def __init__(
+        self,
+        models: ModelFiles,
+        selection: Selection,
+        namespaces: Namespaces,
+        earlier: "ModelIndex | None" = None,
+    ) -> None:
+        """:param earlier: From before some model files were edited. What still holds is taken over."""
+        self.models = models
+        self.project = models.project
+        self.selection = selection
+        self.namespaces = namespaces
+        self.databases: Databases = earlier.databases if earlier else Databases(self.project)
+        self.broken = BrokenFiles(self.project)
+        self.broken.models(*selection.errors)
+        self.feeds: Feeds = Feeds(
+            models, self.databases, namespaces.dataset, self.broken, earlier.feeds if earlier else ()
+        )
+        self._only_group = selection.group
+        self._chosen = set(selection.files)
+        known = earlier._tables if earlier else {}
+        self._tables: dict[AnyModelFile, list[Table]] = {k: v for k, v in known.items() if k in self._chosen}
+        self._by_definition: dict[AnyModelFile, dict[int, Table]] = {}
+        self._by_name: dict[AnyModelFile, dict[str, Table]] = {}
+        self._by_folder: dict[AnyPath, _ByName] = {}
+        self._renderers: dict[str, TemplateRenderer] = {}
+
+    def tables_in(self, file: AnyModelFile) -> list[Table]:
+        """Those that the model really loads, in load order."""
+        if file not in self._tables:
+            self._tables[file] = list(self._loaded_tables(file))
+        return self._tables[file]
+
+    def table_of(self, file: AnyModelFile, definition: ModelTable) -> Table:
+        if file not in self._by_definition:
+            # A satellite comes before its status table, which shares its definition.
+            self._by_definition[file] = {id(one.definition): one for one in reversed(self.tables_in(file))}
+        return self._by_definition[file][id(definition)]
+
+    def names_in(self, file: AnyModelFile) -> dict[str, Table]:
+        """By lower-case logical name, and else by physical name."""
+        if file not in self._by_name:
+            tables = self.tables_in(file)[::-1]
+            self._by_name[file] = {table.stored_name.lower(): table for table in tables}
+            self._by_name[file].update({table.name.lower(): table for table in tables})
+        return self._by_name[file]
+
+    def group_name(self, file: AnyModelFile) -> str | None:
+        group = self.selection.groups.get(file) or self._only_group
+        return group.name if group else None
+
+    def renderer(self, library_names: str) -> TemplateRenderer:
+        """With the macro libraries of these comma-separated names, or with all that are enabled."""
+        if library_names not in self._renderers:
+            names = {name.strip().lower() for name in library_names.split(",")} - {""}
+            enabled = (one for one in self.project.metadata.macro_libraries() if one.enabled)
+            libraries = [one for one in enabled if not names or one.name.lower() in names]
+            self._renderers[library_names] = TemplateRenderer(libraries, self.project.shown_variable)
+        return self._renderers[library_names]
+
+    def feed(self, catalog: Catalog, name: str, namespace: str | None = None) -> Feed:
+        return self.feeds.get(catalog, name, namespace)
+
+    def feeds_at(self, catalog: Catalog, address: Address) -> list[Feed]:
+        return self.feeds.at(catalog, address)
+
+    def namesakes(self, address: Address) -> list[Table]:
+        """The chosen models' tables of that physical name, in any database."""
+        return self._chosen_tables.get(address.table, [])
+
+    def tables_at(self, address: Address) -> list[Table]:
+        """Sought in the chosen models, then in the project's other groups."""
+        return _at(self._chosen_tables, address) or _at(self._other_groups_tables, address)
+
+    def loaders_of(self, address: Address) -> list[Table]:
+        """In the chosen models and the other groups alike."""
+        found = (*self.namesakes(address), *self._sibling_groups_tables.get(address.table, ()))
+        return [table for table in found if table.address == address]
+
+    def tables_in_folder(self, folder: AnyPath, name: str) -> list[Table]:
+        """Those of the folder's Business Vault models that have this lower-case name."""
+        if folder not in self._by_folder:
+            found = self._by_folder[folder] = {}
+            for file in self._readable(map(str, sorted(folder.glob("*.hbv"), key=str))):
+                for known_as, table in self.names_in(file).items():
+                    found.setdefault(known_as, []).append(table)
+        return self._by_folder[folder].get(name, [])
+
+    def chosen_models(self, stem: str) -> list[AnyModelFile]:
+        return self._chosen_by_stem.get(stem, [])
+
+    def model(self, path: AnyPath) -> AnyModelFile | None:
+        """A model that is needed. None if it is broken."""
+        try:
+            return self.models.open(path)
+        except FileError as error:
+            self.broken.models(error)
+            return None
+
+    def referenced_model(self, path: str, referrer: AnyModelFile, suffix: str) -> AnyModelFile | str:
+        """The model that another points to, or what is the matter with it."""
+        try:
+            return self.models.referenced(path, referrer, suffix)
+        except InputError as error:
+            if error.code in ("FILE_NOT_FOUND", "UNRESOLVED_VARIABLE"):
+                return "is not there"
+            if not isinstance(error, FileError):
+                raise
+            self.broken.models(error)
+            return "cannot be read"
+
+    @cached_property
+    def _chosen_by_stem(self) -> dict[str, list[AnyModelFile]]:
+        found: dict[str, list[AnyModelFile]] = {}
+        for file in self.selection.files:
+            found.setdefault(file.path.stem.lower(), []).append(file)
+        return found
+
+    @cached_property
+    def _chosen_tables(self) -> _ByName:
+        return self._by_stored_name(self.selection.files)
+
+    @cached_property
+    def _other_groups_tables(self) -> _ByName:
+        groups = self.project.metadata.groups()
+        listed = [path for group in groups for path in group.model_paths]
+        files = self._readable(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
+        return self._by_stored_name(file for file in files if file not in self._chosen)
+
+    @cached_property
+    def _sibling_groups_tables(self) -> _ByName:
+        """The other groups, where one was chosen. Nothing is needed from them, so faults pass unsaid."""
+        files: dict[AnyModelFile, None] = {}
+        for group in self.project.metadata.groups() if self._only_group else ():
+            if self._only_group and group.name != self._only_group.name:
+                with suppress(InputError):
+                    files.update(dict.fromkeys(self.models.select(group.name).files))
+        return self._by_stored_name(file for file in files if file not in self._chosen)
+
+    def _by_stored_name(self, files: Iterable[AnyModelFile]) -> _ByName:
+        found: _ByName = {}
+        for table in (table for file in files for table in self.tables_in(file)):
+            found.setdefault(table.stored_name.lower(), []).append(table)
+        return found
+
+    def _readable(self, paths: Iterable[str]) -> Iterator[AnyModelFile]:
+        """Models that are only being searched."""
+        chosen_but_broken = set(map(str, self.selection.errors))
+        for path in dict.fromkeys(paths):
+            try:
+                yield from self.models.open_all([self.models.listed_path(path)])
+            except InputError as error:
+                if str(error) not in chosen_but_broken:
+                    self.broken.passed_over(error)
+
+    def _loaded_tables(self, file: AnyModelFile) -> Iterator[Table]:
+        group, file_name = self.selection.groups.get(file), self.project.relative(file.path)
+        catalog = self.project.catalog(
+            group.data_catalog_connection if group else None, file.config.data_catalog_connection
+        )
+        database = self.databases[file.config.target_database]
+        namespace = self.namespaces.dataset or database.connection or _NAMESPACE_BY_LAYER[file.layer]
+        for position, (definition, name, stored, kind) in enumerate(_loaded_definitions(file)):
+            schema = (definition.schema_name or "") if isinstance(definition, SqlTable) else ""
+            address = database.address(TableName(stored, schema))
+            relation = Relation(
+                dataset_key(namespace, f"{schema}.{stored}" if schema else stored),
+                Knowledge.PARTIAL,
+                database.location(TableName(stored, schema), catalog.name),
+                elsewhere=None if file in self._chosen else Elsewhere(file.layer, file_name, kind),
+                address=address,
+                id=(file_name, position),
+            )
+            yield Table(file_name, position, name, stored, address, kind, file, definition, catalog, relation)
+
+
+def _loaded_definitions(file: AnyModelFile) -> Iterator[tuple[ModelTable, str, str, str]]:
+    """Each with the logical name, the physical name and the type of its table."""
+    definitions = file.model.tables
+    if file.layer is Layer.BV:
+        definitions = sorted(
+            definitions, key=lambda one: _BUSINESS_ORDER.get(one.table_type, len(TABLE_TYPES))
+        )
+    for definition in definitions:
+        if definition.name and type(definition) not in _LOADS_NOTHING:
+            yield definition, definition.name, definition.table_name, definition.table_type
+            if type(definition) is Satellite and definition.status_tracking_enabled:
+                name = definition.status_table_name or f"sts_{definition.parent_name}"
+                yield definition, name, name, STATUS_TABLE
+
+
+def _at(tables: _ByName, address: Address) -> list[Table]:
+    """A model that names no database can only be matched by the table's name."""
+    return [
+        table
+        for table in tables.get(address.table, ())
+        if table.address and (table.address == address or not (table.address.server and address.server))
+    ]

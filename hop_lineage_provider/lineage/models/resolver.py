@@ -1,0 +1,213 @@
+"""What a model table's rule works with: the job that it fills in, and the resolver for all that it reads."""
+
+from collections.abc import Callable, Hashable
+from typing import Protocol, TypeVar
+
+from hop_lineage_provider.core.job import HopIdentity
+from hop_lineage_provider.core.names import dataset_key, job_key, job_name
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.models.files import AnyModelFile
+from hop_lineage_provider.hop.project.catalog import Catalog
+from hop_lineage_provider.hop.xml_object import XmlObject
+from hop_lineage_provider.lineage.databases import Database
+from hop_lineage_provider.lineage.fragments import Draft, JobBuilder, Output, OutputBuilder, Subject
+from hop_lineage_provider.lineage.models.feeds import Feed
+from hop_lineage_provider.lineage.models.index import ModelIndex, Table
+from hop_lineage_provider.lineage.relation import Address, Knowledge, Origin, Relation
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
+from hop_lineage_provider.lineage.sql.parsing import TableName
+
+T = TypeVar("T")
+
+
+class TableJob(JobBuilder):
+    """The job that loads one model table, while its rule fills it in."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(Subject(table.file_name, "table", table.name))
+        self.table = table
+        self.config = table.file.config
+        self.output = OutputBuilder(table.relation, Knowledge.WHOLE)
+
+    def add_load_cycle(self) -> None:
+        if self.config.store_load_cycle_id:
+            self.output.add(self.config.load_cycle_id_field, "Integer", expression="the load cycle")
+
+    def read_rows(self, rows: Rows) -> None:
+        self.read(*rows.relations)
+        self.refer_to(rows.referenced)
+        self.output.filter_by(rows.row_origins)
+
+    def forget_inputs(self) -> None:
+        """For a table that Hop does not load: the model's mappings say nothing about it."""
+        self.inputs.clear()
+        self.referenced.clear()
+        self.warnings[:] = [
+            one for one in self.warnings if one.code in ("UNKNOWN_COLUMNS", "UNKNOWN_ELEMENT")
+        ]
+        self.output.origins.clear()
+        self.output.columns = {k: one._replace(expression=None) for k, one in self.output.columns.items()}
+
+    def warn_of_unread(self, element: XmlObject, holder: str = "it") -> None:
+        if element.unread:
+            cause = (
+                f"{holder} has {', '.join(element.unread)}, which we do not know and may change its columns"
+            )
+            self.warn("UNKNOWN_ELEMENT", cause)
+
+    def finish(self, index: ModelIndex, output: Output) -> Draft:
+        table, project, location = self.table, index.project, self.table.relation.location
+        identity = HopIdentity(
+            layer=table.file.layer,
+            model_name=table.file.name,
+            logical_name=table.name,
+            physical_table_name=location.table_name if location else None,
+            table_type=table.table_type,
+            model_filename=project.portable(table.file.path),
+            project_key=project.key,
+            resource_group=index.group_name(table.file),
+            catalog_connection=table.catalog.name,
+            target_database=self.config.target_database,
+            integration_mode=None if table.integration_mode == "HOP_MANAGED" else table.integration_mode,
+        )
+        name = job_name(table.file.layer, table.file.name, table.name)
+        key = job_key(index.namespaces.job_namespace(project.key), name)
+        return self.draft(key, [output], identity, table.definition.description)
+
+
+class DerivedTables(Protocol):
+    """The columns of the models' tables, derived when they are first needed."""
+
+    index: ModelIndex
+
+    def derived(self, table: Table) -> Table | None:
+        """The table with its columns. None while it is itself waiting for the caller."""
+
+    def settle(self, job: TableJob) -> Output:
+        """Makes the job's columns, as they are now, those that its readers see."""
+
+    def rows(self, *relations: Relation) -> Rows: ...
+
+
+class Resolver:
+    """Answers one unit's questions about other files, tables and feeds, and records each answer.
+
+    The project's variables, connections and catalog records are not recorded: an edit to one opens it anew.
+    """
+
+    def __init__(self, tables: DerivedTables) -> None:
+        self.index = tables.index
+        self.project = tables.index.project
+        self.databases = tables.index.databases
+        self.rows = tables.rows
+        self.settle = tables.settle
+        #: The key is a table whose columns were read, or a method of the index with its arguments.
+        self.consulted: dict[Hashable, object] = {}
+        #: Gives the rows of a table that is really a model's object, offered by a service.
+        self.served_rows: Callable[[TableJob, Database, TableName], Rows | None] = lambda *_: None
+        self._tables = tables
+        self._outside: dict[Address, Relation] = {}
+
+    def ask(self, method: Callable[..., T], *arguments: Hashable) -> T:
+        """Calls a method of the index."""
+        answer = self.consulted[method, *arguments] = method(self.index, *arguments)
+        return answer
+
+    def derived(self, table: Table) -> Table:
+        """The table with its columns, unless it is itself waiting for the caller."""
+        return self._done(table) or table
+
+    def open_referenced(
+        self, reader: JobBuilder | None, path: str, referrer: AnyModelFile, suffix: str
+    ) -> AnyModelFile | None:
+        """Opens the model that another points to. If that fails, the reader gets a warning."""
+        file = self.ask(ModelIndex.referenced_model, path, referrer, suffix)
+        if isinstance(file, str) and reader:
+            reader.warn("MODEL_NOT_FOUND", f"it needs the model {self.project.relative(path)}, which {file}")
+        return None if isinstance(file, str) else file
+
+    def feed(
+        self, reader: TableJob, name: str, catalog: Catalog | None = None, namespace: str | None = None
+    ) -> Feed:
+        """Finds a feed, and makes it an input of the reader."""
+        feed = self.ask(ModelIndex.feed, catalog or reader.table.catalog, name, namespace)
+        if feed.record is None:
+            self._warn_of_missing_record(reader, feed)
+        reader.read(feed.relation)
+        return feed
+
+    def model_table_at(self, address: Address, near: AnyModelFile | None = None) -> Table | None:
+        found = self.ask(ModelIndex.tables_at, address)
+        return next((table for table in found if table.file is near), found[0]) if found else None
+
+    def rows_of_table(self, reader: TableJob, table: Table) -> Rows:
+        """Where several models load the table, a column comes from each that has it."""
+        loaders = [self._done(one) for one in (table, *self._other_loaders(reader, table))]
+        if loaders[0]:
+            return self.rows(*(one.relation for one in loaders if one))
+        # A cycle: take the reader's word for the columns, which the linking pass checks.
+        unchecked = Unlisted(table.name, lambda name: Field(name, (Origin(table.relation, name),)))
+        return Rows(relations=(table.relation,), unlisted=(unchecked,))
+
+    def physical_rows(
+        self, reader: TableJob, database: Database, name: TableName, *, declared: bool = False
+    ) -> Rows:
+        """A table that SQL reads: a model's, else the feeds that are that table, else a new dataset."""
+        if (served := self.served_rows(reader, database, name)) is not None:
+            return served
+        address = database.address(name)
+        if table := self.model_table_at(address, reader.table.file):
+            return self.rows_of_table(reader, table)
+        if feeds := self.ask(ModelIndex.feeds_at, reader.table.catalog, address):
+            return self.rows(*(feed.relation for feed in feeds))
+        if not declared:
+            cause = f"it reads {name}, which no model or feed defines"
+            for other in self.ask(ModelIndex.namesakes, address)[:1]:
+                cause += f" (the one in {other.file_name} is in another database or schema)"
+            reader.warn("UNKNOWN_TABLE", cause, str(name))
+        return self.rows(self.outside_table(database, name))
+
+    def outside_table(self, database: Database, name: TableName) -> Relation:
+        """A table that no model or feed defines."""
+        address = database.address(name)
+        if address not in self._outside:
+            key = dataset_key(self.index.namespaces.dataset or database.connection or "staging", str(name))
+            location = database.location(name)
+            self._outside[address] = Relation(key, Knowledge.PARTIAL, location, address=address, id=address)
+        return self._outside[address]
+
+    def _done(self, table: Table) -> Table | None:
+        done = self._tables.derived(table)
+        self.consulted[table] = columns_of(done)
+        return done
+
+    def _other_loaders(self, reader: TableJob, table: Table) -> list[Table]:
+        """Those among the chosen models. One that is not only gets a mention in the warning."""
+        if table.address is None or reader.table.address == table.address:
+            return []
+        others = [one for one in self.ask(ModelIndex.loaders_of, table.address) if one.file is not table.file]
+        if others:
+            files = ", ".join(sorted({one.file_name for one in (table, *others)}))
+            reader.warn("DUPLICATE_TABLE", f"it reads {table.relation.key.name}, which each of {files} loads")
+        return [one for one in others if not one.relation.elsewhere]
+
+    def _warn_of_missing_record(self, reader: JobBuilder, feed: Feed) -> None:
+        file = feed.catalog.file_of(feed.namespace, feed.name)
+        if feed.catalog.has(self.project.feed_namespace):
+            readable = "readable " if file.is_file() else ""
+            cause = f"its feed {feed.name} has no {readable}{self.project.relative(file)}"
+            reader.warn("MISSING_CATALOG_RECORD", cause)
+            return
+        # One and the same warning for every table, so that it is shown once.
+        folder = self.project.relative(file.parent)
+        message = (
+            f"There are no catalog records in {folder}. Feeds have no location, only the fields that the "
+            "models mention, and nothing behind them. If they are filed under another key, give that "
+            "as the project key."
+        )
+        reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))
+
+
+def columns_of(table: Table | None) -> object:
+    """All that a reader can learn from a derived table's relation."""
+    return table and (table.relation.dataset, table.relation.knowledge)

@@ -1,0 +1,220 @@
+"""Derives the fragment of a model or of a built feed, and each table after those that it reads."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple, Protocol, cast
+
+from hop_lineage_provider.core.job import Alias
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.hop.models.dimensional import DimensionAlias
+from hop_lineage_provider.hop.models.files import AnyModelFile, SourceFile
+from hop_lineage_provider.hop.models.vault import LinkedTable, VaultTable
+from hop_lineage_provider.lineage.fragments import Fragment, Output
+from hop_lineage_provider.lineage.models.business_vault import BusinessVaultRules
+from hop_lineage_provider.lineage.models.dimensional import DimensionalRules, find_dimension
+from hop_lineage_provider.lineage.models.feeds import Feed
+from hop_lineage_provider.lineage.models.index import ModelIndex, Table
+from hop_lineage_provider.lineage.models.lookups import VaultLookup
+from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob, columns_of
+from hop_lineage_provider.lineage.models.source_objects import ModelServices, fill_feed
+from hop_lineage_provider.lineage.models.vault import VaultRules
+from hop_lineage_provider.lineage.relation import Knowledge, Relation
+from hop_lineage_provider.lineage.rows import Rows, rows_of
+
+_FOLLOWED_KINDS = ("COMPOSITE", "JSON", "MASKING")
+
+
+class BuiltFeed(NamedTuple):
+    """A feed that a source model builds."""
+
+    feed: Feed
+    file: SourceFile
+    #: Among the model's built sources.
+    position: int
+
+
+Unit = AnyModelFile | BuiltFeed
+
+
+class UnitResult(NamedTuple):
+    fragment: Fragment
+    #: The built feeds that its jobs read, which are units of their own.
+    feeds: tuple[BuiltFeed, ...]
+
+
+class Rules(Protocol):
+    """The rules of one layer."""
+
+    def needs(self, job: TableJob) -> Iterable[Table]:
+        """Tables worth deriving first. Only a hint: it keeps long chains off the call stack."""
+
+    def fill(self, job: TableJob) -> None: ...
+
+
+_RULES = {Layer.DV: VaultRules, Layer.BV: BusinessVaultRules, Layer.DM: DimensionalRules}
+
+
+class Scheduler:
+    """Two models may read each other's tables, so work is ordered by table and not by file."""
+
+    def __init__(self, index: ModelIndex, kept: Mapping[Unit, UnitResult]) -> None:
+        """:param kept: Earlier results that are taken to hold."""
+        self.index = index
+        self._kept = kept
+        self._units: dict[AnyModelFile, tuple[Resolver, Rules]] = {}
+        self._jobs: dict[Hashable, TableJob] = {}
+        self._done: dict[Hashable, tuple[Table, Output]] = {}
+        self._rows: dict[tuple[Relation, ...], Rows] = {}
+        self._answers: dict[Hashable, object] = {}
+
+    def result(self, unit: Unit) -> UnitResult:
+        if unit in self._kept:
+            return self._kept[unit]
+        return self._feed_result(unit) if isinstance(unit, BuiltFeed) else self._model_result(unit)
+
+    def holds(self, fragment: Fragment) -> bool:
+        """Whether each of its look-ups gives the same answer today."""
+        return all(self._answer(question) == answer for question, answer in fragment.consulted.items())
+
+    def met_a_cycle(self) -> bool:
+        """Whether a table that was derived here lies on or after a cycle, where the order of work matters."""
+        drafts = (draft for result in self._kept.values() for draft in result.fragment.drafts)
+        inputs: dict[Hashable, Iterable[Relation]] = {
+            one.outputs[0].relation.id: one.inputs for one in drafts
+        }
+        inputs |= {id_: job.inputs for id_, job in self._jobs.items()}
+        graph: dict[Hashable, set[Hashable]] = {}
+        pending = list(self._jobs)
+        for id_ in pending:
+            if id_ not in graph:
+                graph[id_] = {one.id for one in inputs.get(id_, ())} - {id_}
+                pending += graph[id_]
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError:
+            return True
+        return False
+
+    def derived(self, table: Table) -> Table | None:
+        pending = [] if table.relation.id in self._jobs else [table]
+        while pending:
+            top = pending[-1]
+            id_ = top.relation.id
+            if id_ in self._done:
+                pending.pop()
+            elif kept := self._kept.get(top.file):
+                output = kept.fragment.drafts[top.position].outputs[0]
+                self._done[id_] = replace(top, relation=output.relation), output
+            elif id_ not in self._jobs:
+                job = self._jobs[id_] = TableJob(top)
+                job.warnings += top.file.warnings
+                needs = self._unit(top.file)[1].needs(job)
+                pending += [one for one in needs if one.relation.id not in self._jobs]
+            else:
+                self._fill(self._jobs[id_])
+        done = self._done.get(table.relation.id)
+        return done[0] if done else None
+
+    def settle(self, job: TableJob) -> Output:
+        output = job.output.build()
+        self._done[output.relation.id] = replace(job.table, relation=output.relation), output
+        return output
+
+    def rows(self, *relations: Relation) -> Rows:
+        if relations not in self._rows:
+            self._rows[relations] = rows_of(relations, stored_names=True)
+        return self._rows[relations]
+
+    def _fill(self, job: TableJob) -> None:
+        table = job.table
+        self._unit(table.file)[1].fill(job)
+        # A later release of Data Hopper EDW wrote these. The table may then have any column that is read.
+        if table.definition.unknown_type:
+            cause = f"we do not know its type, {table.table_type}, so its columns and inputs may be missing"
+            job.warn("UNKNOWN_TYPE", cause)
+        else:
+            job.warn_of_unread(table.definition)
+        if table.definition.unknown_type or table.definition.unread:
+            job.output.knowledge = Knowledge.PARTIAL
+        self.settle(job)
+
+    def _answer(self, question: Hashable) -> object:
+        if question not in self._answers:
+            if isinstance(question, Table):
+                tables = self.index.tables_in(self.index.models.open(question.file.path))
+                self._answers[question] = columns_of(self.derived(tables[question.position]))
+            else:
+                method, *arguments = cast("tuple[Any, ...]", question)
+                self._answers[question] = method(self.index, *arguments)
+        return self._answers[question]
+
+    def _resolver(self) -> Resolver:
+        resolver = Resolver(self)
+        resolver.served_rows = ModelServices(resolver).rows
+        return resolver
+
+    def _unit(self, file: AnyModelFile) -> tuple[Resolver, Rules]:
+        if file not in self._units:
+            resolver = self._resolver()
+            self._units[file] = resolver, cast(Rules, _RULES[file.layer](resolver))
+        return self._units[file]
+
+    def _model_result(self, file: AnyModelFile) -> UnitResult:
+        resolver, tables = self._unit(file)[0], self.index.tables_in(file)
+        for table in tables:
+            self.derived(table)
+        jobs = [self._jobs[table.relation.id] for table in tables]
+        feeds = tuple(dict.fromkeys(feed for job in jobs for feed in _built_feeds(resolver, job)))
+        drafts = tuple(job.finish(self.index, self._done[job.table.relation.id][1]) for job in jobs)
+        aliases = tuple(_aliases(resolver, file))
+        return UnitResult(Fragment(drafts, resolver.consulted, aliases), feeds)
+
+    def _feed_result(self, unit: BuiltFeed) -> UnitResult:
+        (feed, file, position), resolver = unit, self._resolver()
+        source, file_name = file.model.built_sources[position], self.index.project.relative(file.path)
+        kind, name = source.feed_kind, feed.name
+        job = TableJob(
+            Table(file_name, position, name, name, None, kind, file, source, feed.catalog, feed.relation)
+        )
+        fill_feed(resolver, job)
+        feeds = tuple(_built_feeds(resolver, job))
+        return UnitResult(Fragment((job.finish(self.index, job.output.build()),), resolver.consulted), feeds)
+
+
+def _aliases(resolver: Resolver, file: AnyModelFile) -> Iterator[tuple[Hashable, Alias]]:
+    """A pointer that leads nowhere matters only to its users, and they say so."""
+    for definition in file.model.tables:
+        target = None
+        if isinstance(definition, LinkedTable):
+            found = VaultLookup(resolver).find(None, file, definition.name, VaultTable)
+            target = found.table if found else None
+        elif isinstance(definition, DimensionAlias):
+            target = find_dimension(resolver, None, file, definition.name)
+        if target:
+            yield target.relation.id, Alias(file.layer, file.name, definition.name)
+
+
+def _built_feeds(resolver: Resolver, job: TableJob) -> Iterator[BuiltFeed]:
+    """The job's inputs that a source model builds. On the way, it is warned of doubts about its feeds."""
+    for feed in filter(None, map(resolver.index.feeds.of, job.inputs)):
+        for code, cause in feed.doubts:
+            job.warn(code, cause)
+        record = feed.record
+        if not (record and record.dv_source and record.kind in _FOLLOWED_KINDS):
+            continue
+        path, name = record.dv_source.built_by
+        if feed.definition:
+            file: SourceFile | None = feed.definition[0]
+        else:
+            file = resolver.open_referenced(job, path, job.table.file, ".hsm") if path else None
+        wanted = (record.kind, (name or feed.name).lower())
+        for position, one in enumerate(file.model.built_sources if file else ()):
+            if file and (
+                one is feed.definition[1] if feed.definition else (one.feed_kind, one.name.lower()) == wanted
+            ):
+                yield BuiltFeed(feed, file, position)
+                break
+        else:
+            cause = f"its feed {feed.name} is built from {name or feed.name}, which no source model defines"
+            job.warn("SOURCE_NOT_FOUND", cause)

@@ -1,0 +1,1 @@
+"""Writes and reads what the page needs when it has no project."""

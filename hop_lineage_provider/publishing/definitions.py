@@ -1,0 +1,253 @@
+"""The definition behind a node, as an outline without secrets: its model, table, catalog record or source."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, get_args
+
+from hop_lineage_provider.core.dataset import Location
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.files import AnyPath, read_json_object
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.redaction import is_secret_name, masked_sql, masked_text, safe_url
+from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
+from hop_lineage_provider.hop.project.catalog import Record
+from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.hop.variables import is_encoded
+from hop_lineage_provider.hop.xml_object import Element, read_xml
+
+#: Where a box is on Hop's canvas, and a second copy of a record's fields.
+_NOISE = frozenset({"xloc", "yloc", "rowmetaxml"})
+_HIDDEN = "(hidden)"
+_URL = re.compile(r"(?:\bjdbc:|\b[a-z][a-z0-9+.-]{1,20}://)[^\s'\"<>]+", re.IGNORECASE)
+_HOLDS_SQL = re.compile(r"sql|query|expression|clause", re.IGNORECASE)
+_INDENT = "  "
+#: Tables are this far below a model's root, as in `<tables><table>`.
+_ELEMENT_DEPTH = 1
+
+
+class Span(NamedTuple):
+    """The lines of the outline from `start` up to `end`, and where they begin in the file."""
+
+    start: int
+    end: int
+    file_line: int | None
+
+
+class Outline(NamedTuple):
+    lines: list[str]
+    #: A model's tables, queries and other sources, by lower-case name.
+    elements: dict[str, Span]
+
+
+class _Entry(NamedTuple):
+    label: str
+    content: object
+    file_line: int | None = None
+
+
+def outline_of(content: Element | dict[str, object]) -> Outline:
+    lines: list[str] = []
+    elements: dict[str, Span] = {}
+    pending = [(_entries(content), 0, _Entry("", None), "")]
+    while pending:
+        entries, start, parent, name = pending[-1]
+        entry = next(entries, None)
+        depth = len(pending) - 1
+        if entry is None:
+            pending.pop()
+            if pending and len(lines) == start + 1 and not name:
+                lines.pop()
+            elif name and depth - 1 == _ELEMENT_DEPTH:
+                elements.setdefault(name.lower(), Span(start, len(lines), parent.file_line))
+        elif isinstance(entry.content, str):
+            lines += _value_lines(entry.label, entry.content, _INDENT * depth)
+        else:
+            name = _name_of(entry.content)
+            pending.append((_entries(entry.content), len(lines), entry, name))
+            lines.append(
+                f"{_INDENT * depth}{entry.label} {name}".rstrip() + (":" if entry.label != "-" else "")
+            )
+    return Outline(lines, elements)
+
+
+def _entries(content: object) -> Iterator[_Entry]:
+    hide_value = is_secret_name(_name_of(content))
+    for entry in _children(content):
+        if is_secret_name(entry.label) or (hide_value and entry.label.lower().endswith("value")):
+            yield entry._replace(content="" if entry.content == "" else _HIDDEN)
+        elif entry.label.lower() not in _NOISE:
+            yield entry
+
+
+def _children(content: object) -> Iterator[_Entry]:
+    if isinstance(content, Element):
+        for child in content:
+            yield _Entry(str(child.tag), child if len(child) else child.text or "", child.sourceline)
+        return
+    pairs = content.items() if isinstance(content, dict) else [("-", item) for item in content]  # type: ignore[attr-defined]
+    for label, value in pairs:
+        yield _Entry(label, value if isinstance(value, dict | list) else _json_text(value))
+
+
+def _json_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _name_of(content: object) -> str:
+    if isinstance(content, Element):
+        return (content.findtext("name") or content.findtext("tableName") or "").strip()
+    return str(content.get("name") or "") if isinstance(content, dict) else ""
+
+
+def _value_lines(label: str, value: str, indent: str) -> list[str]:
+    value = _HIDDEN if is_encoded(value.strip()) else _masked(label, value)
+    parts = value.strip().splitlines()
+    if len(parts) > 1:
+        return [f"{indent}{label}:", *(f"{indent}{_INDENT}{part}".rstrip() for part in parts)]
+    return [f"{indent}- {part}" if label == "-" else f"{indent}{label}: {part}" for part in parts]
+
+
+def _masked(label: str, value: str) -> str:
+    # A file does not say its dialect. These two cover the ways to write a string or a comment.
+    value = masked_sql(masked_sql(value, "postgres"), "mysql")
+    return _URL.sub(lambda url: safe_url(url[0]), value if _HOLDS_SQL.search(label) else masked_text(value))
+
+
+DefinitionKind = Literal["table", "model", "source", "record"]
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogEntry:
+    file: str
+    lines: list[str]
+    #: The source model that the record comes from, and the name in it.
+    source: tuple[str, str] | None = None
+
+
+class Definition(NamedTuple):
+    title: str
+    #: From the project's home.
+    file: str
+    lines: list[str]
+    #: The lines about the node, where there are others too.
+    focus: tuple[int, int] | None = None
+    file_line: int | None = None
+
+
+class Definitions:
+    """By itself it has none, as when there is no project. Subclasses supply the models and the records.
+
+    Events name the files, and anyone may have written those, so only `model_files` are ever read.
+    """
+
+    @property
+    def model_files(self) -> Collection[str]:
+        return ()
+
+    def model(self, file: str) -> Outline:
+        raise KeyError(file)
+
+    def record(self, location: Location) -> CatalogEntry | None:
+        return None
+
+    def kinds_for(self, node: ViewNode) -> list[DefinitionKind]:
+        return [kind for kind in get_args(DefinitionKind) if self._readable(node, kind)]
+
+    def find(self, node: ViewNode, kind: DefinitionKind) -> Definition | None:
+        identity = node.job.identity if node.job else None
+        if kind in ("table", "model"):
+            elsewhere = node.dataset.elsewhere if node.dataset else None
+            file = identity.model_filename if identity else elsewhere.model_file if elsewhere else None
+            name = identity.logical_name if identity else node.key.name
+            return self._in_model(file, name, whole=kind == "model") if node.layer != Layer.SOURCE else None
+        location = node.dataset.location if node.dataset else None
+        record = self.record(location) if location and location.catalog_key else None
+        if kind == "record":
+            return (
+                Definition(f"Catalog record {node.key.name}", record.file, record.lines) if record else None
+            )
+        if record and record.source:
+            return self._in_model(*record.source, whole=False)
+        if identity and identity.layer is Layer.SOURCE:
+            return self._in_model(identity.model_filename, identity.logical_name, whole=False)
+        return None
+
+    def model_file(self, written: str | None) -> str | None:
+        """Another machine's export may hold its own absolute path, so the longest matching end counts."""
+        parts = (written or "").replace("\\", "/").split("/")
+        ends = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next((end for end in ends if end in self.model_files), None)
+
+    def _readable(self, node: ViewNode, kind: DefinitionKind) -> bool:
+        try:
+            return self.find(node, kind) is not None
+        except InputError:
+            return False
+
+    def _in_model(self, written: str | None, name: str, *, whole: bool) -> Definition | None:
+        file = self.model_file(written)
+        if file is None:
+            return None
+        lines, elements = self.model(file)
+        span: Span | None = elements.get(name.lower())
+        if whole:
+            title = f"Model {posixpath.basename(file)}"
+            return (
+                Definition(title, file, lines, span[:2], span.file_line)
+                if span
+                else Definition(title, file, lines)
+            )
+        if span is None:
+            return None
+        own = [line.removeprefix("  ") for line in lines[span.start : span.end]]
+        return Definition(name, file, own, file_line=span.file_line)
+
+
+class ProjectDefinitions(Definitions):
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._outlines: dict[str, Outline] = {}
+
+    @property
+    def model_files(self) -> Collection[str]:
+        return self._paths
+
+    def model(self, file: str) -> Outline:
+        if file not in self._outlines:
+            self._outlines[file] = outline_of(read_xml(self._paths[file]))
+        return self._outlines[file]
+
+    def record(self, location: Location) -> CatalogEntry | None:
+        namespace, _, name = (location.catalog_key or "").rpartition("/")
+        catalog = self._project.catalog(location.catalog_connection)
+        record = catalog.record(namespace, name) if namespace and name else None
+        if record is None:
+            return None
+        file = catalog.file_of(namespace, name)
+        return CatalogEntry(
+            self._project.relative(file), outline_of(read_json_object(file)).lines, _source_of(record)
+        )
+
+    @cached_property
+    def _paths(self) -> dict[str, AnyPath]:
+        project = self._project
+        own = project.files(*LOADED_SUFFIXES, ".hsm")
+        parents = tuple(f"{one.home}/" for one in project.layout.family if one.home != project.home)
+        listed = (project.path(path) for group in project.metadata.groups() for path in group.model_paths)
+        inherited = [path for path in listed if str(path).startswith(parents)] if parents else []
+        return {project.relative(path): path for path in (*own, *inherited)}
+
+
+def _source_of(record: Record) -> tuple[str, str] | None:
+    candidates = [(record.origin.model_filename, record.origin.model_element_name)] if record.origin else []
+    if feed := record.dv_source:
+        candidates.insert(0, feed.built_by)
+    found = (
+        (file, name or record.name) for file, name in candidates if file and file.lower().endswith(".hsm")
+    )
+    return next(found, None)

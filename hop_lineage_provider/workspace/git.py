@@ -1,0 +1,104 @@
+"""A project's place in git: its commit, its links, and its earlier revisions."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.files import AnyPath, scheme_of
+
+_NAMES_A_FOLDER = re.compile(r"://[^/]+/[^/]+/.+/(blob|tree|src)/.")
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
+
+
+class Revision(NamedTuple):
+    commit: str | None = None
+    #: The project's folder in the repository, with a closing slash, or empty.
+    folder: str = ""
+
+
+def revision_of(home: AnyPath) -> Revision:
+    """Unknown if the project is not in a git checkout, or git is not installed."""
+    if not isinstance(home, Path):
+        return Revision()
+    try:
+        command = ["git", "-C", str(home), "rev-parse", "HEAD", "--show-prefix"]
+        output = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return Revision()
+    commit, _, folder = output.partition("\n")
+    return Revision(commit, folder.strip("\n"))
+
+
+def git_link(git_url: str | None, revision: Revision, file: str, line: int | None) -> str | None:
+    """`git_url` is the repository, the project's folder in it, or a template with `{path}`."""
+    if not git_url or scheme_of(git_url) not in ("http", "https"):
+        return None
+    if file.startswith("/") or scheme_of(file):
+        return None  # It is outside the project, and so perhaps outside its repository.
+    url = _LOGIN.sub("", git_url.strip()).rstrip("/")
+    commit = revision.commit or "HEAD"
+    if "{path}" in url:
+        return (
+            url.replace("{commit}", commit).replace("{line}", str(line or 1)).replace("{path}", quote(file))
+        )
+    if _NAMES_A_FOLDER.search(url):
+        link = f"{url}/{quote(file)}"
+    else:
+        link = f"{url.removesuffix('.git')}/blob/{commit}/{quote(revision.folder + file)}"
+    return f"{link}#L{line}" if line else link
+
+
+_KINDS = ("hdv", "hbv", "hdm", "hsm", "hlv", "json")
+
+
+def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]) -> Path:
+    """The project's home at that revision. A catalog that git does not hold is taken as it is today."""
+    top = Path(os.fsdecode(_git(home, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+    try:
+        commit = (
+            _git(home, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+        )
+    except InputError as error:
+        message = f"git knows no revision {revision}. In a shallow clone, fetch it first."
+        raise InputError("UNKNOWN_REVISION", message) from error
+    tree = scratch / "tree"
+    tree.mkdir()
+    # An index of our own: `git archive` would apply export-ignore, and a worktree would leave traces.
+    index = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+    _git(top, "-c", "core.sparseCheckout=false", "read-tree", commit, environment=index)
+    files = _git(top, "ls-files", "-z", "--", *(f":(icase)*.{kind}" for kind in _KINDS), environment=index)
+    _git(top, "checkout-index", "-z", "--stdin", f"--prefix={tree}/", environment=index, given=files)
+    for catalog in (catalog.resolve() for catalog in catalogs):
+        if (
+            catalog.is_dir()
+            and catalog.is_relative_to(top)
+            and not (tree / catalog.relative_to(top)).exists()
+        ):
+            shutil.copytree(catalog, tree / catalog.relative_to(top), copy_function=shutil.copyfile)
+    return tree / home.resolve().relative_to(top)
+
+
+def _git(
+    folder: Path, *arguments: str, environment: Mapping[str, str] | None = None, given: bytes = b""
+) -> bytes:
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            env={**os.environ, **(environment or {})},
+            input=given,
+            capture_output=True,
+        )
+    except OSError as error:
+        raise InputError("GIT_FAILED", f"git cannot be run: {error.strerror}") from error
+    if done.returncode:
+        raise InputError(
+            "GIT_FAILED", f"git failed in {folder}: {done.stderr.decode(errors='replace').strip()}"
+        )
+    return done.stdout
