@@ -11,15 +11,23 @@ HopLineageError
 └── ServiceError               a database, server or store failed; exit status 3
 """
 
-from __future__ import annotations
-
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
-if TYPE_CHECKING:
-    from hop_lineage_provider.core.names import NodeKey
+
+class Node(Protocol):
+    """A job or dataset that an error names."""
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def id(self) -> str: ...
 
 
 class HopLineageError(Exception):
@@ -46,7 +54,7 @@ class GateError(HopLineageError):
 class SeedNotFoundError(GateError):
     """`sought` is what was looked for, `where` the source that was asked."""
 
-    def __init__(self, sought: str, where: str, near_matches: Sequence[NodeKey] = (), hint: str = "") -> None:
+    def __init__(self, sought: str, where: str, near_matches: Sequence[Node] = (), hint: str = "") -> None:
         sentences = [f"{sought} is not in {where}.", hint]
         if near_matches:
             sentences.append("Near matches: " + ", ".join(key.id for key in near_matches))

@@ -1,4 +1,4 @@
-"""What loads a table, and from which columns."""
+"""A job: where it is defined, what it reads and writes, and how the columns flow."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -72,6 +72,24 @@ class HopIdentity:
     export_run_id: str | None = None
 
 
+class JobKind(StrEnum):
+    MODEL_TABLE = "MODEL_TABLE"
+    #: A feed that a source model builds.
+    FEED = "FEED"
+    PIPELINE = "PIPELINE"
+    WORKFLOW_ACTION = "WORKFLOW_ACTION"
+    #: Another producer's job.
+    FOREIGN = "FOREIGN"
+
+
+class JobOrigin(NamedTuple):
+    """Where a job is defined: the file, and the name of the table, pipeline or action in it."""
+
+    kind: JobKind = JobKind.FOREIGN
+    file: str | None = None
+    name: str | None = None
+
+
 class Alias(NamedTuple):
     """Another name for a table: a dimension alias or a linked table."""
 
@@ -115,3 +133,15 @@ class Job:
     #: Columns that the load names although no edge starts at them, as when SQL selects one that is not
     #: stored. The load fails without them.
     referenced_columns: tuple[ColumnRef, ...] = ()
+    #: For a job with an `identity`, this is filled in from that.
+    origin: JobOrigin = JobOrigin()  # noqa: RUF009 - immutable
+
+    def __post_init__(self) -> None:
+        if own := self.identity:
+            kind = JobKind.FEED if own.layer is Layer.SOURCE else JobKind.MODEL_TABLE
+            object.__setattr__(self, "origin", JobOrigin(kind, own.model_filename, own.logical_name))
+
+    @property
+    def layer(self) -> Layer | None:
+        """None for a job that belongs to no layer of the warehouse."""
+        return self.identity.layer if self.identity else None

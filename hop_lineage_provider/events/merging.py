@@ -6,18 +6,17 @@ from datetime import datetime
 from itertools import groupby
 
 from hop_lineage_provider.core.dataset import Column, Dataset
-from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.job import Job, JobKind
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.batches import Exports
 from hop_lineage_provider.events.column_names import with_columns_matched
 from hop_lineage_provider.events.declared import as_declared
 from hop_lineage_provider.events.lifecycle import after_removals
 from hop_lineage_provider.events.reading import NEVER
 from hop_lineage_provider.events.sightings import Sighting
-
-_NAMES_SHOWN = 5
 
 
 def read_event(event: object) -> Sighting | None:
@@ -79,12 +78,6 @@ def near_duplicates(jobs: Collection[Job]) -> Iterator[LineageWarning]:
                 f"{key.id} is read and {twin.id} is written. They differ only in case, and are not joined."
             )
             yield LineageWarning("NAMES_DIFFER_IN_CASE", message)
-
-
-def some_of(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
-    return ", ".join(listed[:_NAMES_SHOWN]) + more
 
 
 def as_outdated(job: Job) -> Job:
@@ -173,6 +166,7 @@ def _whole_job(jobs: Sequence[Job]) -> Job:
         column_edges=tuple(dict.fromkeys(edge for job in jobs for edge in job.column_edges)),
         referenced_columns=tuple(dict.fromkeys(one for job in jobs for one in job.referenced_columns)),
         warnings=tuple(dict.fromkeys(warning for job in jobs for warning in job.warnings)),
+        origin=next((job.origin for job in jobs if job.origin.kind is not JobKind.FOREIGN), jobs[0].origin),
         **{name: value for name in single_valued for job in reversed(jobs) if (value := getattr(job, name))},
     )
 

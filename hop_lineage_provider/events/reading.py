@@ -14,6 +14,8 @@ from hop_lineage_provider.core.job import (
     Flow,
     HopIdentity,
     Job,
+    JobKind,
+    JobOrigin,
     Query,
 )
 from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key, job_key
@@ -41,7 +43,11 @@ def read_job(event: object) -> Job | None:
         return None
     run_facets, job_facets = part(event, "run", "facets"), part(job, "facets")
     ours = part(run_facets, "hop_lineage")
-    described = [(entry, read_dataset(entry, part(ours, "columns"))) for entry in items(event, "outputs")]
+    details = {read_key(one): part(one, "columns") for one in items(ours, "outputs")}
+    described = [
+        (entry, read_dataset(entry, details.get(read_key(entry), part(ours, "columns"))))
+        for entry in items(event, "outputs")
+    ]
     outputs = [(part(entry, "facets", "columnLineage"), dataset) for entry, dataset in described if dataset]
     inputs = tuple(filter(None, map(read_dataset, items(event, "inputs"))))
     identity = _identity(part(run_facets, "hop_export"), name)
@@ -63,6 +69,7 @@ def read_job(event: object) -> Job | None:
         exported_at=read_time(event.get("eventTime")) if isinstance(event, dict) else None,
         exported_load=_load(part(run_facets, "hop_ops")),
         referenced_columns=tuple(filter(None, map(_field, items(ours, "referencedColumns")))),
+        origin=_origin(part(ours, "origin")),
     )
     return masked_job(read)
 
@@ -145,6 +152,11 @@ def _identity(facet: Json, job_name: str) -> HopIdentity | None:
     values["model_name"] = values["model_name"] or "model"
     values["logical_name"] = values["logical_name"] or job_name.rpartition("/")[2]
     return HopIdentity(**{**values, "layer": layer})
+
+
+def _origin(entry: Json) -> JobOrigin:
+    kind = JobKind.__members__.get(text(entry, "kind") or "", JobKind.FOREIGN)
+    return JobOrigin(kind, text(entry, "file"), text(entry, "name"))
 
 
 def _alias(entry: object) -> Alias | None:

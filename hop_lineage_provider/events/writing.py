@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from hop_lineage_provider.core.dataset import Dataset, Location
-from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, ExportedLoad, Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, ExportedLoad, Job, JobKind
 from hop_lineage_provider.events.facets import (
     FORMAT_VERSION,
     IDENTITY_KEYS,
@@ -57,18 +57,21 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
         {"modelLayer": str(alias.layer), "modelName": alias.model_name, "logicalName": alias.logical_name}
         for alias in job.aliases
     ]
-    columns = {
-        column.name: present({"expression": column.expression, "role": column.role, "size": column.size})
-        for output in job.outputs
-        for column in output.columns
-    }
+    # Two outputs may have a column of one name, so several are described one by one.
+    each = [
+        {"namespace": one.key.namespace, "name": one.key.name, "columns": _details(one)}
+        for one in job.outputs
+    ]
+    stated = job.identity is None and job.origin.kind is not JobKind.FOREIGN
     warnings = [warning.to_json() for warning in job.warnings]
     return facets | facet(
         "hop_lineage",
         {
             "version": FORMAT_VERSION,
             "aliases": aliases,
-            "columns": columns,
+            "origin": present({**job.origin._asdict(), "kind": str(job.origin.kind)}) if stated else None,
+            "columns": each[0]["columns"] if len(each) == 1 else {},
+            "outputs": each if len(each) > 1 else None,
             "warnings": warnings,
             "materialization": job.query and job.query.materialization,
             "referencedColumns": [_field(column) for column in job.referenced_columns] or None,
@@ -76,8 +79,18 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
     )
 
 
+def _details(output: Dataset) -> Json:
+    return {
+        column.name: present({"expression": column.expression, "role": column.role, "size": column.size})
+        for column in output.columns
+    }
+
+
 def _job_facets(job: Job) -> Json:
-    facets = facet("jobType", {"processingType": "BATCH", "integration": "HOP", "jobType": "MODEL"})
+    job_type = (
+        str(job.origin.kind) if job.origin.kind in (JobKind.PIPELINE, JobKind.WORKFLOW_ACTION) else "MODEL"
+    )
+    facets = facet("jobType", {"processingType": "BATCH", "integration": "HOP", "jobType": job_type})
     if job.description:
         facets |= facet("documentation", {"description": job.description})
     if job.query:
@@ -185,9 +198,9 @@ def load_events(job: Job, load: TableLoad, failed_steps: tuple[str, ...] = ()) -
     if load.failed:
         error = {"message": _failure(load, failed_steps), "programmingLanguage": "JAVA"}
         end["run"]["facets"] |= facet("errorMessage", error)
-    if load.rows_inserted is not None:
-        for output in end["outputs"]:
-            output["outputFacets"] = facet("outputStatistics", {"rowCount": load.rows_inserted})
+    # The count is the whole load's, and cannot be shared out among several outputs.
+    if load.rows_inserted is not None and len(job.outputs) == 1:
+        end["outputs"][0]["outputFacets"] = facet("outputStatistics", {"rowCount": load.rows_inserted})
     return start, end
 
 

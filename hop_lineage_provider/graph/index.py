@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary, proxy
+from weakref import proxy
 
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
@@ -144,11 +144,8 @@ def _hides_inputs(warning: LineageWarning) -> bool:
     return warning.code in _UNKNOWN_INPUTS or (warning.code == "SQL_NOT_UNDERSTOOD" and bool(warning.missing))
 
 
-_INDEXES: WeakKeyDictionary[Lineage, Index] = WeakKeyDictionary()
-
-
 def index_of(lineage: Lineage) -> Index:
-    return _INDEXES.get(lineage) or _INDEXES.setdefault(lineage, Index(lineage))
+    return lineage.derived(Index)
 
 
 class Step(NamedTuple):

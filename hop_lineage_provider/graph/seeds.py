@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
-from hop_lineage_provider.core.job import Job
-from hop_lineage_provider.core.lineage import Lineage, stated_layer
+from hop_lineage_provider.core.job import Job, JobKind
+from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Layer, Namespaces, NodeKey, job_name
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Seed, TableSeed
 from hop_lineage_provider.core.warning import LineageWarning
@@ -147,7 +147,7 @@ def _is_table(job: Job, seed: TableSeed) -> bool:
     layers = [seed.layer] if seed.layer else list(Layer)
     if seed.model:
         return any(job_name(layer, seed.model, seed.table) in _job_names(job) for layer in layers)
-    return stated_layer(job) in layers
+    return job.layer in layers
 
 
 def _wanted_namespace(seed: Seed, search: SeedSearch) -> str | None:
@@ -162,7 +162,11 @@ def _is_expected(lineage: Lineage, match: _Match, seed: Seed, search: SeedSearch
     stored = None if isinstance(seed, TableSeed) else seed.namespace
     if stored and match.through.namespace != stored:
         return False
-    hop_jobs = [job for job in _neighbours(lineage, match.through, match.key) if stated_layer(job)]
+    hop_jobs = [
+        job
+        for job in _neighbours(lineage, match.through, match.key)
+        if job.origin.kind is not JobKind.FOREIGN
+    ]
     if stored and not (search.exact and hop_jobs):
         return True
     if search.namespaces.job and hop_jobs:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import networkx
 
 from hop_lineage_provider.core.errors import AmbiguousNameError
-from hop_lineage_provider.core.lineage import Lineage, stated_layer
+from hop_lineage_provider.core.job import JobKind
+from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction, Question, Seed
 from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
@@ -189,7 +190,7 @@ def _within_layers(part: _Part, question: Question) -> _Part:
 def _layer_warnings(before: _Part, after: _Part) -> Iterator[LineageWarning]:
     if dropped := len(before.nodes) - len(after.nodes):
         yield LineageWarning("LAYER_DROPPED", f"The layer filter hides {counted(dropped, 'node')}.")
-    if any(node.job and stated_layer(node.job) is None for node in before.nodes.values()):
+    if any(node.job and node.job.origin.kind is JobKind.FOREIGN for node in before.nodes.values()):
         yield LineageWarning(
             "LAYER_INFERRED", "Jobs that are not Hop's, and what they write, count as SOURCE."
         )

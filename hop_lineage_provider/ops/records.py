@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Job
-from hop_lineage_provider.core.lineage import stated_layer
 from hop_lineage_provider.core.names import Layer
 
 MILLISECOND = timedelta(milliseconds=1)
@@ -62,14 +61,11 @@ def by_stored_name(tables: Sequence[TableRef]) -> dict[tuple[ModelRef, str], Tab
 
 def table_loaded_by(job: Job) -> TableRef | None:
     """None for a job that is not the load of a model table."""
-    layer = stated_layer(job)
-    if layer is None or layer is Layer.SOURCE:
+    own = job.identity
+    if own is None or own.layer is Layer.SOURCE:
         return None
-    if own := job.identity:
-        physical = own.physical_table_name if own.physical_table_name != own.logical_name else None
-        return TableRef(layer.value, own.model_name, own.logical_name, physical or None)
-    parts = job.key.name.split("/")
-    return TableRef(layer.value, parts[1], parts[2]) if len(parts) >= 3 else None
+    physical = own.physical_table_name if own.physical_table_name != own.logical_name else None
+    return TableRef(own.layer.value, own.model_name, own.logical_name, physical or None)
 
 
 class Pipeline(NamedTuple):

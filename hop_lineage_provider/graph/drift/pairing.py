@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
 from hop_lineage_provider.core.job import Job
-from hop_lineage_provider.core.lineage import Lineage, stated_layer
+from hop_lineage_provider.core.lineage import Lineage
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
         lambda job: job.key,
         lambda job: job.key.name,
         lambda job: job.key.name.lower(),
-        lambda job: (stated_layer(job), table_name(job).lower()),
+        lambda job: (job.layer, table_name(job).lower()),
         lambda job: (target_database(job), physical_name(job).lower()),
         _fingerprint,
     ]
