@@ -47,8 +47,12 @@ def outcome(workspace):
     return list(lineage.jobs.values()), lineage.warnings
 
 
-@pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("sample", [CITY_BIKES, TABLE_TYPES], ids=lambda sample: sample.name)
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "sample",
+    [CITY_BIKES, TABLE_TYPES, CITY_BIKES.with_name("bridges-and-maps")],
+    ids=lambda sample: sample.name,
+)
 def test_random_edits_and_their_undoing(sample, seed, tmp_path):
     home, chance = writable_copy(sample, tmp_path), random.Random(seed)
     files = sorted(file for file in home.rglob("*.h??") if file.suffix not in (".hlv", ".hsl"))
@@ -76,6 +80,20 @@ def test_editing_a_mart_reads_no_other_model_and_no_other_sql(bikes, mocker):
         ["revenue.hdm"],
         1,
     )
+
+
+def test_an_edit_reaches_the_sql_that_reads_a_table_only_if_its_columns_change(bikes):
+    cache, settings = WorkspaceCache(), Settings(home=str(bikes))
+    before = cache.get(settings).lineage()
+    edit(bikes / "models/bike-history.hbv", "<description>", "<description>Edited. ")
+    after = cache.get(settings).lineage()
+    derived_again = {
+        job.identity.model_name for key, job in after.jobs.items() if job is not before.jobs[key]
+    }
+    # The second names the edited file in a ref(). The marts only read its tables.
+    assert derived_again == {"bike-history", "bike-rules"}
+    edit(bikes / "models/bike-history.hbv", "<targetFieldName>email<", "<targetFieldName>mail<")
+    assert "UNKNOWN_COLUMN" in {warning.code for warning in cache.get(settings).lineage().all_warnings()}
 
 
 def test_the_gate_for_one_view_opens_one_model_and_parses_no_sql(mocker):

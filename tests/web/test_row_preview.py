@@ -1,6 +1,6 @@
 import pytest
 
-from hop_lineage_provider.api import row_preview
+from hop_lineage_provider.web import row_preview
 from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.ops.connect import Timeouts, parse_url
 from hop_lineage_provider.web.row_preview import PreviewTable, read_rows

@@ -212,7 +212,7 @@ def _printed(context: Context, value: object) -> object:
 
 
 class _Sandbox(SandboxedEnvironment):
-    concat = staticmethod(_joined)  # type: ignore[assignment]
+    concat = staticmethod(_joined)
 
 
 _SANDBOX = _Sandbox(

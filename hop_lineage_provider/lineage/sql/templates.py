@@ -49,7 +49,7 @@ class TemplateRenderer:
             return [Rendering("full", source)]
         if len(source) > MAX_LENGTH:
             return [Rendering("full", problem=f"it is longer than {MAX_LENGTH:,} characters")]
-        answers = {**calls, "var": self._variable, "macro": self._macros.get}
+        answers: dict[str, Callable[..., Any]] = {**calls, "var": self._variable, "macro": self._macros.get}
         found: list[Rendering] = []
         try:
             for rendering in self._engine(source)(
