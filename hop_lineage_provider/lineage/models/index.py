@@ -1,14 +1,14 @@
 """Finds a project's model files, tables and feeds. It knows their definitions, but not their lineage."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from hop_lineage_provider.core.dataset import Elsewhere
 from hop_lineage_provider.core.errors import FileError, InputError
-from hop_lineage_provider.core.files import AnyPath
+from hop_lineage_provider.core.files import Any, TypeVar, castPath
 from hop_lineage_provider.core.names import Layer, Namespaces, dataset_key
 from hop_lineage_provider.hop.models.business import TABLE_TYPES, SourceCalendar, SourceQuery, SqlTable
 from hop_lineage_provider.hop.models.common import ModelTable
@@ -21,6 +21,8 @@ from hop_lineage_provider.lineage.models.feeds import BrokenFiles, Feed, Feeds
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Relation
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.sql.templates import TemplateRenderer
+
+T = TypeVar("T")
 
 STATUS_TABLE = "STATUS_TRACKING"
 
@@ -86,6 +88,14 @@ class ModelIndex:
         self._by_name: dict[AnyModelFile, dict[str, Table]] = {}
         self._by_folder: dict[AnyPath, _ByName] = {}
         self._renderers: dict[str, TemplateRenderer] = {}
+        self._answers: dict[Hashable, object] = {}
+
+    def answer(self, method: Callable[..., T], *arguments: Hashable) -> T:
+        """Calls one of the methods below, once for each set of arguments."""
+        question = method, arguments
+        if question not in self._answers:
+            self._answers[question] = method(self, *arguments)
+        return cast(T, self._answers[question])
 
     def tables_in(self, file: AnyModelFile) -> list[Table]:
         """Those that the model really loads, in load order."""

@@ -110,7 +110,7 @@ class Resolver:
 
     def ask(self, method: Callable[..., T], *arguments: Hashable) -> T:
         """Calls a method of the index."""
-        answer = self.consulted[method, *arguments] = method(self.index, *arguments)
+        answer = self.consulted[method, *arguments] = self.index.answer(method, *arguments)
         return answer
 
     def derived(self, table: Table) -> Table:
@@ -178,7 +178,7 @@ class Resolver:
 
     def _done(self, table: Table) -> Table | None:
         done = self._tables.derived(table)
-        self.consulted[table] = columns_of(done)
+        self.consulted[table] = done and columns_of(done.relation)
         return done
 
     def _other_loaders(self, reader: TableJob, table: Table) -> list[Table]:
@@ -208,6 +208,6 @@ class Resolver:
         reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))
 
 
-def columns_of(table: Table | None) -> object:
-    """All that a reader can learn from a derived table's relation."""
-    return table and (table.relation.dataset, table.relation.knowledge)
+def columns_of(relation: Relation) -> object:
+    """All that a reader can learn from a derived table."""
+    return relation.dataset, relation.knowledge

@@ -66,7 +66,6 @@ class Scheduler:
         self._jobs: dict[Hashable, TableJob] = {}
         self._done: dict[Hashable, tuple[Table, Output]] = {}
         self._rows: dict[tuple[Relation, ...], Rows] = {}
-        self._answers: dict[Hashable, object] = {}
 
     def result(self, unit: Unit) -> UnitResult:
         if unit in self._kept:
@@ -140,14 +139,13 @@ class Scheduler:
         self.settle(job)
 
     def _answer(self, question: Hashable) -> object:
-        if question not in self._answers:
-            if isinstance(question, Table):
-                tables = self.index.tables_in(self.index.models.open(question.file.path))
-                self._answers[question] = columns_of(self.derived(tables[question.position]))
-            else:
-                method, *arguments = cast("tuple[Any, ...]", question)
-                self._answers[question] = method(self.index, *arguments)
-        return self._answers[question]
+        if not isinstance(question, Table):
+            return self.index.answer(*cast("tuple[Any, ...]", question))
+        if kept := self._kept.get(question.file):
+            return columns_of(kept.fragment.drafts[question.position].outputs[0].relation)
+        tables = self.index.tables_in(self.index.models.open(question.file.path))
+        table = self.derived(tables[question.position])
+        return table and columns_of(table.relation)
 
     def _resolver(self) -> Resolver:
         resolver = Resolver(self)
