@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from hop_lineage_provider.core.dataset import Elsewhere
 from hop_lineage_provider.core.errors import FileError, InputError
-from hop_lineage_provider.core.files import Any, TypeVar, castPath
+from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.names import Layer, Namespaces, dataset_key
 from hop_lineage_provider.hop.models.business import TABLE_TYPES, SourceCalendar, SourceQuery, SqlTable
 from hop_lineage_provider.hop.models.common import ModelTable
