@@ -14,10 +14,10 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, dataset_key, job_key
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.facets import PRODUCER, Json, present
 from hop_lineage_provider.events.merging import lineage_of, read_event, some_of
 from hop_lineage_provider.events.reading import NEVER, part, read_job
-from hop_lineage_provider.events.sightings import Sighting
 from hop_lineage_provider.graph.seeds import SeedSearch
 
 _SCHEMA = "https://entropy-data.com/spec/facets/1-0-0/EntropyData{}Facet.json"
@@ -159,8 +159,8 @@ class EntropyDataBackend:
         return f"The key is accepted. It holds {'more than ' if more else ''}{len(events)} events."
 
     def _read(self) -> Lineage:
-        exported: dict[NodeKey, Sighting] = {}
-        others: list[Sighting] = []
+        exported: dict[NodeKey, Event] = {}
+        others: list[Event] = []
         for one in filter(None, map(read_event, self._events({}))):
             if one.batch:
                 # Every export of the last 90 days is there, too many to keep.

@@ -142,6 +142,18 @@ class Job:
             object.__setattr__(self, "origin", JobOrigin(kind, own.model_filename, own.logical_name))
 
     @property
+    def foreign(self) -> bool:
+        return self.origin.kind is JobKind.FOREIGN
+
+    @property
+    def untraced_outputs(self) -> list[NodeKey]:
+        """The outputs of which the job does not say which input columns they come from."""
+        if not self.inputs or (self.traces_columns and not (self.foreign and len(self.outputs) > 1)):
+            return []
+        traced = {edge.target_dataset for edge in self.column_edges if self.traces_columns}
+        return [one.key for one in self.outputs if one.key not in traced]
+
+    @property
     def layer(self) -> Layer | None:
         """None for a job that belongs to no layer of the warehouse."""
         return self.identity.layer if self.identity else None

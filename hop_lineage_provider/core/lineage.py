@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from hop_lineage_provider.core.dataset import Dataset
-from hop_lineage_provider.core.job import HopIdentity, Job, JobKind
+from hop_lineage_provider.core.job import HopIdentity, Job
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
 
@@ -103,4 +103,4 @@ class Lineage:
 
 
 def _models_first(job: Job) -> tuple[bool, bool, NodeKey]:
-    return job.identity is None, job.origin.kind is JobKind.FOREIGN, job.key
+    return job.identity is None, job.foreign, job.key

@@ -93,7 +93,7 @@ _OPENINGS = {
 class ViewNode:
     key: NodeKey
     layer: Layer
-    #: The job itself, or the job that writes this dataset, also when that job is hidden or cut off.
+    #: The job itself, or the first that writes this dataset, also when that job is hidden or cut off.
     job: Job | None = None
     dataset: Dataset | None = None
     #: How many direct neighbours the depth cut off.
@@ -101,6 +101,12 @@ class ViewNode:
     cut_downstream: int = 0
     load: LoadTime | None = None
     warnings: tuple[LineageWarning, ...] = ()
+    other_writers: tuple[Job, ...] = ()
+
+    @property
+    def jobs(self) -> tuple[Job, ...]:
+        """The job itself, or all that write this dataset."""
+        return (self.job, *self.other_writers) if self.job else ()
 
 
 class ViewEdge(NamedTuple):

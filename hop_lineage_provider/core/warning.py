@@ -3,11 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import InputError
-
-# These report what the question asked for, or load times; they cast no doubt on the lineage.
-_HARMLESS = frozenset({"DEPTH_CLIPPED", "LAYER_DROPPED", "OPS_UNAVAILABLE", "SEED_ISOLATED"})
-_HARMLESS |= {"BAD_LOAD_TIME", "CLOCK_AHEAD", "CLOCK_CHANGED"}
 
 
 class LineageWarning(NamedTuple):
@@ -29,5 +26,5 @@ class LineageWarning(NamedTuple):
 
 def refuse_warnings(warnings: Iterable[LineageWarning]) -> None:
     """What `strict` means."""
-    if listing := "".join(f"\n  {warning}" for warning in warnings if warning.code not in _HARMLESS):
+    if listing := "".join(f"\n  {warning}" for warning in warnings if warning.code not in codes.HARMLESS):
         raise InputError("STRICT", f"The lineage may be incomplete, and strict mode refuses that:{listing}")

@@ -10,11 +10,11 @@ from hop_lineage_provider.core.warning import LineageWarning
 
 
 def with_columns_matched(jobs: list[Job]) -> list[Job]:
-    """A column that only lineage names exists. Jobs from Hop's models stay as they are."""
-    if not any(job.column_edges for job in jobs if not job.identity):
+    """A column that only lineage names exists. Our own jobs stay as they are."""
+    if not any(job.column_edges for job in jobs if job.foreign):
         return jobs
     spellings = _Spellings(jobs)
-    return [job if job.identity else spellings.applied(job) for job in jobs]
+    return [spellings.applied(job) if job.foreign else job for job in jobs]
 
 
 class _Spellings:
@@ -26,11 +26,11 @@ class _Spellings:
             key: min(one.key, *one.symlinks) for one in datasets for key in (one.key, *one.symlinks)
         }
         self._known: dict[NodeKey, dict[str, list[str]]] = {}
-        for some in ([job for job in jobs if job.identity], [job for job in jobs if not job.identity]):
+        for some in ([job for job in jobs if not job.foreign], [job for job in jobs if job.foreign]):
             for one in (*(o for job in some for o in job.outputs), *(i for job in some for i in job.inputs)):
                 self._learn(one.key, (column.name for column in one.columns))
         self._in_lineage: dict[NodeKey, dict[str, None]] = {}
-        named = [column for job in jobs if not job.identity for column in _named(job)]
+        named = [column for job in jobs if job.foreign for column in _named(job)]
         for dataset, name in named:
             self._of(dataset).setdefault(name.lower(), [name])
             self._in_lineage.setdefault(dataset, {})[self._spelt(dataset, name)] = None

@@ -11,10 +11,10 @@ from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, dataset_key, job_key
-from hop_lineage_provider.events.sightings import Sighting
+from hop_lineage_provider.events.event import Event
 
 
-def as_declared(runs: Sequence[Sighting]) -> list[Job]:
+def as_declared(runs: Sequence[Event]) -> list[Job]:
     reads: dict[NodeKey, list[NodeKey]] = {}
     hands_over: set[NodeKey] = set()
     for run in runs:
@@ -25,9 +25,9 @@ def as_declared(runs: Sequence[Sighting]) -> list[Job]:
                 reads.setdefault(target or run.job.key, []).extend(map(_data, named))
     unknown = sorted((reads.keys() | hands_over) - {run.job.key for run in runs})
     jobs: list[Job] = []
-    for run in (*runs, *(Sighting(Job(key, traces_columns=False), "", True) for key in unknown)):
+    for run in (*runs, *(Event(Job(key, traces_columns=False), "", True) for key in unknown)):
         job = run.job
-        if not job.identity:
+        if job.foreign:
             # A column's source is an input, whether or not the event lists it.
             named = [edge.source.dataset for edge in job.column_edges]
             job = replace(job, inputs=_with(job.inputs, named))
@@ -60,7 +60,7 @@ def with_job_whole(lineage: Lineage, name: str) -> Lineage:
     return Lineage(jobs.values(), lineage.warnings, lineage.datasets.values())
 
 
-def _parts(run: Sighting, own_sources: list[NodeKey]) -> Iterator[Job]:
+def _parts(run: Event, own_sources: list[NodeKey]) -> Iterator[Job]:
     """One for each set of sources. An output of which nothing is declared has all the job's inputs."""
     job = run.job
     listed = [one.key for one in job.inputs]

@@ -11,11 +11,11 @@ from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.names import NodeKey, job_key
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.event import Event, Removal
 from hop_lineage_provider.events.reading import NEVER
-from hop_lineage_provider.events.sightings import Removal, Sighting
 
 
-def after_removals(jobs: list[Job], runs: Sequence[Sighting]) -> list[Job]:
+def after_removals(jobs: list[Job], runs: Sequence[Event]) -> list[Job]:
     """`runs` are all that are known, since a job's earlier runs may have removed other tables."""
     if not any(run.removals for run in runs):
         return jobs
@@ -29,13 +29,13 @@ def after_removals(jobs: list[Job], runs: Sequence[Sighting]) -> list[Job]:
     return _without_dropped(jobs, {name for name, new_name in gone.items() if new_name is None})
 
 
-def _in_order(runs: Iterable[Sighting]) -> list[Sighting]:
+def _in_order(runs: Iterable[Event]) -> list[Event]:
     """Those that took effect. At one instant a removal comes first, so that in doubt a table stays."""
     done = (run for run in runs if run.complete or run.continuous)
     return sorted(done, key=lambda run: (run.job.exported_at or NEVER, not run.removals, run.run_id))
 
 
-def _gone(runs: Sequence[Sighting]) -> dict[NodeKey, NodeKey | None]:
+def _gone(runs: Sequence[Event]) -> dict[NodeKey, NodeKey | None]:
     """The names that nothing has used since their removal, each with its new name if it has one."""
     gone: dict[NodeKey, NodeKey | None] = {}
     for run in _in_order(runs):
@@ -47,7 +47,7 @@ def _gone(runs: Sequence[Sighting]) -> dict[NodeKey, NodeKey | None]:
             if new_name:
                 gone.pop(new_name, None)
     # An export's time is not a load's: what the models name will be there again.
-    modelled = {one.key for run in runs if run.job.identity for one in (*run.job.inputs, *run.job.outputs)}
+    modelled = {one.key for run in runs if not run.job.foreign for one in (*run.job.inputs, *run.job.outputs)}
     return {name: new_name for name, new_name in gone.items() if name not in modelled}
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import groupby
 
 from hop_lineage_provider.core.dataset import Column, Dataset
-from hop_lineage_provider.core.job import Job, JobKind
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
@@ -14,28 +14,28 @@ from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.batches import Exports
 from hop_lineage_provider.events.column_names import with_columns_matched
 from hop_lineage_provider.events.declared import as_declared
+from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.lifecycle import after_removals
 from hop_lineage_provider.events.reading import NEVER
-from hop_lineage_provider.events.sightings import Sighting
 
 
-def read_event(event: object) -> Sighting | None:
+def read_event(event: object) -> Event | None:
     """None for what is no event."""
-    return Sighting.of(event)
+    return Event.of(event)
 
 
 def lineage_of(
-    sightings: Collection[Sighting],
+    events: Collection[Event],
     where: str,
     warnings: Iterable[LineageWarning] = (),
     *,
     one_per_job: bool = False,
 ) -> Lineage:
     """From all the events that a place holds, with what there is to doubt about them."""
-    exports = Exports(((one.job, one.batch) for one in sightings if one.batch), one_per_job=one_per_job)
+    exports = Exports(((one.job, one.batch) for one in events if one.batch), one_per_job=one_per_job)
     left_behind = exports.left_behind()
     outdated = set(left_behind)
-    jobs, described = current_graph(sightings)
+    jobs, described = current_graph(events)
     jobs = [as_outdated(job) if job.key in outdated else job for job in jobs]
     doubts = [*warnings, *exports.unfinished(where), *near_duplicates(jobs)]
     if left_behind:
@@ -47,25 +47,25 @@ def lineage_of(
     return Lineage(jobs, doubts, (*linked, *described))
 
 
-def current_jobs(sightings: Iterable[Sighting]) -> list[Job]:
-    by_job = [list(runs.values()) for _, runs in sorted(_runs(sightings).items())]
+def current_jobs(events: Iterable[Event]) -> list[Job]:
+    by_job = [list(runs.values()) for _, runs in sorted(_runs(events).items())]
     current = [_with_listed_columns(_current(runs)) for runs in by_job]
     every_run = [_whole_run(run) for runs in by_job for run in runs] if _removes(by_job) else []
     return with_columns_matched(after_removals(as_declared(current), every_run))
 
 
-def current_graph(sightings: Collection[Sighting]) -> tuple[list[Job], list[Dataset]]:
+def current_graph(events: Collection[Event]) -> tuple[list[Job], list[Dataset]]:
     """The current jobs, and the datasets that a DatasetEvent describes without naming a source."""
-    jobs = current_jobs(sightings)
-    definitions = {one.job.key for one in sightings if one.describes_dataset}
+    jobs = current_jobs(events)
+    definitions = {one.job.key for one in events if one.describes_dataset}
     bare = {job.key for job in jobs if job.key in definitions and not job.inputs}
     described = [one for job in jobs if job.key in bare for one in job.outputs]
     return [job for job in jobs if job.key not in bare], described
 
 
-def current_run(sightings: Iterable[Sighting]) -> Sighting:
+def current_run(events: Iterable[Event]) -> Event:
     """Of the events of one job."""
-    return _current(list(_runs(sightings).popitem()[1].values()))
+    return _current(list(_runs(events).popitem()[1].values()))
 
 
 def near_duplicates(jobs: Collection[Job]) -> Iterator[LineageWarning]:
@@ -86,18 +86,18 @@ def as_outdated(job: Job) -> Job:
     return replace(job, warnings=tuple(dict.fromkeys(warnings)))
 
 
-def _runs(sightings: Iterable[Sighting]) -> dict[NodeKey, dict[str, list[Sighting]]]:
-    runs: dict[NodeKey, dict[str, list[Sighting]]] = {}
-    for sighting in sightings:
-        runs.setdefault(sighting.job.key, {}).setdefault(sighting.run_id, []).append(sighting)
+def _runs(events: Iterable[Event]) -> dict[NodeKey, dict[str, list[Event]]]:
+    runs: dict[NodeKey, dict[str, list[Event]]] = {}
+    for event in events:
+        runs.setdefault(event.job.key, {}).setdefault(event.run_id, []).append(event)
     return runs
 
 
-def _removes(by_job: list[list[list[Sighting]]]) -> bool:
+def _removes(by_job: list[list[list[Event]]]) -> bool:
     return any(one.removals for runs in by_job for run in runs for one in run)
 
 
-def _current(runs: Sequence[Sequence[Sighting]]) -> Sighting:
+def _current(runs: Sequence[Sequence[Event]]) -> Event:
     """The events of one run add up. Of a job's runs, the latest complete one that names datasets counts."""
     if not runs[0][0].describes_dataset:
         return _whole_run(runs[0] if len(runs) == 1 else max(runs, key=_merit))
@@ -108,7 +108,7 @@ def _current(runs: Sequence[Sequence[Sighting]]) -> Sighting:
     return latest._replace(job=replace(latest.job, outputs=outputs))
 
 
-def _merit(run: Sequence[Sighting]) -> tuple[bool, bool, datetime, str]:
+def _merit(run: Sequence[Event]) -> tuple[bool, bool, datetime, str]:
     # A stream counts from its start: the run that it replaces may end later.
     continuous = any(one.continuous for one in run)
     times = [one.job.exported_at or NEVER for one in run]
@@ -120,7 +120,7 @@ def _merit(run: Sequence[Sighting]) -> tuple[bool, bool, datetime, str]:
     )
 
 
-def _with_listed_columns(run: Sighting) -> Sighting:
+def _with_listed_columns(run: Event) -> Event:
     """Each output gets the columns that its lineage lists and its schema lacks."""
     if not run.columns:
         return run
@@ -133,7 +133,7 @@ def _with_listed_columns(run: Sighting) -> Sighting:
     return run._replace(job=replace(run.job, outputs=tuple(outputs.values())))
 
 
-def _whole_run(run: Sequence[Sighting]) -> Sighting:
+def _whole_run(run: Sequence[Event]) -> Event:
     if len(run) == 1:
         return run[0]
     latest_first = sorted(run, key=_recency, reverse=True)
@@ -166,14 +166,14 @@ def _whole_job(jobs: Sequence[Job]) -> Job:
         column_edges=tuple(dict.fromkeys(edge for job in jobs for edge in job.column_edges)),
         referenced_columns=tuple(dict.fromkeys(one for job in jobs for one in job.referenced_columns)),
         warnings=tuple(dict.fromkeys(warning for job in jobs for warning in job.warnings)),
-        origin=next((job.origin for job in jobs if job.origin.kind is not JobKind.FOREIGN), jobs[0].origin),
+        origin=next((job.origin for job in jobs if not job.foreign), jobs[0].origin),
         **{name: value for name in single_valued for job in reversed(jobs) if (value := getattr(job, name))},
     )
 
 
-def _recency(sighting: Sighting) -> tuple[datetime, bool, list[NodeKey]]:
-    job = sighting.job
-    return job.exported_at or NEVER, sighting.complete, [one.key for one in (*job.inputs, *job.outputs)]
+def _recency(event: Event) -> tuple[datetime, bool, list[NodeKey]]:
+    job = event.job
+    return job.exported_at or NEVER, event.complete, [one.key for one in (*job.inputs, *job.outputs)]
 
 
 def _datasets(latest_first: Iterable[Dataset]) -> tuple[Dataset, ...]:

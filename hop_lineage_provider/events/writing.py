@@ -62,7 +62,7 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
         {"namespace": one.key.namespace, "name": one.key.name, "columns": _details(one)}
         for one in job.outputs
     ]
-    stated = job.identity is None and job.origin.kind is not JobKind.FOREIGN
+    stated = job.identity is None and not job.foreign
     warnings = [warning.to_json() for warning in job.warnings]
     return facets | facet(
         "hop_lineage",

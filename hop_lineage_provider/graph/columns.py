@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hop_lineage_provider.core.dataset import Column, Dataset
+from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.errors import SeedNotFoundError
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
@@ -14,7 +14,13 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import counted
-from hop_lineage_provider.graph.index import Step, consumers_of, index_of, loaded_elsewhere, no_column_lineage
+from hop_lineage_provider.graph.index import (
+    ColumnStep,
+    consumers_of,
+    index_of,
+    loaded_elsewhere,
+    no_column_lineage,
+)
 from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 
 
@@ -38,7 +44,7 @@ class ColumnPath:
     direction: Direction
     #: The start too, at distance 0.
     columns: dict[ColumnRef, Reached]
-    steps: tuple[Step, ...]
+    steps: tuple[ColumnStep, ...]
     #: Tables that may depend on the column, through a job that does not say which columns it uses.
     untraced: dict[NodeKey, int]
     warnings: tuple[LineageWarning, ...]
@@ -122,7 +128,7 @@ class _Walk:
         self._indirect = indirect
         self._semantic = semantic
         self._edges: dict[NodeKey, dict[tuple[NodeKey, str | None], list[ColumnEdge]]] = {}
-        self.steps: dict[Step, None] = {}
+        self.steps: dict[ColumnStep, None] = {}
         self.untraced: dict[NodeKey, int] = {}
         self.referenced_by: dict[NodeKey, Reference] = {}
         self.warnings: dict[LineageWarning, None] = {}
@@ -150,20 +156,21 @@ class _Walk:
                     pending.append(further)
         return distances
 
-    def _steps_into(self, column: ColumnRef, distance: int) -> Iterator[Step]:
+    def _steps_into(self, column: ColumnRef, distance: int) -> Iterator[ColumnStep]:
         yield from self._semantic.steps_into.get(column, ())
         self.warnings.update(dict.fromkeys(loaded_elsewhere(self._lineage, column.dataset)))
         for job in self._lineage.producers.get(column.dataset, ()):
-            self._note_doubts(job, job.inputs, distance)
+            untraced = job.inputs if column.dataset in job.untraced_outputs else ()
+            self._note_doubts(job, [one.key for one in untraced], distance)
             edges = self._edges_by_target(job)
             for edge in (*edges.get(column, ()), *edges.get((column.dataset, None), ())):
-                yield Step(edge.source, column, edge.flow, job.key, edge.expression)
+                yield ColumnStep(edge.source, column, edge.flow, job.key, edge.expression)
 
-    def _steps_from(self, column: ColumnRef, distance: int) -> Iterator[Step]:
+    def _steps_from(self, column: ColumnRef, distance: int) -> Iterator[ColumnStep]:
         if column in self._semantic.items:
             yield from self._semantic.steps_from.get(column, ())
         for job in index_of(self._lineage).consumers.get(column.dataset, ()):
-            self._note_doubts(job, job.outputs, distance)
+            self._note_doubts(job, job.untraced_outputs, distance)
         for job, edges in consumers_of(self._lineage, column):
             for output in () if edges else job.outputs:
                 self.referenced_by.setdefault(output.key, Reference(distance, column))
@@ -172,14 +179,13 @@ class _Walk:
                 for name in (
                     [edge.target_column] if edge.target_column else (one.name for one in table.columns)
                 ):
-                    yield Step(column, ColumnRef(table.key, name), edge.flow, job.key, edge.expression)
+                    yield ColumnStep(column, ColumnRef(table.key, name), edge.flow, job.key, edge.expression)
 
-    def _note_doubts(self, job: Job, further: tuple[Dataset, ...], distance: int) -> None:
+    def _note_doubts(self, job: Job, untraced: list[NodeKey], distance: int) -> None:
         self.warnings.update(dict.fromkeys(job.warnings))
-        if job.inputs and not job.traces_columns:
+        for table in untraced:
             self.warnings[no_column_lineage(job)] = None
-            for dataset in further:
-                self.untraced.setdefault(dataset.key, distance)
+            self.untraced.setdefault(table, distance)
 
     def _edges_by_target(self, job: Job) -> dict[tuple[NodeKey, str | None], list[ColumnEdge]]:
         if job.key not in self._edges:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import proxy
 
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.lineage import Lineage
@@ -15,25 +16,10 @@ from hop_lineage_provider.events.naming import other_names
 if TYPE_CHECKING:
     import networkx
 
-#: A job with one of these may read anything, so it casts doubt on every answer about what is downstream.
-_UNKNOWN_INPUTS = frozenset(
-    {
-        "MODEL_NOT_FOUND",
-        "NO_CATALOG",
-        "MISSING_CATALOG_RECORD",
-        "OPAQUE_FUNCTION",
-        "OPAQUE_PIPELINE",
-        "SOURCE_NOT_FOUND",
-        "SQL_NOT_EXPORTED",
-        "SQL_NOT_PARSED",
-        "UNKNOWN_ELEMENT",
-        "UNKNOWN_TYPE",
-        "UNRESOLVED_VARIABLE",
-    }
-)
-
 
 class Index:
+    """Get one with `index_of`. The lineage keeps it, so it refers back to the lineage only weakly."""
+
     def __init__(self, lineage: Lineage) -> None:
         self._lineage: Lineage = proxy(lineage)
         self._uses: dict[NodeKey, dict[str, dict[NodeKey, list[ColumnEdge]]]] = {}
@@ -122,7 +108,7 @@ class Index:
     def _unknown_tables(self) -> dict[str, list[LineageWarning]]:
         found: dict[str, list[LineageWarning]] = {}
         for warning in (warning for job in self._lineage.jobs.values() for warning in job.warnings):
-            if warning.code in ("UNKNOWN_TABLE", "UNUSED_KEY_MAPPING") and warning.missing:
+            if warning.code in codes.MISSES_TABLE and warning.missing:
                 found.setdefault(bare_name(warning.missing), []).append(warning)
         return found
 
@@ -141,15 +127,17 @@ def stated_schema(dataset: Dataset) -> str:
 
 def _hides_inputs(warning: LineageWarning) -> bool:
     # What such SQL misses is a variable, which may stand for a table or a whole subquery.
-    return warning.code in _UNKNOWN_INPUTS or (warning.code == "SQL_NOT_UNDERSTOOD" and bool(warning.missing))
+    return warning.code in codes.HIDES_INPUTS or (
+        warning.code == "SQL_NOT_UNDERSTOOD" and bool(warning.missing)
+    )
 
 
 def index_of(lineage: Lineage) -> Index:
     return lineage.derived(Index)
 
 
-class Step(NamedTuple):
-    """A column edge between two named columns. One that decides rows is a step to each output column."""
+class ColumnStep(NamedTuple):
+    """One step of a column's path. An edge that decides rows gives a step to each column of its output."""
 
     source: ColumnRef
     target: ColumnRef

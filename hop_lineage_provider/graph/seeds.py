@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
-from hop_lineage_provider.core.job import Job, JobKind
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Layer, Namespaces, NodeKey, job_name
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Seed, TableSeed
@@ -125,7 +125,7 @@ def _matches(lineage: Lineage, seed: Seed) -> list[_Match]:
     jobs = [
         job for spelling in spellings for job in index.jobs_by_table.get(spelling, ()) if _is_table(job, seed)
     ]
-    by_job = [_Match(job.outputs[0].key if job.outputs else job.key, job.key) for job in jobs]
+    by_job = [_Match(job.outputs[0].key if len(job.outputs) == 1 else job.key, job.key) for job in jobs]
     if seed.layer or seed.model:
         return by_job
     # A bare name may also be a physical table's or a feed's; a dataset's other names come last.
@@ -145,7 +145,7 @@ def _job_names(job: Job) -> list[str]:
 
 def _is_table(job: Job, seed: TableSeed) -> bool:
     layers = [seed.layer] if seed.layer else list(Layer)
-    if seed.model:
+    if seed.model and job.identity:
         return any(job_name(layer, seed.model, seed.table) in _job_names(job) for layer in layers)
     return job.layer in layers
 
@@ -162,11 +162,7 @@ def _is_expected(lineage: Lineage, match: _Match, seed: Seed, search: SeedSearch
     stored = None if isinstance(seed, TableSeed) else seed.namespace
     if stored and match.through.namespace != stored:
         return False
-    hop_jobs = [
-        job
-        for job in _neighbours(lineage, match.through, match.key)
-        if job.origin.kind is not JobKind.FOREIGN
-    ]
+    hop_jobs = [job for job in _neighbours(lineage, match.through, match.key) if not job.foreign]
     if stored and not (search.exact and hop_jobs):
         return True
     if search.namespaces.job and hop_jobs:
@@ -187,7 +183,7 @@ def _neighbours(lineage: Lineage, *keys: NodeKey) -> list[Job]:
 
 
 def _is_foreign(lineage: Lineage, match: _Match, search: SeedSearch) -> bool:
-    identity = lineage.identity_of(match.through) if match.through.kind == "job" else None
+    identity = lineage.jobs[match.through].identity if match.through.kind == "job" else None
     return bool(identity and search.project_key and identity.project_key not in (None, search.project_key))
 
 

@@ -17,7 +17,7 @@ from hop_lineage_provider.core.semantic import (
     SemanticModels,
 )
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.graph.index import Step, index_of, stated_schema
+from hop_lineage_provider.graph.index import ColumnStep, index_of, stated_schema
 
 
 class SemanticItem(NamedTuple):
@@ -52,8 +52,8 @@ class SemanticLayer:
         semantic = semantic or SemanticModels()
         self.lineage = lineage
         self.items: dict[ColumnRef, SemanticItem] = {}
-        self.steps_into: dict[ColumnRef, list[Step]] = {}
-        self.steps_from: dict[ColumnRef, list[Step]] = {}
+        self.steps_into: dict[ColumnRef, list[ColumnStep]] = {}
+        self.steps_from: dict[ColumnRef, list[ColumnStep]] = {}
         #: The items that read each table. A selection reads its fact, whatever it shows.
         self.readers: dict[NodeKey, dict[ColumnRef, None]] = {}
         #: What is wrong with an item or an entity, for a path that meets it.
@@ -175,7 +175,7 @@ class _Binder:
             layer.add_doubt(warning, index_of(layer.lineage).stored_tables.get(bare_name(table_name), ()))
 
     def _step(self, source: ColumnRef, item: SemanticItem, flow: Flow) -> None:
-        step = Step(source, item.ref, flow, job_key("semantic", item.file), item.expression)
+        step = ColumnStep(source, item.ref, flow, job_key("semantic", item.file), item.expression)
         self._layer.steps_into.setdefault(item.ref, []).append(step)
         self._layer.steps_from.setdefault(source, []).append(step)
 
@@ -201,7 +201,8 @@ def _tables_of(lineage: Lineage, entity: Entity) -> list[NodeKey]:
     found = [] if feeds and entity.places is None else next(filter(None, named), [])
     if entity.problem and not found:
         # An earlier lineage still has the table that the model has lost, under its logical name.
-        found = [one.key for job in index.jobs_by_table.get(entity.tables[0], ()) for one in job.outputs]
+        jobs = index.jobs_by_table.get(entity.tables[0], ())
+        found = [one.key for job in jobs if job.identity for one in job.outputs]
     return list(dict.fromkeys((*feeds, *found)))
 
 

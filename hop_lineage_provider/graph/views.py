@@ -7,7 +7,6 @@ from typing import NamedTuple
 import networkx
 
 from hop_lineage_provider.core.errors import AmbiguousNameError
-from hop_lineage_provider.core.job import JobKind
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction, Question, Seed
@@ -36,7 +35,7 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
     if question.direction is not Direction.UPSTREAM:
         warnings += index_of(lineage).doubts_downstream_of(part.nodes)
     if not question.include_jobs:
-        part = _without_jobs(part)
+        part = _without_jobs(part, lineage)
     if question.layers:
         filtered = _within_layers(part, question)
         warnings += _layer_warnings(part, filtered)
@@ -85,6 +84,7 @@ def _walk(lineage: Lineage, seed: NodeKey, question: Question, opened: Collectio
             cut_upstream=sum(one not in kept for one in graph.predecessors(key)) if key in upstream else 0,
             cut_downstream=sum(one not in kept for one in graph.successors(key)) if key in downstream else 0,
             warnings=_own_warnings(lineage, key, looking_upstream=key in upstream),
+            other_writers=lineage.jobs_of(key)[1:],
         )
         for key in sorted(kept)
     }
@@ -135,25 +135,31 @@ def _shape_warnings(part: _Part, question: Question) -> Iterator[LineageWarning]
         yield LineageWarning("SEED_ISOLATED", f"No table is {side} {part.seed.name}.")
 
 
-def _without_jobs(part: _Part) -> _Part:
-    """A job becomes edges from its inputs to its outputs, which also take over its warnings and cuts."""
+def _without_jobs(part: _Part, lineage: Lineage) -> _Part:
+    """A job becomes edges from its inputs to its outputs, which also take over its warnings and cuts.
+
+    A seed job gives way to its output. With several or none, no table can stand for it, and it stays.
+    """
     inputs, outputs = _ends(part.edges)
     nodes = {key: node for key, node in part.nodes.items() if key.kind == "dataset"}
     edges: list[ViewEdge] = []
-    seed = (
-        next(iter(outputs.get(part.seed) or inputs.get(part.seed) or ()), part.seed)
-        if part.seed.kind == "job"
-        else part.seed
-    )
+    seed = part.seed
+    if seed.kind == "job" and len(written := lineage.jobs[seed].outputs) == 1:
+        # Walking upstream from a job never meets its output.
+        seed = written[0].key
+        outputs[part.seed] = [seed]
+        first, *others = lineage.jobs_of(seed)
+        table = ViewNode(
+            seed, lineage.layer_of(seed), first, lineage.datasets[seed], other_writers=(*others,)
+        )
+        nodes.setdefault(seed, table)
+    elif seed.kind == "job":
+        nodes[seed] = part.nodes[seed]
+        edges += (edge for edge in part.edges if seed in (edge.source, edge.target))
     for key, job in part.nodes.items():
-        if key.kind == "dataset":
+        if key in nodes:
             continue
         reads, writes = inputs.get(key, []), outputs.get(key, [])
-        if key == part.seed and not writes and job.job and job.job.outputs:
-            # Walking upstream from a job never meets its output, which must now stand in for it.
-            output = job.job.outputs[0]
-            seed, writes = output.key, [output.key]
-            nodes.setdefault(seed, ViewNode(seed, job.layer, job.job, output))
         edges += [ViewEdge(read, write, key) for read in reads for write in writes if read != write]
         for write in writes:
             node = nodes[write]
@@ -162,7 +168,6 @@ def _without_jobs(part: _Part) -> _Part:
             )
         for read in reads:
             nodes[read] = replace(nodes[read], cut_downstream=nodes[read].cut_downstream + job.cut_downstream)
-    nodes.setdefault(seed, part.nodes.get(seed) or nodes[seed])
     return _Part(seed, nodes, edges)
 
 
@@ -190,7 +195,7 @@ def _within_layers(part: _Part, question: Question) -> _Part:
 def _layer_warnings(before: _Part, after: _Part) -> Iterator[LineageWarning]:
     if dropped := len(before.nodes) - len(after.nodes):
         yield LineageWarning("LAYER_DROPPED", f"The layer filter hides {counted(dropped, 'node')}.")
-    if any(node.job and node.job.origin.kind is JobKind.FOREIGN for node in before.nodes.values()):
+    if any(node.job and node.job.foreign for node in before.nodes.values()):
         yield LineageWarning(
             "LAYER_INFERRED", "Jobs that are not Hop's, and what they write, count as SOURCE."
         )
@@ -248,5 +253,5 @@ def _own_times(view: View) -> dict[NodeKey, int]:
         node.key: node.load.last_ms
         for node in view.nodes
         if node.load and node.load.last_ms
-        if node.key.kind == "job" or node.job is None or node.job.key not in shown
+        if node.key.kind == "job" or not any(job.key in shown for job in node.jobs)
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hop_lineage_provider.core.collecting import seldom_collecting
 from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import History, read_history
 from hop_lineage_provider.ops.records import Run, TableRef, stored_models
@@ -91,7 +92,7 @@ def check_loads(
         raise database.no_runs(_subject(tables, wave))
     verdicts = [rule.judge(history.of(table)) for table in tables]
     if not any(verdict.history.loads for verdict in verdicts):
-        raise database.no_runs("any of the tables " + _listing([table.name for table in tables]))
+        raise database.no_runs("any of the tables " + some_of([table.name for table in tables]))
 
     measured = [v for v in verdicts if v.load and wave in (None, v.load.run.wave)]
     failed = [v for v in verdicts if _failed_in(v, wave)]
@@ -163,11 +164,7 @@ def _unexplained_failures(runs: Sequence[Run]) -> list[LineageWarning]:
 
 
 def _subject(tables: Sequence[TableRef], wave: str | None) -> str:
-    models = _listing([str(model) for model in dict.fromkeys(table.model_ref for table in tables)])
+    models = some_of([str(model) for model in dict.fromkeys(table.model_ref for table in tables)])
     if wave is None:
         return models or "any model"
     return f"wave {wave}" + (f" for {models}" if models else "")
-
-
-def _listing(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

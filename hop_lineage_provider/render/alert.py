@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from hop_lineage_provider.core.view import LoadState
-from hop_lineage_provider.core.wording import report_duration
+from hop_lineage_provider.core.wording import report_duration, some_of
 from hop_lineage_provider.ops.rule import Verdict
 from hop_lineage_provider.ops.slow_check import SlowCheck
 from hop_lineage_provider.ops.slow_load import SlowLoad
@@ -26,7 +26,7 @@ class Alert:
     def subject(self) -> str:
         if len(self.loads) == 1:
             return one_line(f"Slow load in {self.environment}: {self.loads[0].table}")
-        names = _some([load.table for load in self.loads], 3)
+        names = some_of([load.table for load in self.loads], 3)
         return one_line(f"{len(self.loads)} slow loads in {self.environment}: {names}")
 
     @property
@@ -56,7 +56,9 @@ class Alert:
     @property
     def _rest(self) -> str:
         rest = [load.table for load in self.loads[_LOADS_IN_FULL:]]
-        return one_line(f"Also slow: {_some(rest, _NAMES_IN_FULL)}. The task's log has all.") if rest else ""
+        return (
+            one_line(f"Also slow: {some_of(rest, _NAMES_IN_FULL)}. The task's log has all.") if rest else ""
+        )
 
 
 def headline(load: SlowLoad) -> str:
@@ -75,7 +77,7 @@ def headline(load: SlowLoad) -> str:
 def details(load: SlowLoad) -> list[str]:
     lines = []
     if load.whole_batch:
-        lines.append(f"Likely cause: {_some(load.tables, _NAMES_IN_FULL)}, for which Hop wrote no row.")
+        lines.append(f"Likely cause: {some_of(load.tables, _NAMES_IN_FULL)}, for which Hop wrote no row.")
     read = _count("read", load.rows_read, load.usual_rows_read)
     if counts := [*read, *_count("inserted", load.rows_inserted, load.usual_rows_inserted)]:
         lines.append(f"Rows: {', '.join(counts)}.")
@@ -86,7 +88,7 @@ def details(load: SlowLoad) -> list[str]:
     if load.first_long_step not in (None, load.slowest_step):
         lines.append(f"First step to run long: {load.first_long_step}.")
     if load.marts is not None:
-        lines.append(f"Marts downstream: {_some(load.marts, _NAMES_IN_FULL) or 'none'}.")
+        lines.append(f"Marts downstream: {some_of(load.marts, _NAMES_IN_FULL) or 'none'}.")
     wave = f" in wave {load.wave}" if load.wave else ""
     lines.append(f"Ended {load.finished_at[:19].replace('T', ' ')} UTC{wave}.")
     return [one_line(line) for line in lines]
@@ -104,10 +106,6 @@ def _count(verb: str, count: int | None, usual: int | None) -> list[str]:
         return [f"{count:,} {verb}" + ("" if usual is None else " (as usual)")]
     change = f", {(count - usual) / usual:+,.0%}" if usual and abs(count - usual) * 100 >= usual else ""
     return [f"{count:,} {verb} (usually {usual:,}{change})"]
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def check_text(check: SlowCheck, slow_loads: Sequence[SlowLoad]) -> str:

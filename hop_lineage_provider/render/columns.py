@@ -14,7 +14,7 @@ from hop_lineage_provider.core.view import ViewNode
 from hop_lineage_provider.core.wording import counted
 from hop_lineage_provider.graph.columns import ColumnPath, column_of
 from hop_lineage_provider.graph.impact import Affected, AffectedItem, Impact
-from hop_lineage_provider.graph.index import Step
+from hop_lineage_provider.graph.index import ColumnStep
 from hop_lineage_provider.graph.semantic import SemanticItem
 from hop_lineage_provider.render.cards import icon_of
 from hop_lineage_provider.render.text import one_line, tree_lines
@@ -131,7 +131,10 @@ def untraced_tables(impact: Impact) -> set[NodeKey]:
     found: set[NodeKey] = set()
     for one in impact.affected:
         jobs = impact.lineage.producers.get(one.dataset, ())
-        if any(not job.traces_columns or any(read.key in found for read in job.inputs) for job in jobs):
+        if any(
+            one.dataset in job.untraced_outputs or any(read.key in found for read in job.inputs)
+            for job in jobs
+        ):
             found.add(one.dataset)
     return found
 
@@ -147,13 +150,13 @@ def why_whole(impact: Impact, table: Affected) -> str:
 
 
 def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: bool) -> Iterator[str]:
-    further: dict[ColumnRef, dict[ColumnRef, list[Step]]] = {}
+    further: dict[ColumnRef, dict[ColumnRef, list[ColumnStep]]] = {}
     for step in path.steps:
         if indirect or step.flow.direct:
             near, far = (step.target, step.source) if upstream else (step.source, step.target)
             further.setdefault(near, {}).setdefault(far, []).append(step)
 
-    def label(column: ColumnRef, steps: list[Step]) -> str:
+    def label(column: ColumnRef, steps: list[ColumnStep]) -> str:
         layer = f" [{lineage.layer_of(column.dataset)}]" if column.dataset in lineage else ""
         # Other producers describe the edge and not the column; looking downstream the two are the same.
         described = None if upstream else next((step.expression for step in steps if step.flow.direct), None)

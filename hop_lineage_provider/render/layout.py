@@ -1,14 +1,18 @@
 """Where the cards of a view go: a column and a height each, the same for the page and for files."""
 
+import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
 from itertools import pairwise
 
 import networkx as nx
 
+from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.view import ViewNode
-from hop_lineage_provider.render.dot import inches, vertical_positions
 
 _DEPTH_OF_LAYER = {layer: depth for depth, layer in enumerate(Layer)}
 
@@ -69,14 +73,14 @@ Edge = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class GraphLayout:
     ranks: list[int]
     ys: list[float]
     #: For each node, the heights at which its edges pass the following columns. They share one line.
     lanes: list[list[float]]
 
 
-def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence[Edge]) -> Layout:
+def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence[Edge]) -> GraphLayout:
     """`heights` includes the room to keep free around each card. Edges hold positions in `nodes`."""
     ranks = assign_ranks(nodes, edges, by_layer=True)
     if sum(_lane_lengths(ranks, edges)) > _WAYPOINT_BUDGET * 2:
@@ -101,7 +105,7 @@ def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence
     ]
     ys = vertical_positions(_dot_source(heights, all_ranks, steps))
     top = min(ys[node] for node in range(count))
-    return Layout(
+    return GraphLayout(
         ranks,
         [round(ys[node] - top) for node in range(len(nodes))],
         [[round(ys[waypoint] - top) for waypoint in lane] for lane in lanes],
@@ -141,3 +145,45 @@ def _dot_source(heights: Sequence[float], ranks: Sequence[int], steps: dict[Edge
         # On its own, each island would start in the first column.
         lines.extend(f"-1 -> {min(island)} [minlen={ranks[min(island)] + 1}];" for island in islands)
     return "\n".join([*lines, "}"])
+
+
+_TIMEOUT_SECONDS = 60
+_WORKER = """
+import sys, pygraphviz
+graph = pygraphviz.AGraph(string=sys.stdin.read())
+sys.stdout.buffer.write(graph.draw(format="plain", prog="dot"))
+"""
+_POINTS_PER_INCH = 72
+
+
+def inches(points: float) -> str:
+    return f"{points / _POINTS_PER_INCH:.3f}"
+
+
+@lru_cache(maxsize=32)
+def vertical_positions(dot_source: str) -> dict[int, float]:
+    """The y of each node's centre, in points. The nodes' names must be numbers.
+
+    Graphviz runs in a process of its own: it holds the GIL, and only a process can be stopped.
+    """
+    if find_spec("pygraphviz") is None:
+        raise InputError("MISSING_GRAPHVIZ", "Drawing needs pygraphviz, which is not installed.")
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", "-c", _WORKER],
+            input=dot_source,
+            capture_output=True,
+            text=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=True,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ServiceError(
+            "LAYOUT_FAILED",
+            f"The graph was not laid out within {_TIMEOUT_SECONDS} s. Lower the depth or hide the jobs.",
+        ) from error
+    except subprocess.CalledProcessError as error:
+        cause = error.stderr.strip().rpartition("\n")[2] or f"exit status {error.returncode}"
+        raise ServiceError("LAYOUT_FAILED", f"Graphviz could not lay the graph out: {cause}") from error
+    nodes = (line.split() for line in done.stdout.splitlines() if line.startswith("node "))
+    return {int(words[1]): -float(words[3]) * _POINTS_PER_INCH for words in nodes}

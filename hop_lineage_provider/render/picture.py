@@ -7,7 +7,7 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.render.cards import Card, card_of, widened
-from hop_lineage_provider.render.layout import Layout, lay_out
+from hop_lineage_provider.render.layout import GraphLayout, lay_out
 
 MAX_NODES = 2500
 
@@ -24,7 +24,7 @@ class Picture:
     collapsed: list[bool]
     #: One for each edge of the view, as positions in its nodes.
     edges: list[tuple[int, int]]
-    layout: Layout
+    layout: GraphLayout
 
 
 def picture_of(whole: View) -> Picture:

@@ -6,7 +6,10 @@ import json
 from functools import cache
 from html import escape
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -20,6 +23,21 @@ SHELL = (
     '<link rel="stylesheet" href="page.css">\n'
     f'{_BODY}<script src="page.js"></script>\n'
 )
+
+
+@cache
+def templates() -> "Environment":
+    """The HTML and SVG templates. Every value is escaped."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    return Environment(
+        loader=PackageLoader("hop_lineage_provider.render"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
 
 
 @cache

@@ -1,12 +1,13 @@
 """A view as the page takes it; `Graph` in ui/src/types.ts describes the result. It is not a public format."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from hop_lineage_provider.core.job import JobKind
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, Seed, TableSeed
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.render.cards import LAYER_NAMES, type_of
-from hop_lineage_provider.render.details import sections_of
 from hop_lineage_provider.render.picture import SIZES, Picture, picture_of, title_of
 
 Json = dict[str, Any]
@@ -66,7 +67,7 @@ def target_of(node: ViewNode) -> dict[str, str]:
 
 
 def _node(picture: Picture, index: int, node: ViewNode) -> Json:
-    card, layout, job = picture.cards[index], picture.layout, node.job
+    card, layout = picture.cards[index], picture.layout
     return {
         "id": node.key.id,
         "kind": node.key.kind,
@@ -87,18 +88,22 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "cutUpstream": node.cut_upstream,
         "cutDownstream": node.cut_downstream,
         "load": node.load and node.load.to_json(),
-        "description": job and job.description,
+        "description": _of_all(job.description for job in node.jobs),
         "sections": sections_of(node),
         "columns": node.dataset.columns if node.dataset else (),
-        "sql": job and job.query and job.query.text,
+        "sql": _of_all(job.query and job.query.text for job in node.jobs),
         "warnings": [warning.to_json() for warning in node.warnings],
         "target": target_of(node),
     }
 
 
+def _of_all(texts: Iterable[str | None]) -> str | None:
+    return "\n\n".join(dict.fromkeys(filter(None, texts))) or None
+
+
 def _flows(view: View, place: dict[NodeKey, int]) -> list[tuple[object, ...]]:
     """The column edges into the drawn tables. A source that is not drawn is given by its name."""
-    jobs = {node.job.key: node.job for node in view.nodes if node.job}
+    jobs = {job.key: job for node in view.nodes for job in node.jobs}
     return [
         (
             place.get(edge.source.dataset, edge.source.dataset.name),
@@ -117,20 +122,92 @@ def _flows(view: View, place: dict[NodeKey, int]) -> list[tuple[object, ...]]:
 
 def _untraced(view: View, place: dict[NodeKey, int]) -> list[int]:
     """Nodes into which not every column edge is known."""
-    jobs = {node.job.key for node in view.nodes if node.job}
-    unsaid = {node.key for node in view.nodes if node.job and node.job.inputs and not node.job.traces_columns}
-    # With jobs hidden, a table that several of them write keeps only one.
-    unseen = {edge.target for edge in view.edges if edge.via and edge.via not in jobs}
-    return sorted(place[key] for key in unsaid | unseen)
+    return [
+        place[node.key]
+        for node in view.nodes
+        if any(
+            node.key in job.untraced_outputs or (node.key == job.key and job.untraced_outputs)
+            for job in node.jobs
+        )
+    ]
 
 
 def _critical_path(view: View) -> list[int]:
-    """Both a load's job and its table, whichever of them the path names."""
+    """A table's only job, if it writes nothing else, is marked together with that table."""
     step = {key: position for position, key in enumerate(view.critical_path)}
-    step |= {node.job.key: step[node.key] for node in view.nodes if node.job and node.key in step}
+    loads = {
+        node.key: node.job.key
+        for node in view.nodes
+        if node.job and len(node.jobs) == len(node.job.outputs) == 1
+    }
+    step |= {job: step[key] for key, job in loads.items() if key in step}
     found = [
         (step[key], node.key.kind != "job", index)
         for index, node in enumerate(view.nodes)
-        if (key := node.job.key if node.job else node.key) in step
+        if (key := loads.get(node.key, node.key)) in step
     ]
     return [index for *_, index in sorted(found)]
+
+
+def sections_of(node: ViewNode) -> dict[str, dict[str, str]]:
+    """The facts about a node, by section and label. Empty values and empty sections are left out."""
+    sections = {"Identity": _identity(node), "Hop identity": _hop_identity(node), "Location": _location(node)}
+    for job in node.jobs:
+        if node.other_writers or job.origin.kind in (JobKind.PIPELINE, JobKind.WORKFLOW_ACTION):
+            title = "Origin" if job.key == node.key else f"Written by {job.key.name}"
+            sections[title] = {"Job": job.key.id, "File": job.origin.file, "Name": job.origin.name}
+    filled = {
+        title: {label: value for label, value in facts.items() if value} for title, facts in sections.items()
+    }
+    return {title: facts for title, facts in filled.items() if facts}
+
+
+def _identity(node: ViewNode) -> dict[str, str | None]:
+    exported = max((job.exported_at for job in node.jobs if job.exported_at), default=None)
+    also = [key.id for key in node.dataset.symlinks] if node.dataset else []
+    return {
+        "Id": node.key.id,
+        "Kind": node.key.kind,
+        "Layer": node.layer,
+        "Namespace": node.key.namespace,
+        "Name": node.key.name,
+        "Also known as": ", ".join(also),
+        "Exported": exported.isoformat(" ", "seconds") if exported else None,
+    }
+
+
+def _hop_identity(node: ViewNode) -> dict[str, str | None]:
+    if node.job is None or node.job.identity is None:
+        elsewhere = node.dataset.elsewhere if node.dataset else None
+        return {"Model file": elsewhere.model_file, "Table type": type_of(node)} if elsewhere else {}
+    identity = node.job.identity
+    return {
+        "Model layer": identity.layer,
+        "Model name": identity.model_name,
+        "Logical name": identity.logical_name,
+        "Aliases": ", ".join(f"{alias.model_name}/{alias.logical_name}" for alias in node.job.aliases),
+        "Physical table": identity.physical_table_name,
+        "Model file": identity.model_filename,
+        "Table type": identity.table_type,
+        "Integration mode": identity.integration_mode,
+        "Catalog connection": identity.catalog_connection,
+        "Resource group": identity.resource_group,
+        "Target database": identity.target_database,
+    }
+
+
+def _location(node: ViewNode) -> dict[str, str | None]:
+    location = node.dataset.location if node.dataset else None
+    if location is None:
+        return {}
+    return {
+        "Kind": location.kind,
+        "Connection": location.connection_name,
+        "Schema": location.schema_name or location.iceberg_namespace,
+        "Table": location.table_name or location.iceberg_table_name,
+        "Folder": location.folder,
+        "Files": location.include_file_mask,
+        "URI": location.uri,
+        "Catalog key": location.catalog_key,
+        "Catalog connection": location.catalog_connection,
+    }

@@ -6,12 +6,13 @@ import textwrap
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.render.cards import LAYER_NAMES
 from hop_lineage_provider.render.geometry import geometry_of
 from hop_lineage_provider.render.picture import SIZES, picture_of, title_of
+from hop_lineage_provider.render.view_html import templates
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MIN_WIDTH = 480
@@ -37,16 +38,8 @@ def view_svg(view: View) -> str:
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("hop_lineage_provider.render"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
     shared = {"style": _style(), "icons": json.loads(_asset("icons.json")), "sizes": SIZES}
-    return environment.get_template("view.svg.j2", globals={**shared, "layer_names": LAYER_NAMES})
+    return templates().get_template("view.svg.j2", globals={**shared, "layer_names": LAYER_NAMES})
 
 
 def _style() -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.cells import cell_len
 
 from hop_lineage_provider.core.wording import report_duration
@@ -14,6 +13,7 @@ from hop_lineage_provider.ops.overview import ModelOverview, TableOverview, Wave
 from hop_lineage_provider.ops.records import MILLISECOND, TableLoad
 from hop_lineage_provider.render.alert import one_line
 from hop_lineage_provider.render.text import markdown_text
+from hop_lineage_provider.render.view_html import templates
 
 FOOTNOTE = (
     "Durations are wall clock. Row counts are lower bounds: Hop counts only the first copy of a transform."
@@ -22,7 +22,7 @@ FOOTNOTE = (
 _KINDS = {"DV": "Data Vault model", "BV": "Business Vault model", "DM": "Dimensional model"}
 
 
-class Span(NamedTuple):
+class TimeSpan(NamedTuple):
     """A stretch of the wave, as fractions of it."""
 
     start: float
@@ -39,7 +39,7 @@ class Bar(NamedTuple):
     title: str
 
 
-Cell = str | Span | list[Bar]
+Cell = str | TimeSpan | list[Bar]
 
 
 class Grid(NamedTuple):
@@ -95,9 +95,9 @@ class _Timeline(NamedTuple):
     start: datetime
     extent_ms: int
 
-    def span(self, start: datetime, duration_ms: int | None, state: str) -> Span:
+    def span(self, start: datetime, duration_ms: int | None, state: str) -> TimeSpan:
         offset = min(max((start - self.start) / MILLISECOND / self.extent_ms, 0), 1)
-        return Span(offset, min((duration_ms or 0) / self.extent_ms, 1 - offset), state)
+        return TimeSpan(offset, min((duration_ms or 0) / self.extent_ms, 1 - offset), state)
 
 
 def _extent_ms(wave: WaveOverview) -> int:
@@ -217,15 +217,7 @@ def wave_markdown(wave: WaveOverview) -> str:
 
 def wave_html(wave: WaveOverview) -> str:
     """One file with no script and no request."""
-    environment = Environment(
-        loader=PackageLoader("hop_lineage_provider.render"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.tests["span"] = lambda cell: isinstance(cell, Span)
-    return environment.get_template("wave.html.j2").render(report=wave_report(wave), footnote=FOOTNOTE) + "\n"
+    return templates().get_template("wave.html.j2").render(report=wave_report(wave), footnote=FOOTNOTE)
 
 
 def wave_json(wave: WaveOverview) -> str:
@@ -268,7 +260,7 @@ def _bullets(lines: list[str]) -> str:
 
 
 def _drawn(cell: Cell) -> str:
-    if isinstance(cell, Span):
+    if isinstance(cell, TimeSpan):
         first = min(int(cell.start * _TIMELINE_WIDTH), _TIMELINE_WIDTH - 1)
         width = max(round((cell.start + cell.length) * _TIMELINE_WIDTH) - first, 1)
         return ("·" * first + "█" * width).ljust(_TIMELINE_WIDTH, "·")

@@ -9,11 +9,9 @@ from typing import Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 from asgiref.sync import sync_to_async
 
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import InputError, as_product_error
 from hop_lineage_provider.hooks.project import HopProjectHook
-
-# The first export has not run yet.
-_NOTHING_THERE = frozenset({"FOLDER_NOT_FOUND", "NO_EVENTS"})
 
 
 def look_for_seeds(
@@ -29,7 +27,7 @@ def look_for_seeds(
     try:
         result = check_seeds(Workspace(settings, hook.outside()), views)
     except InputError as error:
-        if error.code not in _NOTHING_THERE:
+        if error.code not in codes.NOTHING_EXPORTED:
             raise
         return {"found": False, "text": error.message, "summary": {"ok": False, "views": [], "warnings": []}}
     summary = result.to_json()

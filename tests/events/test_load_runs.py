@@ -10,7 +10,7 @@ from hop_lineage_provider.api.export import export_lineage
 from hop_lineage_provider.api.load_runs import export_load_runs
 from hop_lineage_provider.api.views import evaluate_view
 from hop_lineage_provider.core.question import Question, TableSeed
-from hop_lineage_provider.events.merging import Sighting, current_jobs
+from hop_lineage_provider.events.merging import Event, current_jobs
 from hop_lineage_provider.events.writing import export_events
 from tests.support.load_history import add_night, bikes_with
 from tests.support.marquez import marquez
@@ -73,7 +73,7 @@ def test_run_ids_repeat_but_differ_by_table_and_namespace(ops, tmp_path):
 
 def test_every_event_alone_holds_the_job_s_whole_lineage(ops, tmp_path):
     def job_in(event):
-        (job,) = current_jobs([Sighting.of(event)])
+        (job,) = current_jobs([Event.of(event)])
         identity = replace(job.identity, export_run_id=None)
         return replace(job, exported_at=None, exported_load=None, identity=identity)
 

@@ -5,7 +5,7 @@ import pytest
 
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.names import Layer
-from hop_lineage_provider.render import dot
+from hop_lineage_provider.render import layout as layout_module
 from hop_lineage_provider.render.geometry import geometry_of
 from hop_lineage_provider.render.picture import MAX_NODES, SIZES, picture_of
 from tests.support.views import table, view_of
@@ -80,17 +80,17 @@ def test_a_long_chain_is_cut_at_its_far_end():
 
 
 def test_a_layout_that_takes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr(dot, "_TIMEOUT_SECONDS", 0.001)
+    monkeypatch.setattr(layout_module, "_TIMEOUT_SECONDS", 0.001)
     with pytest.raises(ServiceError, match=r"LAYOUT_FAILED.*Lower the depth"):
-        dot.vertical_positions("digraph { 71 }")
+        layout_module.vertical_positions("digraph { 71 }")
 
 
 def test_a_crash_of_graphviz_is_an_error_of_ours():
     with pytest.raises(ServiceError, match="LAYOUT_FAILED"):
-        dot.vertical_positions("digraph {")
+        layout_module.vertical_positions("digraph {")
 
 
 def test_without_graphviz_drawing_says_what_is_missing(monkeypatch):
-    monkeypatch.setattr(dot, "find_spec", lambda name: None)
+    monkeypatch.setattr(layout_module, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="MISSING_GRAPHVIZ"):
-        dot.vertical_positions("digraph { 72 }")
+        layout_module.vertical_positions("digraph { 72 }")

@@ -24,8 +24,8 @@ from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.question import JobSeed, Question
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.merging import lineage_of, read_event, some_of
-from hop_lineage_provider.events.sightings import Sighting
 
 _READINGS = 3
 _LINEAGES_KEPT = 4
@@ -33,7 +33,7 @@ _LINEAGES_KEPT = 4
 
 class _File(NamedTuple):
     stat: Stat
-    events: list[Sighting]
+    events: list[Event]
     problem: str | None
     #: Whose a damaged file is, if it still says so.
     project_key: str | None = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.files import load_json
-from hop_lineage_provider.events.sightings import Sighting
+from hop_lineage_provider.events.event import Event
 
 _SPACE = re.compile(r"\s*")
 _NEXT_EVENT = re.compile(r"\n(?=\{)")
@@ -69,7 +69,7 @@ _PROJECT_KEY = re.compile(rb'"projectKey"\s*:\s*"([^"\\]+)"')
 _JOB_FILE = re.compile(r"(?:dv|bv|dm|source)_.+_.+\.json")
 
 
-def project_of(sighting: Sighting) -> str | None:
+def project_of(sighting: Event) -> str | None:
     return sighting.job.identity.project_key if sighting.job.identity else None
 
 
@@ -79,7 +79,7 @@ def project_in(damaged: bytes) -> str | None:
     return keys.pop().decode(errors="replace") if len(keys) == 1 else None
 
 
-def unrelated_projects(sightings: Iterable[Sighting], own: Collection[str]) -> set[str]:
+def unrelated_projects(sightings: Iterable[Event], own: Collection[str]) -> set[str]:
     """All the others, but for those that load a table which `own` read, or the reverse, however indirectly.
 
     A project that loads a table of the same name as they do is a copy or a namesake, and stays out.
@@ -105,7 +105,7 @@ def unrelated_projects(sightings: Iterable[Sighting], own: Collection[str]) -> s
         related |= more
 
 
-def cannot_be_ours(name: str, sightings: Iterable[Sighting]) -> bool:
+def cannot_be_ours(name: str, sightings: Iterable[Event]) -> bool:
     """A damaged file of some job, while every export among these events has all its files."""
     if not _JOB_FILE.fullmatch(name):
         return False

@@ -19,9 +19,9 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
+from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.merging import current_graph, near_duplicates
 from hop_lineage_provider.events.reading import NEVER
-from hop_lineage_provider.events.sightings import Sighting
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 
@@ -165,21 +165,21 @@ class MarquezBackend:
                 return self._everything(described)
         return self._lineage(jobs, described)
 
-    def _everything(self, described: list[Sighting]) -> Lineage:
+    def _everything(self, described: list[Event]) -> Lineage:
         self._walker.survey()
         listing = self._holdings.listing
         unwritten = self._unwritten(held.run for held in self._holdings.whole(listing).values())
         more = self._holdings.definitions(unwritten) if len(unwritten) <= _FEW_DATASETS else []
         return self._lineage(listing, [*described, *more])
 
-    def _unwritten(self, runs: Iterable[Sighting]) -> Listing:
+    def _unwritten(self, runs: Iterable[Event]) -> Listing:
         """The datasets that none of these jobs writes, and that Hop's jobs do not describe."""
         jobs = (run.job for run in runs)
         ends = (one for job in jobs for one in (*job.outputs, *(job.inputs if job.identity else ())))
         known = {stored(one.key) for one in ends}
         return {key: time for key, time in self._walker.datasets().items() if key not in known}
 
-    def _lineage(self, keys: Collection[NodeKey], described: Collection[Sighting] = ()) -> Lineage:
+    def _lineage(self, keys: Collection[NodeKey], described: Collection[Event] = ()) -> Lineage:
         asked = frozenset((*keys, *(one.job.key for one in described))), len(self._holdings.nodes)
         if self._last is None or self._last[0] != asked:
             held = self._holdings.whole(sorted(keys)).values()

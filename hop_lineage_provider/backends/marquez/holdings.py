@@ -13,11 +13,11 @@ from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey, job_key
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.merging import current_run
 from hop_lineage_provider.events.naming import renamed
 from hop_lineage_provider.events.reading import part, text
-from hop_lineage_provider.events.sightings import Sighting
 
 # A job with a parent is stored as `<parent>.<name>`.
 _HOP_JOB = re.compile(r"(?:^|\.)(?:dv|bv|dm|source)/[^/]+/[^/]+$")
@@ -26,7 +26,7 @@ _HOP_JOB = re.compile(r"(?:^|\.)(?:dv|bv|dm|source)/[^/]+/[^/]+$")
 class Held(NamedTuple):
     """What a job's latest run said."""
 
-    run: Sighting
+    run: Event
     owner: Ownership | None
 
     @property
@@ -58,7 +58,7 @@ class Holdings:
         self._true_namespaces: dict[str, str] = {}
         #: The other producers' jobs of which every event that can be found has been read.
         self._thorough: set[NodeKey] = set()
-        self._definitions: dict[NodeKey, Sighting | None] = {}
+        self._definitions: dict[NodeKey, Event | None] = {}
         if earlier:
             self._true_namespaces = earlier._true_namespaces
             self._held = {
@@ -87,14 +87,14 @@ class Holdings:
             if node and not one and key not in self._thorough:
                 one = self._held[key] = self._from_facets(key, node)
             if node:
-                one = one or Held(Sighting(Job(self.true_key(key), traces_columns=False), "", True), None)
+                one = one or Held(Event(Job(self.true_key(key), traces_columns=False), "", True), None)
                 found[key] = _still_running(one, node) or one.with_job(self._as_in_graph(one.job, node))
             elif one:
                 found[key] = one
         self._thorough.update(foreign)
         return found
 
-    def definitions(self, datasets: Mapping[NodeKey, datetime | None]) -> list[Sighting]:
+    def definitions(self, datasets: Mapping[NodeKey, datetime | None]) -> list[Event]:
         """What other producers said of datasets that no job writes. Marquez gives no DatasetEvent back."""
         for key, time in datasets.items():
             if key not in self._definitions:
@@ -103,7 +103,7 @@ class Holdings:
                 if time and "lifecycleStateChange" in facets:
                     event["eventTime"] = time.isoformat()
                 is_hops = any(name.startswith("hop_") for name in facets)
-                self._definitions[key] = None if is_hops else Sighting.of(event)
+                self._definitions[key] = None if is_hops else Event.of(event)
         return [one for key in datasets if (one := self._definitions[key])]
 
     def _may_have_more(self, key: NodeKey) -> bool:
@@ -120,11 +120,11 @@ class Holdings:
             latest_run = node.times if node and not is_hop_job(key) else ()
             times[key] = [*filter(None, [self.listing.get(key)]), *latest_run]
             wanted.setdefault((key.namespace, key.name.rpartition(".")[2]), []).append(key)
-        seen: dict[NodeKey, list[tuple[Sighting, Ownership | None]]] = {}
+        seen: dict[NodeKey, list[tuple[Event, Ownership | None]]] = {}
         for event in self._rest.events_at(time for some in times.values() for time in some):
             for key in _stored_as(event, wanted):
                 true_event = as_it_was(event)
-                sighting = Sighting.of(true_event)
+                sighting = Event.of(true_event)
                 if sighting and _is_at(sighting.job.exported_at, times[key]):
                     seen.setdefault(key, []).append((sighting, Ownership.of(true_event)))
         self._held |= dict.fromkeys(keys)
@@ -157,7 +157,7 @@ class Holdings:
                 "outputs": entries(node.outputs, ask=True),
             }
         )
-        run = Sighting.of(event)
+        run = Event.of(event)
         if run is None:
             return None
         job = replace(run.job, description=node.description)

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
 from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.semantic import SemanticModels
-from hop_lineage_provider.graph.drift.pairing import Pairs, table_name
+from hop_lineage_provider.graph.drift.pairing import Pairs, pair_outputs, table_name
 from hop_lineage_provider.graph.index import consumers_of, index_of
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 from hop_lineage_provider.graph.semantic import SemanticLayer
-
-_UNREAD_SQL = frozenset({"SQL_NOT_PARSED", "SQL_NOT_UNDERSTOOD"})
+from hop_lineage_provider.hop.variables import first_unresolved
 
 
 class Breakage:
@@ -45,7 +45,7 @@ class Breakage:
         for job in today.jobs.values():
             for name in _missing(job, "UNKNOWN_TABLE"):
                 self._missing_tables.setdefault(name, []).append(job)
-            for read in (one for one in job.inputs if _has_open_schema(one.key.name)):
+            for read in (one for one in job.inputs if first_unresolved(one.key.name.rpartition(".")[0])):
                 self._may_read.setdefault(bare_name(read.key.name), []).append(job)
         #: The saved views that resolved before and no longer do, by the node they started from.
         self.broken_views: dict[NodeKey, list[str]] = {}
@@ -97,11 +97,14 @@ class Breakage:
                     continue
                 if self._still_uses(before, today, lost):
                     readers.append(today)
-                kept = {one.name.lower() for output in today.outputs for one in output.columns}
+                outputs = pair_outputs(before, today)[0]
+                kept = {(was.key, one.name.lower()) for was, now in outputs for one in now.columns}
                 targets = (
                     ColumnRef(edge.target_dataset, edge.target_column) for edge in edges if edge.target_column
                 )
-                gone = {target for target in targets if target.column.lower() not in kept} - seen
+                gone = {
+                    target for target in targets if (target.dataset, target.column.lower()) not in kept
+                } - seen
                 pending += sorted(gone)
                 seen |= gone
         return tuple(dict.fromkeys((*map(table_name, readers), *map(str, reports))))
@@ -119,7 +122,7 @@ class Breakage:
 
     def _still_uses(self, before: Job, today: Job, lost: ColumnRef) -> bool:
         name = lost.column.lower()
-        codes = {warning.code for warning in today.warnings} & _UNREAD_SQL
+        unread = {warning.code for warning in today.warnings} & codes.UNREAD_SQL
         # A bare name that no model has any more is put down to a table whose columns are unknown.
         sources = {(one.dataset.name, one.column.lower()) for one in _columns_named(before)}
         moved_outside = today.query == before.query and any(
@@ -128,17 +131,23 @@ class Breakage:
             and one.dataset not in self._lineage.producers
             for one in _columns_named(today)
         )
-        newly_unread = codes - {warning.code for warning in before.warnings} and today.query == before.query
-        return name in _missing(today, "UNKNOWN_COLUMN") or moved_outside or bool(newly_unread)
+        newly_unread = unread - {warning.code for warning in before.warnings} and today.query == before.query
+        # Only a model table is sure to warn of a column that it misses.
+        dangling = today.identity is None and any(
+            (one.dataset.name, one.column.lower()) == (lost.dataset.name, name) and not self._is_written(one)
+            for one in _columns_named(today)
+        )
+        return name in _missing(today, "UNKNOWN_COLUMN") or moved_outside or bool(newly_unread) or dangling
 
-
-def _has_open_schema(table: str) -> bool:
-    return bool(re.search(r"\$\{|%%", table.rpartition(".")[0]))
+    def _is_written(self, column: ColumnRef) -> bool:
+        """By any of its table's writers. A table that nothing writes may have any column."""
+        table = self._lineage.datasets[column.dataset] if column.dataset in self._lineage.producers else None
+        return table is None or any(one.name.lower() == column.column.lower() for one in table.columns)
 
 
 def _may_name(job: Job, column: ColumnRef) -> bool:
     """Its SQL could not be read whole, and has the word."""
-    unread = any(warning.code in _UNREAD_SQL for warning in job.warnings)
+    unread = any(warning.code in codes.UNREAD_SQL for warning in job.warnings)
     return bool(unread and job.query and column.column.lower() in re.findall(r"\w+", job.query.text.lower()))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.dataset import Column, Dataset
 from hop_lineage_provider.core.job import ColumnRef, Flow, Job
 from hop_lineage_provider.core.names import Layer
@@ -13,17 +14,19 @@ from hop_lineage_provider.graph.drift.pairing import pair_up
 #: For each column by lower-case name, its sources as (dataset, column, flow).
 _Sources = dict[str | None, frozenset[tuple[str, str, Flow]]]
 
-_COLUMNS_UNKNOWN = frozenset({"SQL_NOT_PARSED", "SQL_NOT_EXPORTED"})
-
 
 def table_columns(
-    before: Job, after: Job, name_today: Callable[[str], str], breakage: Breakage
+    before: Job,
+    after: Job,
+    old_table: Dataset,
+    new_table: Dataset,
+    name_today: Callable[[str], str],
+    breakage: Breakage,
 ) -> Iterator[Change]:
     """`name_today` gives an earlier dataset's name as it is now, so that its renaming is no change here."""
-    if not (before.outputs and after.outputs) or _hides_columns(before) or _hides_columns(after):
+    if _hides_columns(before) or _hides_columns(after):
         return
-    old_table, new_table = before.outputs[0], after.outputs[0]
-    was, now = _sources(before, name_today), _sources(after, str.lower)
+    was, now = _sources(before, old_table, name_today), _sources(after, new_table, str.lower)
     keys: list[Callable[[tuple[Column, _Sources]], Hashable]] = [
         lambda item: item[0].name.lower(),
         lambda item: frozenset(one for one in item[1].get(item[0].name.lower(), ()) if one[2].direct),
@@ -32,7 +35,7 @@ def table_columns(
     pairs, removed, added = pair_up(
         ((column, was) for column in old_table.columns), ((column, now) for column in new_table.columns), keys
     )
-    as_it_was = _sources(before, str.lower)
+    as_it_was = _sources(before, old_table, str.lower)
     for (old, _), (new, _) in pairs:
         name = old.name.lower()
         if name != new.name.lower():
@@ -114,12 +117,12 @@ def _is_scd2(job: Job) -> bool:
 def _hides_columns(job: Job) -> bool:
     """A business table's columns come from its SQL alone."""
     is_sql = job.identity is not None and job.identity.table_type == "BUSINESS_TABLE"
-    return is_sql and any(warning.code in _COLUMNS_UNKNOWN for warning in job.warnings)
+    return is_sql and any(warning.code in codes.HIDES_COLUMNS for warning in job.warnings)
 
 
-def _sources(job: Job, name_of: Callable[[str], str]) -> _Sources:
+def _sources(job: Job, table: Dataset, name_of: Callable[[str], str]) -> _Sources:
     found: dict[str | None, set[tuple[str, str, Flow]]] = {}
-    for edge in job.column_edges:
+    for edge in (edge for edge in job.column_edges if edge.target_dataset == table.key):
         source = (name_of(edge.source.dataset.name), edge.source.column.lower(), edge.flow)
         found.setdefault(edge.target_column and edge.target_column.lower(), set()).add(source)
     return {column: frozenset(sources) for column, sources in found.items()}

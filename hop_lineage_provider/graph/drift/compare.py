@@ -11,10 +11,14 @@ from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.graph.drift.breakage import Breakage
 from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Severity, breaking, changed
 from hop_lineage_provider.graph.drift.columns import feed_columns, table_columns
-from hop_lineage_provider.graph.drift.pairing import pair_jobs, physical_name, table_name, target_database
+from hop_lineage_provider.graph.drift.pairing import (
+    pair_jobs,
+    pair_outputs,
+    stored_as,
+    table_name,
+    target_database,
+)
 from hop_lineage_provider.lineage.sql.parsing import canonical_sql
-
-_USUAL_SCHEMAS = ("public.", "dbo.")
 
 
 def compare(
@@ -40,7 +44,9 @@ class _Comparison:
         self._breakage = Breakage(old, everything, self._pairs, views, semantic)
         # So that a renamed table is one change, and not one more in every table that reads it.
         self._renamed = {
-            physical_name(before).lower(): physical_name(after).lower() for before, after in self._pairs.both
+            was.key.name.lower(): now.key.name.lower()
+            for jobs in self._pairs.both
+            for was, now in pair_outputs(*jobs)[0]
         }
 
     def changes(self) -> Iterator[Change]:
@@ -48,7 +54,7 @@ class _Comparison:
             found = (
                 *self._identity(before, after),
                 *self._definition(before, after),
-                *table_columns(before, after, self._today, self._breakage),
+                *self._outputs(before, after),
             )
             yield from (_about(after, change) for change in (*found, *_new_doubts(before, after)))
         for job in self._pairs.added:
@@ -63,11 +69,10 @@ class _Comparison:
             )
 
     def _identity(self, before: Job, after: Job) -> Iterator[Change]:
-        old, new = physical_name(before), physical_name(after)
-        if _stored_as(old) != _stored_as(new):
-            message = f"is stored as {new} instead of {old}, so its load starts a new, empty table"
-            consumers = self._breakage.of_table(before)
-            yield Change(ChangeType.TABLE_RENAMED, Severity.BLOCKING, "", message, None, old, new, consumers)
+        if len(before.outputs) == len(after.outputs) == 1 and (
+            stored_elsewhere := self._renaming(before, before.outputs[0], after.outputs[0])
+        ):
+            yield stored_elsewhere
         elif (old := table_name(before)) != (new := table_name(after)):
             change = breaking(ChangeType.TABLE_RENAMED, f"was called {old}", self._breakage.of_table(before))
             yield replace(change, old=old, new=new)
@@ -82,6 +87,35 @@ class _Comparison:
                 ChangeType.TARGET_DATABASE_CHANGED, f"is loaded into {now} instead of {was}", consumers
             )
             yield replace(change, old=was, new=now)
+
+    def _renaming(self, before: Job, was: Dataset, now: Dataset) -> Change | None:
+        if stored_as(was) == stored_as(now):
+            return None
+        old, new = was.key.name, now.key.name
+        message = f"is stored as {new} instead of {old}, so its load starts a new, empty table"
+        consumers = self._breakage.of_table(replace(before, outputs=(was,)))
+        return Change(ChangeType.TABLE_RENAMED, Severity.BLOCKING, "", message, None, old, new, consumers)
+
+    def _outputs(self, before: Job, after: Job) -> Iterator[Change]:
+        """Unless the job has just one output, each change names the output that it is about."""
+        pairs, removed, added = pair_outputs(before, after)
+        for was, now in pairs:
+            changes = table_columns(before, after, was, now, self._today, self._breakage)
+            if len(before.outputs) == len(after.outputs) == 1:
+                yield from changes
+            else:
+                found = filter(None, (self._renaming(before, was, now), *changes))
+                yield from (replace(change, table=now.key.name) for change in found)
+        for was in removed:
+            consumers = self._breakage.of_table(replace(before, outputs=(was,)))
+            change = breaking(
+                ChangeType.TABLE_REMOVED, f"is no longer written by {after.key.name}", consumers
+            )
+            yield replace(change, table=was.key.name)
+        for now in added:
+            yield Change(
+                ChangeType.TABLE_ADDED, Severity.INFO, now.key.name, f"is now written by {after.key.name}"
+            )
 
     def _definition(self, before: Job, after: Job) -> Iterator[Change]:
         yield from changed(ChangeType.TABLE_TYPE_CHANGED, "has the type", _kind(before), _kind(after))
@@ -126,7 +160,9 @@ class _Comparison:
 
 
 def _about(job: Job, change: Change) -> Change:
-    return replace(change, table=table_name(job), model=job.identity.model_name if job.identity else None)
+    return replace(
+        change, table=change.table or table_name(job), model=job.identity.model_name if job.identity else None
+    )
 
 
 def _new_doubts(before: Job | None, after: Job) -> Iterator[Change]:
@@ -160,8 +196,3 @@ def _place(dataset: Dataset) -> str:
         return ""
     name = ".".join(filter(None, (location.schema_name, location.table_name or location.iceberg_table_name)))
     return f"{name or location.include_file_mask or 'files'} in {location.connection_name or location.kind}"
-
-
-def _stored_as(name: str) -> str:
-    lower = name.lower()
-    return lower.partition(".")[2] if lower.startswith(_USUAL_SCHEMAS) else lower

@@ -1,8 +1,9 @@
-"""Which job of today's lineage is which job of an earlier one. Namespaces may differ."""
+"""Pairs the jobs and outputs of today's lineage with those of an earlier one. Namespaces may differ."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
+from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 
@@ -22,10 +23,25 @@ def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
         lambda job: job.key.name,
         lambda job: job.key.name.lower(),
         lambda job: (job.layer, table_name(job).lower()),
-        lambda job: (target_database(job), physical_name(job).lower()),
+        lambda job: (
+            job.outputs and (target_database(job), frozenset(one.key.name.lower() for one in job.outputs))
+        ),
         _fingerprint,
     ]
     return Pairs(*pair_up(old.jobs.values(), new.jobs.values(), keys))
+
+
+def pair_outputs(
+    before: Job, after: Job
+) -> tuple[list[tuple[Dataset, Dataset]], list[Dataset], list[Dataset]]:
+    """By dataset, then by their columns. A job's only output is the same one, whatever it is called."""
+    keys: list[Callable[[Dataset], Hashable]] = [
+        lambda _: len(before.outputs) == len(after.outputs) == 1,
+        lambda table: table.key,
+        stored_as,
+        lambda table: frozenset(column.name.lower() for column in table.columns),
+    ]
+    return pair_up(before.outputs, after.outputs, keys)
 
 
 def pair_up(
@@ -46,8 +62,10 @@ def table_name(job: Job) -> str:
     return job.identity.logical_name if job.identity else job.key.name
 
 
-def physical_name(job: Job) -> str:
-    return ", ".join(output.key.name for output in job.outputs)
+def stored_as(table: Dataset) -> str:
+    """Its name in lower case, without a schema that is the usual default."""
+    lower = table.key.name.lower()
+    return lower.partition(".")[2] if lower.startswith(("public.", "dbo.")) else lower
 
 
 def target_database(job: Job) -> str | None:

@@ -1,4 +1,4 @@
-"""What one event says: its job, and what only makes sense together with other events."""
+"""A parsed OpenLineage event: its job, and the facets that are settled together with other events."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,7 +23,7 @@ class Removal(NamedTuple):
     new_name: NodeKey | None = None
 
 
-class Sighting(NamedTuple):
+class Event(NamedTuple):
     """What one event, or all the events of a run, say about a job."""
 
     job: Job
@@ -40,7 +40,7 @@ class Sighting(NamedTuple):
     describes_dataset: bool = False
 
     @classmethod
-    def of(cls, event: object) -> "Sighting | None":
+    def of(cls, event: object) -> "Event | None":
         """None for what is no event."""
         described = None if part(event, "job") else read_key(part(event, "dataset"))
         if described:
@@ -50,12 +50,12 @@ class Sighting(NamedTuple):
         if job is None:
             return None
         run_id = text(event, "run", "runId") or str(job.exported_at)
-        sighting = cls(job, run_id, text(event, "eventType") in ("COMPLETE", None), Batch.of(event))
-        if job.identity:
-            return sighting
+        parsed = cls(job, run_id, text(event, "eventType") in ("COMPLETE", None), Batch.of(event))
+        if not job.foreign:
+            return parsed
         outputs = [(key, part(one, "facets")) for one in items(event, "outputs") if (key := read_key(one))]
         processing = text(event, "job", "facets", "jobType", "processingType") or ""
-        sighting = sighting._replace(
+        parsed = parsed._replace(
             continuous=processing.upper() in ("STREAMING", "SERVICE"),
             removals=tuple(filter(None, (_removal(*output) for output in outputs))),
             columns=tuple(
@@ -70,13 +70,13 @@ class Sighting(NamedTuple):
             entries += _nodes(items(event, holder, "facets", "lineage", "entries"), job.key)
         stated = [(key, entry) for key, entry in entries if items(entry, "inputs") or part(entry, "fields")]
         stated += [(key, entry) for key, entry in entries if entry.get("inputs") == []]
-        return _with_declared(sighting, stated) if stated else sighting
+        return _with_declared(parsed, stated) if stated else parsed
 
     def beyond_its_edges(self) -> set[NodeKey]:
         """The jobs and datasets of which it says more than its inputs and outputs show."""
         named = {*self.declared, *(one for sources in self.declared.values() for one in sources)}
         named.update(name for removal in self.removals for name in removal)
-        if not self.job.identity:
+        if self.job.foreign:
             inputs = {one.key for one in self.job.inputs}
             if unlisted := {edge.source.dataset for edge in self.job.column_edges} - inputs:
                 named |= unlisted | {one.key for one in self.job.outputs}
@@ -104,13 +104,13 @@ def _nodes(entries: list[object], own: NodeKey) -> list[tuple[NodeKey | None, Js
     return found
 
 
-def _with_declared(sighting: Sighting, entries: list[tuple[NodeKey | None, Json]]) -> Sighting:
+def _with_declared(parsed: Event, entries: list[tuple[NodeKey | None, Json]]) -> Event:
     """A target's `fields` take the place of its `columnLineage` facet."""
-    job = sighting.job
+    job = parsed.job
     declared: dict[NodeKey | None, tuple[NodeKey | None, ...]] = {}
     with_fields = {target for target, entry in entries if part(entry, "fields")}
     edges = [edge for edge in job.column_edges if edge.target_dataset not in with_fields]
-    columns = list(sighting.columns)
+    columns = list(parsed.columns)
     for target, entry in entries:
         fields = {name: items(field, "inputs") for name, field in part(entry, "fields").items()}
         listed = [*items(entry, "inputs"), *(one for inputs in fields.values() for one in inputs)]
@@ -120,4 +120,4 @@ def _with_declared(sighting: Sighting, entries: list[tuple[NodeKey | None, Json]
             edges += column_edges([(None, items(entry, "inputs")), *fields.items()], target)
             columns += (ColumnRef(target, name) for name in fields)
     job = replace(job, column_edges=tuple(edges), traces_columns=job.traces_columns or bool(with_fields))
-    return sighting._replace(job=masked_job(job), declared=declared, columns=tuple(columns))
+    return parsed._replace(job=masked_job(job), declared=declared, columns=tuple(columns))
