@@ -14,20 +14,7 @@ HopLineageError
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
-
-
-class Node(Protocol):
-    """A job or dataset that an error names."""
-
-    @property
-    def kind(self) -> str: ...
-    @property
-    def namespace(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def id(self) -> str: ...
+from typing import Any, ClassVar
 
 
 class HopLineageError(Exception):
@@ -52,9 +39,9 @@ class GateError(HopLineageError):
 
 
 class SeedNotFoundError(GateError):
-    """`sought` is what was looked for, `where` the source that was asked."""
+    """`sought` is what was looked for, `where` the source that was asked; `near_matches` are `NodeKey`s."""
 
-    def __init__(self, sought: str, where: str, near_matches: Sequence[Node] = (), hint: str = "") -> None:
+    def __init__(self, sought: str, where: str, near_matches: Sequence[Any] = (), hint: str = "") -> None:
         sentences = [f"{sought} is not in {where}.", hint]
         if near_matches:
             sentences.append("Near matches: " + ", ".join(key.id for key in near_matches))
