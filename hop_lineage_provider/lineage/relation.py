@@ -59,13 +59,17 @@ class Origin(NamedTuple):
     column: str
     flow: Flow = Flow.IDENTITY
     masking: bool = False
+    #: In a pipeline, the transforms that read, changed or renamed the value on its way.
+    via: tuple[str, ...] = ()
 
     def then(self, flow: Flow, masking: bool = False) -> "Origin":
         """The same column, one step further on."""
         if flow is Flow.IDENTITY and not masking:
             return self
         combined = chain(self.flow, flow)
-        return Origin(self.relation, self.column, combined, combined.direct and (masking or self.masking))
+        return Origin(
+            self.relation, self.column, combined, combined.direct and (masking or self.masking), self.via
+        )
 
 
 def chain(first: Flow, then: Flow) -> Flow:

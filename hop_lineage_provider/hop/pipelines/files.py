@@ -1,0 +1,135 @@
+"""Reads `.hpl` and `.hwf` files: their parameters, their transforms or actions, and the hops between them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.hop.pipelines.options import Options
+from hop_lineage_provider.hop.xml_object import Element, read_xml, tag_of
+
+
+class Box(NamedTuple):
+    """A transform of a pipeline, or an action of a workflow."""
+
+    name: str
+    type: str
+    #: Variables are not expanded here, since each call of the file has its own.
+    element: Element
+    x: int
+    y: int
+
+
+class Hop(NamedTuple):
+    source: str
+    target: str
+    enabled: bool
+
+
+class ErrorHandling(NamedTuple):
+    """Where a transform sends the rows that it fails on."""
+
+    target: str
+    #: The names of the fields that are added: count, descriptions, fields, codes. Any may be empty.
+    fields: tuple[str, str, str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Flowchart:
+    """What pipelines and workflows have in common."""
+
+    path: AnyPath
+    name: str
+    description: str | None
+    #: Each with its default value.
+    parameters: Mapping[str, str]
+    boxes: Mapping[str, Box]
+    hops: tuple[Hop, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline(Flowchart):
+    #: By the name of the transform that fails.
+    error_handling: Mapping[str, ErrorHandling]
+
+
+@dataclass(frozen=True, eq=False)
+class Workflow(Flowchart):
+    pass
+
+
+def read_pipeline(path: AnyPath) -> Pipeline:
+    root = _root(path, "pipeline")
+    options = Options(root, str)
+    boxes = _boxes([child for child in root if tag_of(child) == "transform"])
+    errors = {
+        one.raw("source_transform"): ErrorHandling(
+            one.raw("target_transform"),
+            (
+                one.raw("nr_valuename"),
+                one.raw("descriptions_valuename"),
+                one.raw("fields_valuename"),
+                one.raw("codes_valuename"),
+            ),
+        )
+        for one in options.each("transform_error_handling/error")
+        if one.flag("is_enabled")
+    }
+    info = next(iter(options.each("info")), options)
+    return Pipeline(path, *_heading(path, info), boxes, _hops(options.each("order/hop"), boxes), errors)
+
+
+def read_workflow(path: AnyPath) -> Workflow:
+    root = _root(path, "workflow")
+    options = Options(root, str)
+    lists = (child for child in root if tag_of(child) == "actions")
+    boxes = _boxes([action for actions in lists for action in actions])
+    return Workflow(path, *_heading(path, options), boxes, _hops(options.each("hops/hop"), boxes))
+
+
+def _root(path: AnyPath, tag: str) -> Element:
+    root = read_xml(path)
+    if tag_of(root) != tag:
+        cause = f"it is no {tag}: its root is <{root.tag!s}>, not <{tag}>"
+        raise FileError("BAD_PIPELINE", path, cause, root.sourceline)
+    return root
+
+
+def _heading(path: AnyPath, info: Options) -> tuple[str, str | None, dict[str, str]]:
+    synced = info.flag("name_sync_with_filename", default=True)
+    parameters = {one.raw("name"): one.raw("default_value") for one in info.each("parameters/parameter")}
+    return (
+        (path.stem if synced else info.raw("name") or path.stem),
+        info.raw("description") or None,
+        parameters,
+    )
+
+
+def _boxes(elements: list[Element]) -> dict[str, Box]:
+    boxes: dict[str, Box] = {}
+    for element in elements:
+        options = Options(element, str)
+        x, y = (_coordinate(options.raw(f"gui/{tag}", tag)) for tag in ("xloc", "yloc"))
+        name = options.raw("name")
+        boxes.setdefault(name, Box(name, options.raw("type").strip(), element, x, y))
+    return boxes
+
+
+def _coordinate(text: str) -> int:
+    digits = text.strip().removeprefix("-")
+    return int(text) if digits.isascii() and digits.isdigit() and len(digits) < 10 else 0
+
+
+def _hops(entries: list[Options], boxes: Mapping[str, Box]) -> tuple[Hop, ...]:
+    """Hop finds the ends of a hop in any letter case, and drops a hop that lacks one."""
+    names = {name.lower(): name for name in boxes}
+    hops = []
+    for entry in entries:
+        source, target = (
+            written if (written := entry.raw(end)) in boxes else names.get(written.lower())
+            for end in ("from", "to")
+        )
+        if source is not None and target is not None:
+            hops.append(Hop(source, target, entry.flag("enabled", default=True)))
+    return tuple(dict.fromkeys(hops))

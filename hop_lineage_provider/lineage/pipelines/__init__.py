@@ -1,0 +1,1 @@
+"""Column lineage of hand-written pipelines."""

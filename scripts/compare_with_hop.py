@@ -1,0 +1,67 @@
+"""Compares our fields with those that Hop announces, over the pipelines in a checkout of Apache Hop.
+
+    python scripts/compare_with_hop.py HOP_CHECKOUT FIELDS.json [--show TYPE]
+
+FIELDS.json is `{pipeline's path: {transform's name: {"type", "fields"}}}`.
+"""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+
+from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.lineage.pipelines.standalone import walk_file
+
+
+def home_of(file: Path, checkout: Path) -> Path:
+    folders = (folder for folder in file.parents if folder.is_relative_to(checkout))
+    return next((folder for folder in folders if (folder / "project-config.json").is_file()), file.parent)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("fields", type=Path)
+    parser.add_argument("--show", metavar="TYPE", action="append", default=[], help="list this type's misses")
+    arguments = parser.parse_args()
+    checkout = arguments.checkout.resolve()
+    projects: dict[Path, Project] = {}
+    totals: Counter[str] = Counter()
+    first_misses: Counter[str] = Counter()
+    for name, announced in json.loads(arguments.fields.read_bytes()).items():
+        home = home_of(checkout / name, checkout)
+        totals["transforms"] += len(announced)
+        try:
+            project = projects[home] = projects.get(home) or Project(home)
+            walk = walk_file(project, checkout / name)
+        except HopLineageError as error:
+            print(error)
+            continue
+        missed = set()
+        for transform, output in walk.outputs.items():
+            if transform not in announced:
+                continue
+            ours, kind = [field.name for field in output.rows.fields], announced[transform]["type"]
+            if ours == announced[transform]["fields"]:
+                totals["exact"] += 1
+                continue
+            totals["wrong while complete"] += output.complete
+            missed.add(transform)
+            if any(
+                hop.enabled and hop.target == transform and hop.source in missed for hop in walk.pipeline.hops
+            ):
+                continue
+            first_misses[kind] += 1
+            if kind in arguments.show:
+                print(f"{name}: {transform}\n  Hop:  {announced[transform]['fields']}\n  ours: {ours}")
+    print(
+        "Where a miss starts:", ", ".join(f"{kind} {number}" for kind, number in first_misses.most_common())
+    )
+    for what in ("exact", "wrong while complete"):
+        print(f"{what}: {totals[what]} of {totals['transforms']}, {totals[what] / totals['transforms']:.1%}")
+
+
+if __name__ == "__main__":
+    main()
