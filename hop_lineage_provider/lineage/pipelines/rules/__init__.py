@@ -1,5 +1,7 @@
 """The rule of each type of transform. Each module has one family."""
 
-from hop_lineage_provider.lineage.pipelines.rules import rows
+from hop_lineage_provider.lineage.pipelines.rules import calls, databases, files, rows, services
 
-RULES = {name.lower(): rule for family in (rows,) for name, rule in family.RULES.items()}
+FAMILIES = (rows, databases, files, services, calls)
+
+RULES = {name.lower(): rule for family in FAMILIES for name, rule in family.RULES.items()}
