@@ -1,5 +1,6 @@
 """Reads `.hpl` and `.hwf` files: their parameters, their transforms or actions, and the hops between them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -52,6 +53,8 @@ class Flowchart:
 class Pipeline(Flowchart):
     #: By the name of the transform that fails.
     error_handling: Mapping[str, ErrorHandling]
+    #: The names that several transforms have. The first of them is kept.
+    repeated: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,10 @@ def read_pipeline(path: AnyPath) -> Pipeline:
         if one.flag("is_enabled")
     }
     info = next(iter(options.each("info")), options)
-    return Pipeline(path, *_heading(path, info), boxes, _hops(options.each("order/hop"), boxes), errors)
+    names = Counter(options.texts("transform/name"))
+    repeated = frozenset(name for name, number in names.items() if number > 1)
+    hops = _hops(options.each("order/hop"), boxes)
+    return Pipeline(path, *_heading(path, info), boxes, hops, errors, repeated)
 
 
 def read_workflow(path: AnyPath) -> Workflow:

@@ -1,6 +1,6 @@
 """What a transform's rule sees, and what it can record about its pipeline."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,11 +8,16 @@ from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.pipelines.files import Box
 from hop_lineage_provider.hop.pipelines.options import Options
+from hop_lineage_provider.lineage.pipelines.unions import lacking
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
 
 if TYPE_CHECKING:
     from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
+
+
+#: As a rule's `info`: it has no main input, and takes each hop's rows from `inputs`.
+EVERY_INPUT = ("*",)
 
 
 class Write(NamedTuple):
@@ -41,6 +46,8 @@ class Rule(NamedTuple):
     apply: Callable[["Transform"], Rows]
     #: The options that name its info transforms, whose rows are not part of its main input.
     info: tuple[str, ...] = ()
+    #: It does nothing with its rows but pass them on.
+    inert: bool = False
 
 
 class Transform:
@@ -62,6 +69,8 @@ class Transform:
         self.sent: dict[str, Rows] = {}
         #: Set when the list of fields may be wrong, and so may all that follow.
         self.doubtful = False
+        #: The columns behind the values that it computes with or stores, any of which may fail a row.
+        self.examined: dict[Origin, None] = {}
 
     def info(self, name: str) -> Rows:
         """The rows of an info transform."""
@@ -77,6 +86,9 @@ class Transform:
         """A field that the transform needs, by default from its main input. A missing one is a warning."""
         rows = self.rows if rows is None else rows
         found = rows.listed(name)[:1] or (rows.candidates(name) if name else [])
+        if len(found) > 1:
+            # A source from which the field was removed gives an empty one.
+            found = [one for one in found if one.origins or one.expression] or found[:1]
         if len(found) == 1:
             self.effects.referenced.update(dict.fromkeys(found[0].origins))
             return found[0]
@@ -85,14 +97,28 @@ class Transform:
             self.warn("AMBIGUOUS_COLUMN", f"its field {name} could come from any of: {places}", name)
         elif name:
             self.warn("UNKNOWN_COLUMN", f"it needs the field {name}, which does not reach it", name)
+            self.doubtful = True
         return Field(name)
 
     def origins(
         self, names: Iterable[str], flow: Flow, rows: Rows | None = None, *, masking: bool = False
     ) -> tuple[Origin, ...]:
         """What these fields come from, one step further on. Empty names are skipped."""
-        fields = (self.field(name, rows) for name in names if name)
-        return tuple(dict.fromkeys(origin for one in fields for origin in one.origins_as(flow, masking)))
+        return self.origins_of([self.field(name, rows) for name in names if name], flow, masking=masking)
+
+    def origins_of(self, fields: Iterable[Field], flow: Flow, *, masking: bool = False) -> tuple[Origin, ...]:
+        origins = dict.fromkeys(origin for one in fields for origin in one.origins)
+        if flow is not Flow.IDENTITY:
+            self.examined.update(origins)
+        return tuple(dict.fromkeys(origin.then(flow, masking) for origin in origins))
+
+    def names_or_all(self, names: Sequence[str]) -> Sequence[str]:
+        """The names, or every field's where an empty list means all."""
+        if not names and not self.rows.whole:
+            self.warn(
+                "APPROXIMATE_LINEAGE", "it uses every field of its input, and not all of them are known"
+            )
+        return names or [one.name for one in self.rows.fields]
 
     def with_unknown_fields(self, rows: Rows, origins: tuple[Origin, ...] = ()) -> Rows:
         """The rows, and any further field that a later transform names. The caller has said why."""
@@ -111,6 +137,7 @@ class Transform:
 
     def write(self, relation: Relation, rows: Rows) -> None:
         """Records that the pipeline stores these rows, whose fields are named as the dataset's columns."""
+        self.examined.update(dict.fromkeys(origin for one in rows.fields for origin in one.origins))
         self.effects.writes.append(Write(relation, self.walk.passed_through(self, rows), self.name))
 
     def warn(self, code: str, cause: str, missing: str | None = None) -> None:
@@ -134,7 +161,29 @@ def overwritten(rows: Rows, name: str, new: Field) -> Rows:
 
 def without(rows: Rows, names: Sequence[str]) -> Rows:
     dropped = {name.lower() for name in names}
-    return replace(rows, fields=tuple(one for one in rows.fields if one.name.lower() not in dropped))
+    return replace(
+        rows,
+        fields=tuple(one for one in rows.fields if one.name.lower() not in dropped),
+        unlisted=tuple(lacking(source, dropped) for source in rows.unlisted) if dropped else rows.unlisted,
+    )
+
+
+def renamed(one: Field, name: str) -> Field:
+    """The field under another name. An empty name leaves it as it is."""
+    return one._replace(name=name, folded_name=None) if name and name != one.name else one
+
+
+def uniquely_named(fields: Iterable[Field], beside: Iterable[Field] = ()) -> Iterator[Field]:
+    """Hop calls a second field of one name `name_1`."""
+    # Each name that is taken, with the last number tried for it.
+    taken = {one.name.lower(): 0 for one in beside}
+    for one in fields:
+        name, lower = one.name, one.name.lower()
+        while name.lower() in taken:
+            taken[lower] += 1
+            name = f"{one.name}_{taken[lower]}"
+        taken[name.lower()] = 0
+        yield renamed(one, name)
 
 
 def decided_by(rows: Rows, origins: Iterable[Origin]) -> Rows:

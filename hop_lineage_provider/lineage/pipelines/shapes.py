@@ -25,7 +25,7 @@ def rule(*shapes: Shape, info: tuple[str, ...] = ()) -> Rule:
             rows = shape(transform, rows)
         return rows
 
-    return Rule(apply, info)
+    return Rule(apply, info, inert=not shapes)
 
 
 def new_rows(transform: Transform, rows: Rows) -> Rows:
@@ -52,7 +52,11 @@ class Adds:
     #: An option that must be on.
     when: str = ""
     flow: Flow = Flow.TRANSFORMATION
+    #: How the conditions bear on it.
+    condition_flow: Flow = Flow.CONDITIONAL
     masking: bool = False
+    #: Where no source is named, every field is one.
+    or_all: bool = False
     #: Without a name, the first source is changed where it stands.
     in_place: bool = False
 
@@ -62,10 +66,12 @@ class Adds:
             if self.when and not _holder(transform, entry, self.when).flag(*_spellings(self.when)):
                 continue
             sources = _names(transform, entry, self.sources)
+            if self.or_all:
+                sources = list(transform.names_or_all(sources))
             origins = transform.origins(sources, self.flow, rows, masking=self.masking)
-            origins += transform.origins(_names(transform, entry, self.conditions), Flow.CONDITIONAL, rows)
+            origins += transform.origins(_names(transform, entry, self.conditions), self.condition_flow, rows)
             name = "".join(_names(transform, entry, (self.name,))[:1]) if self.name else ""
-            stated = self.fixed_type or (type_name(entry.text(self.type)) if self.each != "." else None)
+            stated = self.fixed_type or (stated_type(entry, self.type) if self.each != "." else None)
             text = self.expression.replace("{*}", ", ".join(sources)).replace("{0}", "".join(sources[:1]))
             if name:
                 added.append(Field(name, origins, stated, text))
@@ -81,10 +87,22 @@ class Decides:
 
     flow: Flow
     fields: str
+    #: An option that must be on.
+    when: str = ""
+    #: Where no field is named, every field decides.
+    or_all: bool = False
 
     def __call__(self, transform: Transform, rows: Rows) -> Rows:
+        if self.when and not transform.options.flag(*_spellings(self.when)):
+            return rows
         names = transform.options.texts(*self.fields.split("|"))
-        return decided_by(rows, transform.origins(names, self.flow, rows))
+        deciding = transform.names_or_all(names) if self.or_all else names
+        return decided_by(rows, transform.origins(deciding, self.flow, rows))
+
+
+def stated_type(entry: Options, path: str = "type") -> str | None:
+    stated = type_name(entry.text(path))
+    return None if stated == "None" else stated
 
 
 def _names(transform: Transform, entry: Options, paths: tuple[str, ...]) -> list[str]:

@@ -1,16 +1,24 @@
 """Follows the rows through one pipeline, transform by transform."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import count, zip_longest
 from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.hop.pipelines.files import Box, Pipeline
 from hop_lineage_provider.hop.pipelines.options import Options
-from hop_lineage_provider.lineage.pipelines.context import Effects, Rule, Transform, appended
+from hop_lineage_provider.lineage.pipelines.context import (
+    EVERY_INPUT,
+    Effects,
+    Rule,
+    Transform,
+    appended,
+    decided_by,
+    uniquely_named,
+)
 from hop_lineage_provider.lineage.pipelines.datasets import Datasets
-from hop_lineage_provider.lineage.relation import Origin
-from hop_lineage_provider.lineage.rows import Field, Rows, merged
+from hop_lineage_provider.lineage.pipelines.unions import union, union_by_name, via
+from hop_lineage_provider.lineage.rows import Field, Rows
 
 MAX_FIELDS = 20_000
 
@@ -77,24 +85,28 @@ class PipelineWalk:
         arriving = (transform.rows, *transform.inputs.values())
         known = {id(one) for incoming in arriving for one in incoming.fields}
         fields = (
-            one if id(one) in known else one._replace(origins=_via(one.origins, transform.name))
+            one if id(one) in known else one._replace(origins=via(one.origins, transform.name))
             for one in rows.fields
         )
         deciding = {origin for incoming in arriving for origin in incoming.row_origins}
-        row_origins = _via(rows.row_origins, transform.name, deciding)
-        return Rows(tuple(_uniquely_named(fields)), row_origins, unlisted=rows.unlisted)
+        row_origins = via(rows.row_origins, transform.name, deciding)
+        return Rows(tuple(uniquely_named(fields)), row_origins, unlisted=rows.unlisted)
 
     def _in_order(self) -> Iterator[str]:
-        """Each transform after those that send to it. Those on a loop come last."""
+        """Each transform after those that send to it. A loop is entered where rows first reach it."""
         waiting = {name: len(sources) for name, sources in self._sources.items()}
-        ready = [name for name, number in waiting.items() if not number]
-        for name in ready:
-            yield name
+        ready = deque(name for name, number in waiting.items() if not number)
+        while waiting:
+            if not ready:
+                reached = (name for name, number in waiting.items() if number < len(self._sources[name]))
+                ready.append(next(reached, next(iter(waiting))))
+            yield (name := ready.popleft())
+            del waiting[name]
             for target in self._targets[name]:
-                waiting[target] -= 1
-                if not waiting[target]:
-                    ready.append(target)
-        yield from (name for name, number in waiting.items() if number)
+                if target in waiting:
+                    waiting[target] -= 1
+                    if not waiting[target]:
+                        ready.append(target)
 
     def _output(self, box: Box, effects: Effects) -> Output:
         rule = self._rules.get(box.type.lower(), _UNKNOWN)
@@ -102,19 +114,33 @@ class PipelineWalk:
         inputs = {name: one.sent.get(box.name.lower(), one.rows) for name, one in before.items()}
         options = Options(box.element, self.expand)
         info = {name.lower() for path in rule.info for name in options.texts(path)}
-        main = [rows for name, rows in inputs.items() if name.lower() not in info]
-        transform = Transform(self, box, effects, inputs, union(main))
+        main = [
+            rows for name, rows in inputs.items() if name.lower() not in info and rule.info != EVERY_INPUT
+        ]
+        # Any hop into an unknown transform may be an info hop, so positions say nothing.
+        mixed = union_by_name(main) if rule is _UNKNOWN and len(main) > 1 else union(main)
+        transform = Transform(self, box, effects, inputs, mixed)
+        if box.name in self.pipeline.repeated:
+            transform.warn(
+                "TRANSFORM_NOT_UNDERSTOOD", "several transforms have this name, and one is followed"
+            )
+            transform.doubtful = True
         if len(before) < len(self._sources[box.name]):
             transform.warn("PIPELINE_LOOP", "its hops form a loop, so not all of its input is followed")
             transform.rows = transform.with_unknown_fields(transform.rows)
-        elif len({len(rows.fields) for rows in main if rows.whole}) > 1:
-            transform.warn("LAYOUTS_DIFFER", "its inputs have different numbers of fields")
+        elif rule is not _UNKNOWN and _layouts_differ(main):
             transform.doubtful = True
+            if self._targets[box.name] or not rule.inert:
+                transform.warn(
+                    "LAYOUTS_DIFFER", "its inputs have different fields, which Hop mixes by position"
+                )
         rows = rule.apply(transform)
         if len(rows.fields) > MAX_FIELDS:
             transform.warn("TRANSFORM_NOT_UNDERSTOOD", f"it has more than {MAX_FIELDS:,} fields")
             rows = transform.with_unknown_fields(Rows())
-        if handling := self.pipeline.error_handling.get(box.name):
+        handling = self.pipeline.error_handling.get(box.name)
+        if handling and handling.target.lower() in map(str.lower, self._targets[box.name]):
+            rows = decided_by(rows, (origin.then(Flow.FILTER) for origin in transform.examined))
             transform.sent[handling.target] = _error_rows(transform, rows, map(self.expand, handling.fields))
         return Output(
             self.passed_through(transform, rows),
@@ -123,58 +149,17 @@ class PipelineWalk:
         )
 
 
-def union(inputs: Sequence[Rows]) -> Rows:
-    """Rows from several hops. Hop lines their fields up by position, and the first hop gives the names."""
-    if len(inputs) < 2:
-        return inputs[0] if inputs else Rows()
-    row_origins = tuple(dict.fromkeys(origin for rows in inputs for origin in rows.row_origins))
-    if all(rows.whole for rows in inputs):
-        columns = (list(filter(None, column)) for column in zip_longest(*(rows.fields for rows in inputs)))
-        return Rows(tuple(_either(column[0].name, column) for column in columns), row_origins)
-
-    # Where a position is not known, inputs that can be mixed at all have the same names.
-    def named(name: str) -> Field:
-        return _either(name, [one for rows in inputs for one in rows.candidates(name)] or [Field(name)])
-
-    names = {one.name.lower(): one.name for rows in inputs for one in rows.fields}
-    source = next(source for rows in inputs for source in rows.unlisted if source.expected)
-    return Rows(tuple(map(named, names.values())), row_origins, unlisted=(source._replace(field=named),))
-
-
-def _either(name: str, fields: Sequence[Field]) -> Field:
-    if all(one is fields[0] for one in fields):
-        return fields[0]
-    field = merged(name, fields)
-    return field._replace(origins=_via(field.origins))
-
-
-def _via(origins: Iterable[Origin], transform: str = "", unless: Iterable[Origin] = ()) -> tuple[Origin, ...]:
-    """Adds a transform to each origin's way. Two ways from one column become one, to keep them few."""
-    ways: dict[tuple[object, ...], Origin] = {}
-    for origin in origins:
-        earlier = ways.get(key := origin[:4])
-        steps = (*(earlier.via if earlier else ()), *origin.via)
-        steps += (transform,) if transform and origin not in unless else ()
-        ways[key] = origin._replace(via=tuple(dict.fromkeys(steps)))
-    return tuple(ways.values())
-
-
-def _uniquely_named(fields: Iterable[Field]) -> Iterator[Field]:
-    """Hop calls a second field of one name `name_1`."""
-    taken: set[str] = set()
-    for one in fields:
-        if one.name.lower() in taken:
-            names = (f"{one.name}_{number}" for number in count(1))
-            one = one._replace(name=next(name for name in names if name.lower() not in taken))
-        taken.add(one.name.lower())
-        yield one
+def _layouts_differ(inputs: Sequence[Rows]) -> bool:
+    layouts = {tuple(one.name.lower() for one in rows.fields) for rows in inputs if inputs[1:] and rows.whole}
+    return len(layouts) > 1
 
 
 def _error_rows(transform: Transform, output: Rows, names: Iterable[str]) -> Rows:
     """An error hop carries the transform's input, or a reader's own fields, and then the error fields."""
     rows = transform.rows if transform.rows.fields or transform.rows.unlisted else output
-    added = (Field(name, expression=rule) for name, rule in zip(names, _ERROR_FIELDS, strict=True))
-    return appended(rows, added)
+    causes = tuple(origin.then(Flow.CONDITIONAL) for origin in transform.examined)
+    added = (Field(name, causes, expression=rule) for name, rule in zip(names, _ERROR_FIELDS, strict=True))
+    return appended(decided_by(rows, output.row_origins), added)
 
 
 def _unknown(transform: Transform) -> Rows:

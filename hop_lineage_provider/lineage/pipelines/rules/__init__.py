@@ -1,7 +1,19 @@
 """The rule of each type of transform. Each module has one family."""
 
-from hop_lineage_provider.lineage.pipelines.rules import calls, databases, files, rows, services
+from hop_lineage_provider.lineage.pipelines.rules import (
+    calls,
+    constants,
+    databases,
+    fields,
+    files,
+    groups,
+    joins,
+    rows,
+    scripts,
+    services,
+    strings,
+)
 
-FAMILIES = (rows, databases, files, services, calls)
+FAMILIES = (rows, constants, fields, strings, joins, groups, scripts, databases, files, services, calls)
 
 RULES = {name.lower(): rule for family in FAMILIES for name, rule in family.RULES.items()}
