@@ -14,7 +14,7 @@ def _language(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join((*patterns, _NUMBER, _WORD, _REST)), re.DOTALL)
 
 
-FORMULA = _language(r"(?P<field>\[[^\[\]]*\])", r'(?P<text>"[^"]*"?)')
+FORMULA = _language(r"(?P<field>\[[^\[\]]*\])", r"""(?P<text>"[^"]*"?|'[^']*'?)""")
 #: Also JavaScript, Groovy and Drools.
 JAVA = _language(r"(?P<comment>(?<!\\)//[^\n]*|/\*.*?(?:\*/|\Z))", _QUOTED)
 PYTHON = _language(r"(?P<comment>#[^\n]*)", _QUOTED)
@@ -24,6 +24,7 @@ _RESERVED = frozenset(
     false final finally float for from function if import in instanceof int is lambda let long new not null
     of or pass return short switch this throw true try typeof undefined var void while None True False
     NaN Infinity String Integer Long Double Boolean Date Math Number Object Array JSON BigDecimal
+    Const Utils StringUtils Objects LocalDate UUID
     System Packages java org row rowMeta rowNumber previousRow transform _transform_ pipeline_Status
     pipeline_status SKIP_PIPELINE CONTINUE_PIPELINE ABORT_PIPELINE ERROR_PIPELINE""".split()  # noqa: SIM905
 )

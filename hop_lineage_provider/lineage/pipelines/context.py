@@ -174,10 +174,10 @@ def renamed(one: Field, name: str) -> Field:
 
 
 def uniquely_named(fields: Iterable[Field], beside: Iterable[Field] = ()) -> Iterator[Field]:
-    """Hop calls a second field of one name `name_1`."""
+    """Hop calls a second field of one name `name_1`. Fields without a name are skipped."""
     # Each name that is taken, with the last number tried for it.
     taken = {one.name.lower(): 0 for one in beside}
-    for one in fields:
+    for one in (one for one in fields if one.name):
         name, lower = one.name, one.name.lower()
         while name.lower() in taken:
             taken[lower] += 1

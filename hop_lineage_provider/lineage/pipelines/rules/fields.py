@@ -33,14 +33,15 @@ _FORMULAS = {
     "COMBINATION_1": "{0} + {1} * {2}",
     "COMBINATION_2": "sqrt({0} * {0} + {1} * {1})",
     **dict.fromkeys(("ROUND_2", "ROUND_STD_2", "ROUND_CUSTOM_1"), "round({0}, {1})"),
+    "ADD_TIME_TO_DATE": "add_time_to_date({0}, {1}, {2})",
     "ROUND_CUSTOM_2": "round({0}, {1}, {2})",
     **{
         name: name.lower() + "({0}, {1})"
         for name in (
-            *("NVL", "REMAINDER", "ADD_TIME_TO_DATE", "DATE_WORKING_DIFF"),
+            *("NVL", "REMAINDER", "DATE_WORKING_DIFF"),
             *(f"ADD_{unit}" for unit in ("MONTHS", "DAYS", "HOURS", "MINUTES", "SECONDS")),
             *(f"DATE_DIFF{unit}" for unit in ("", "_MSEC", "_SEC", "_MN", "_HR")),
-            *("LEVENSHTEIN_DISTANCE", "DAMERAU_LEVENSHTEIN", "NEEDLEMAN_WUNSCH", "JARO", "JARO_WINKLER"),
+            *("LEVENSHTEIN_DISTANCE", "DAMERAU_LEVENSHTEIN", "NEEDLEMAN_WUNSH", "JARO", "JARO_WINKLER"),
         )
     },
 }
@@ -72,7 +73,7 @@ def _select(transform: Transform, rows: Rows) -> Rows:
     if transform.options.flag("fields/select_unspecified"):
         rest = without(rows, [one.text("name") for one in entries])
     fields = uniquely_named((*chosen, *sorted(rest.fields, key=lambda one: one.name)))
-    return replace(rows, fields=tuple(one for one in fields if one.name), unlisted=rest.unlisted)
+    return replace(rows, fields=tuple(fields), unlisted=rest.unlisted)
 
 
 def _remove(transform: Transform, rows: Rows) -> Rows:
@@ -107,7 +108,7 @@ def _calculate(transform: Transform, rows: Rows) -> Rows:
             formula = _FORMULAS.get(kind) or re.sub(r"\W", "", kind.lower()) + "({0})"
             used = [operand for at, operand in enumerate(operands) if f"{{{at}}}" in formula]
             origins = transform.origins(used, Flow.TRANSFORMATION, known, masking=kind in _HASHES)
-            field = Field(name, origins, type, formula.format(*operands))
+            field = Field(name, origins, type, formula.format(*operands).replace(", )", ")"))
         known = appended(known, [field])
         if name and not entry.flag("remove"):
             kept.append(field)

@@ -41,7 +41,7 @@ def _aggregate(transform: Transform, entry: Options, window: tuple[Origin, ...])
     if kind == "count_any":
         return Field(name, window, "Integer", "count(*)")
     counts = kind.startswith("count")
-    origins = transform.origins([subject], Flow.AGGREGATION, masking=counts) + window
+    origins = transform.origins([subject], Flow.AGGREGATION) + window
     if kind.startswith("moving"):
         origins += transform.origins([entry.text("orderfield")], Flow.WINDOW)
     return Field(name, origins, "Integer" if counts else None, f"{kind}({subject})")
@@ -77,7 +77,7 @@ def _denormalise(transform: Transform, rows: Rows) -> Rows:
         used.append(source := entry.text("field_name"))
         kind = entry.raw("target_aggregation_type").strip("- ").lower()
         flow, value = (Flow.AGGREGATION, f"{kind}({source})") if kind else (Flow.IDENTITY, source)
-        origins = transform.origins([source], flow, masking=kind.startswith("count")) + choosing
+        origins = transform.origins([source], flow) + choosing
         text = f"{value} where {key} equals a constant"
         added.append(Field(entry.text("target_name"), origins, stated_type(entry, "target_type"), text))
     return appended(without(rows, used), added)
