@@ -10,6 +10,8 @@ from hop_lineage_provider.core.paths import AnyPath
 from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.hop.xml_object import Element, read_xml, tag_of
 
+_DEFAULT_ERROR_FIELDS = ("error_row", "error_description", "", "error_code")
+
 
 class Box(NamedTuple):
     """A transform of a pipeline, or an action of a workflow."""
@@ -33,7 +35,7 @@ class ErrorHandling(NamedTuple):
 
     target: str
     #: The names of the fields that are added: count, descriptions, fields, codes. Any may be empty.
-    fields: tuple[str, str, str, str]
+    fields: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +68,8 @@ def read_pipeline(path: AnyPath) -> Pipeline:
     root = _root(path, "pipeline")
     options = Options(root, str)
     boxes = _boxes([child for child in root if tag_of(child) == "transform"])
-    errors = {
-        one.raw("source_transform"): ErrorHandling(
-            one.raw("target_transform"),
-            (
-                one.raw("nr_valuename"),
-                one.raw("descriptions_valuename"),
-                one.raw("fields_valuename"),
-                one.raw("codes_valuename"),
-            ),
-        )
-        for one in options.each("transform_error_handling/error")
-        if one.flag("is_enabled")
-    }
+    entries = options.each("transform_error_handling/error")
+    errors = {one.raw("source_transform"): _error_handling(one) for one in entries}
     info = next(iter(options.each("info")), options)
     names = Counter(options.texts("transform/name"))
     repeated = frozenset(name for name, number in names.items() if number > 1)
@@ -92,6 +83,12 @@ def read_workflow(path: AnyPath) -> Workflow:
     lists = (child for child in root if tag_of(child) == "actions")
     boxes = _boxes([action for actions in lists for action in actions])
     return Workflow(path, *_heading(path, options), boxes, _hops(options.each("hops/hop"), boxes))
+
+
+def _error_handling(entry: Options) -> ErrorHandling:
+    """`is_enabled` is not read: when Hop loads the file, it sets that from the hop."""
+    names = tuple(entry.raw(f"{part}_valuename") for part in ("nr", "descriptions", "fields", "codes"))
+    return ErrorHandling(entry.raw("target_transform"), names if any(names) else _DEFAULT_ERROR_FIELDS)
 
 
 def _root(path: AnyPath, tag: str) -> Element:

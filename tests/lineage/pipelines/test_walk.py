@@ -16,9 +16,10 @@ def keep_if(name, field):
     return transform(name, "FilterRows", compare={"condition": {"leftvalue": field}})
 
 
-def error_hop(start, end, enabled=True):
-    error = {"source_transform": start, "target_transform": end, "is_enabled": enabled}
-    return tags(transform_error_handling={"error": {**error, "descriptions_valuename": "why"}})
+def error_hop(start, end, **options):
+    return tags(
+        transform_error_handling={"error": {"source_transform": start, "target_transform": end, **options}}
+    )
 
 
 def test_names_match_in_any_case_and_a_second_of_one_name_is_numbered(tmp_path):
@@ -64,19 +65,28 @@ def test_a_filter_bears_on_all_that_follows_each_target(tmp_path):
     assert result.deciding("end") == result.deciding("no") == "s.b:FILTER"
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-def test_an_error_hop_carries_the_input_and_the_error_fields(tmp_path, enabled):
+def converted(home, hop=">", **handling):
     convert = select("convert", meta={"name": "b", "rename": "day", "type": "Date"})
     parts = (source("s", "a b"), convert, dummy("good"), dummy("bad"))
-    result = walk(
-        tmp_path, *parts, hops="s > convert > good, convert > bad", xml=error_hop("convert", "bad", enabled)
+    return walk(
+        home,
+        *parts,
+        hops=f"s > convert > good, convert {hop} bad",
+        xml=error_hop("convert", "bad", **handling),
     )
-    converted = {"a": "s.a", "day": "s.b:TRANSFORMATION"}
-    assert result.fields("good") == converted
-    assert result.fields("bad") == (
-        {"a": "s.a", "b": "s.b", "why": "s.b:CONDITIONAL"} if enabled else converted
-    )
-    assert result.deciding("good") == result.deciding("bad") == ("s.b:FILTER" if enabled else "")
+
+
+def test_an_error_hop_carries_the_input_and_the_error_fields(tmp_path):
+    result = converted(tmp_path, is_enabled=True, descriptions_valuename="why")
+    assert result.fields("good") == {"a": "s.a", "day": "s.b:TRANSFORMATION"}
+    assert result.fields("bad") == {"a": "s.a", "b": "s.b", "why": "s.b:CONDITIONAL"}
+    assert result.deciding("good") == result.deciding("bad") == "s.b:FILTER"
+
+
+def test_the_hop_turns_error_handling_on_and_off_and_its_fields_have_default_names(tmp_path):
+    names = converted(tmp_path, is_enabled=False).names("bad")
+    assert names == ["a", "b", "error_row", "error_description", "error_code"]
+    assert converted(tmp_path, "-/>", is_enabled=True).deciding("good") == ""
 
 
 def test_a_disabled_hop_carries_nothing_and_only_a_transform_with_no_hop_runs_alone(tmp_path):
