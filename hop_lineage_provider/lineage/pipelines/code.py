@@ -16,7 +16,12 @@ def _language(*patterns: str) -> re.Pattern[str]:
 
 FORMULA = _language(r"(?P<field>\[[^\[\]]*\])", r"""(?P<text>"[^"]*"?|'[^']*'?)""")
 #: Also JavaScript, Groovy and Drools.
-JAVA = _language(r"(?P<comment>(?<!\\)//[^\n]*|/\*.*?(?:\*/|\Z))", _QUOTED)
+JAVA = _language(
+    r"(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))",
+    # A template string, or a regular expression where a value is due.
+    r"(?P<template>`[^`]*`?|(?<=[(,=])[ ]*/(?![/*])(?:\\.|[^/\\\n])+/\w*)",
+    _QUOTED,
+)
 PYTHON = _language(r"(?P<comment>#[^\n]*)", _QUOTED)
 
 _RESERVED = frozenset(
@@ -42,7 +47,8 @@ def tokens(code: str, language: re.Pattern[str]) -> list[Token]:
     found, spaced = [], False
     for match in language.finditer(code):
         if not (blank := match.lastgroup in ("space", "comment")):
-            found.append(Token(match.lastgroup or "", match[0], spaced))
+            kind = "text" if match.lastgroup == "template" else match.lastgroup or ""
+            found.append(Token(kind, match[0], spaced))
         spaced = blank
     return found
 

@@ -48,7 +48,7 @@ def via(origins: Iterable[Origin], transform: str = "", unless: Iterable[Origin]
     ways: dict[tuple[object, ...], Origin] = {}
     for origin in origins:
         earlier = ways.get(key := origin[:4])
-        steps = (transform,) if transform and origin not in unless else ()
+        steps: tuple[str, ...] = (transform,) if transform and origin not in unless else ()
         if earlier or steps:
             steps = (*(earlier.via if earlier else ()), *origin.via, *steps)
             origin = origin._replace(via=tuple(dict.fromkeys(steps)))

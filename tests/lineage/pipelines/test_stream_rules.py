@@ -77,6 +77,13 @@ def test_a_script_on_unlisted_fields_reads_its_undeclared_variables(tmp_path):
     assert set(result.codes) == {"APPROXIMATE_LINEAGE"}
 
 
+def test_template_strings_and_regular_expressions_give_only_the_fields_inside(tmp_path):
+    script = "var x = `PRIVATE ${a + b} c`.replace(/PRIVATE'\\//g, '') + d"
+    options = {"jsScripts": {"jsScript": {"jsScript_script": script}}, "fields": {"field": {"name": "x"}}}
+    result = walk(tmp_path, source("s", "a b c *"), transform("it", "ScriptValueMod", **options))
+    assert short(result.fields()["x"]) == "s.a:T s.b:T s.d:T"
+
+
 def test_a_checksum_of_all_fields_says_when_they_are_not_known(tmp_path):
     result = walk(tmp_path, source("s", "*"), transform("it", "CheckSum", resultfieldName="x"))
     assert result.codes == ["APPROXIMATE_LINEAGE"]

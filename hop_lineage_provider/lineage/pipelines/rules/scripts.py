@@ -19,7 +19,7 @@ from hop_lineage_provider.lineage.rows import Field, Rows
 _BY_POSITION = re.compile(r"\b(?:r|row|previousRow)\s*\[")
 _JAVA_FIELD = re.compile(r'Fields\s*\.\s*(In|Out)\s*,\s*"([^"\n]+)"')
 #: Groovy's `$name`, JavaScript's `${name}` and Python's `{name}` inside a string.
-_INTERPOLATED = re.compile(r"[${](\w+)")
+_INTERPOLATED = re.compile(r"\$\w+|\{[^{}]*\}")
 
 
 def _names(transform: Transform, tokens: list[code.Token], rows: Rows) -> dict[int, str]:
@@ -83,7 +83,8 @@ def _java_filter(transform: Transform, rows: Rows) -> Rows:
 def _quoted(tokens: list[code.Token], rows: Rows) -> list[str]:
     """The fields that strings name."""
     texts = [one.text.strip("\"'") for one in tokens if one.kind == "text"]
-    return [name for text in texts for name in (text, *_INTERPOLATED.findall(text)) if rows.listed(name)]
+    texts += re.findall(r"\w+", " ".join(part for text in texts for part in _INTERPOLATED.findall(text)))
+    return [name for name in texts if rows.listed(name)]
 
 
 def _result(transform: Transform, fields: Iterable[Field], *, may_use_any: bool) -> Field:
@@ -93,7 +94,7 @@ def _result(transform: Transform, fields: Iterable[Field], *, may_use_any: bool)
     if may_use_any:
         others = [name for name in transform.names_or_all(()) if transform.rows.listed(name)[0] not in named]
         origins += transform.origins(others, Flow.CONDITIONAL)
-    if origins:
+    if origins or not transform.rows.whole:
         cause = (
             "its script is not run, so each output is taken to depend on every field that the script names"
         )
