@@ -1,0 +1,117 @@
+"""A transform's connection, tables and SQL. Whatever goes wrong with them is a warning on the transform."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from hop_lineage_provider.core.errors import FileError
+from hop_lineage_provider.core.job import Flow
+from hop_lineage_provider.core.redaction import masked_sql
+from hop_lineage_provider.hop.variables import first_unresolved
+from hop_lineage_provider.lineage.databases import Database
+from hop_lineage_provider.lineage.pipelines.context import Transform, decided_by
+from hop_lineage_provider.lineage.pipelines.storing import checked, option
+from hop_lineage_provider.lineage.rows import Field, Rows
+from hop_lineage_provider.lineage.sql.parsing import (
+    TableName,
+    UnreadableSqlError,
+    parse_around_variables,
+    parse_query,
+)
+from hop_lineage_provider.lineage.sql.reader import read_query
+
+_PARAMETERS = "hop_parameters"
+_PLACEHOLDER = re.compile(
+    r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?(?:\*/|\Z)|[$#]\{[^{}]*\}"""
+    r"|(?P<mark>\?\??)|\{(?P<name>[^{}']+)\}",
+    re.DOTALL,
+)
+_BOUND = re.compile(rf"\(SELECT p(\d+)(?: AS \w+)? FROM {_PARAMETERS}\)", re.IGNORECASE)
+_NAME_PART = re.compile(r"""(?:\$\{[^}]*\}|%%[\w.]+%%|"[^"]*"|\[[^\]]*\]|`[^`]*`|[^.])+""")
+
+
+def database_of(transform: Transform, spellings: str = "connection") -> Database:
+    """What the transform's connection reaches. Of a missing or broken one, only the name is known."""
+    name, datasets = option(transform.options, spellings), transform.walk.datasets
+    try:
+        if not name or datasets.project.metadata.connection(name) is None:
+            cause = f"the project does not define its connection {name}" if name else "it names no connection"
+            transform.warn("UNKNOWN_CONNECTION", cause, name or None)
+        return datasets.database(name)
+    except FileError:
+        transform.warn("UNKNOWN_CONNECTION", f"its connection {name} cannot be read", name)
+        return Database(name, name)
+
+
+def table_name(transform: Transform, schema: str, table: str) -> TableName:
+    """From a transform's two options. Either may hold quotes, and the levels above it."""
+    above = _NAME_PART.findall(schema)
+    parts = [
+        part.strip('"`[]') for part in (*above, *([table] if above else _NAME_PART.findall(table) or [table]))
+    ]
+    name = TableName(parts[-1], "".join(parts[-2:-1]), ".".join(parts[:-2]))
+    checked(transform, ".".join(parts))
+    return name
+
+
+def query_rows(
+    transform: Transform, sql: str, parameters: Sequence[Field] = (), *, named: bool = False
+) -> Rows:
+    """The result of a query on the transform's connection.
+
+    :param parameters: What each `?` stands for, in order. Hop starts again with the next row if they run out.
+    :param named: Whether `{name}` stands for a field of the main input.
+    """
+    database, bound = database_of(transform), list[Field]()
+
+    def bind(match: re.Match[str]) -> str:
+        if match["mark"] == "?" and parameters:
+            bound.append(parameters[len(bound) % len(parameters)])
+        elif match["name"] and named:
+            bound.append(transform.field(match["name"].strip()))
+        else:
+            # JDBC's way to write an operator that is a question mark.
+            return "?" if match["mark"] == "??" else match[0]
+        return f"(SELECT p{len(bound) - 1} FROM {_PARAMETERS})"
+
+    def find_table(name: TableName) -> Rows:
+        if name.name.lower() == _PARAMETERS:
+            return Rows(tuple(Field(f"p{at}", one.origins, one.type) for at, one in enumerate(bound)))
+        checked(transform, str(name))
+        return transform.walk.datasets.table_rows(database, name)
+
+    def shown(field: Field) -> Field:
+        if not field.expression or not bound:
+            return field
+        text = _BOUND.sub(lambda match: f":{bound[int(match[1]) % len(bound)].name}", field.expression)
+        return field._replace(expression=text)
+
+    rows = sql_rows(transform, _PLACEHOLDER.sub(bind, sql), database.dialect, find_table)
+    # A parameter that the reader did not meet, as in LIMIT or in SQL that it cannot read, still picks the rows.
+    met = {
+        origin[:2] for origins in (rows.row_origins, *(f.origins for f in rows.fields)) for origin in origins
+    }
+    unmet = (origin for one in bound for origin in one.origins_as(Flow.FILTER) if origin[:2] not in met)
+    return decided_by(replace(rows, fields=tuple(map(shown, rows.fields))), unmet)
+
+
+def sql_rows(
+    transform: Transform, sql: str, dialect: str | None, find_table: Callable[[TableName], Rows]
+) -> Rows:
+    """The result of a query, whose tables are recorded as read."""
+    sql = masked_sql(sql, dialect)
+    variable = first_unresolved(sql)
+    try:
+        try:
+            tree = parse_query(sql, dialect)
+        except UnreadableSqlError:
+            if not variable or not (around := parse_around_variables(sql, dialect)):
+                raise
+            tree = around
+            cause = f"{variable} in its SQL has no value here, and is taken for a constant or a name"
+            transform.warn("SQL_NOT_UNDERSTOOD", cause, variable)
+        return transform.read(read_query(tree, dialect, find_table, lambda doubt: transform.warn(*doubt)))
+    except UnreadableSqlError as error:
+        unset = f", and {variable} in it has no value" if variable else ""
+        transform.warn("SQL_NOT_PARSED", f"what its SQL reads is unknown, because {error}{unset}")
+        return transform.with_unknown_fields(Rows())
