@@ -271,10 +271,8 @@ def _copies_files(source: str, target: str) -> Rule:
     def apply(transform: Transform) -> Rows:
         options = transform.options
         if (
-            not options.flag("simulate")
-            and options.text("operation_type") != "delete"
-            or transform.type == "ZipFile"
-        ):
+            not options.flag("simulate") and options.text("operation_type") != "delete"
+        ) or transform.type == "ZipFile":
             fields = [name for name in (option(options, source), option(options, target)) if name]
             transform.origins(fields, Flow.FILTER)
             cause = (
