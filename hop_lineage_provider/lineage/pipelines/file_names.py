@@ -1,6 +1,6 @@
 """How files are named as datasets, and which reader meets which writer.
 
-A file's location is its folder and a mask, a regular expression as in Hop. The mask of one file is its escaped
+A file's location is its folder and a mask, a regular expression as in Hop. One file's mask is its escaped
 name; that of a writer which adds a date or a number matches every name that it can give.
 """
 

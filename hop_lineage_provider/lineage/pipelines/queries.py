@@ -87,7 +87,7 @@ def query_rows(
         return field._replace(expression=text)
 
     rows = sql_rows(transform, _PLACEHOLDER.sub(bind, sql), database.dialect, find_table)
-    # A parameter that the reader did not meet, as in LIMIT or in SQL that it cannot read, still picks the rows.
+    # A parameter that the reader did not meet, as in LIMIT or in unreadable SQL, still picks the rows.
     met = {
         origin[:2] for origins in (rows.row_origins, *(f.origins for f in rows.fields)) for origin in origins
     }

@@ -54,7 +54,7 @@ class Service:
         server = option(transform.options, self.server).rpartition("://")[2]
         # Of several brokers, the first in order stands for all.
         servers = safe_url(f"{self.scheme}://{server}").partition("://")[2].partition("/")[0].split(",")
-        return _dataset(
+        return service_dataset(
             transform, self.scheme.upper(), f"{self.scheme}://{min(map(str.strip, servers))}", name
         )
 

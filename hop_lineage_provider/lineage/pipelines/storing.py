@@ -104,7 +104,7 @@ def store(transform: Transform, relation: Relation, rows: Rows, picking: Iterabl
 
 @dataclass(frozen=True)
 class Columns:
-    """The list in which a writer pairs its dataset's columns with fields. With no list, it writes them all."""
+    """The list in which a writer pairs its dataset's columns with fields. Without one it writes all."""
 
     each: str = ""
     column: str = "name"
@@ -126,7 +126,7 @@ class Columns:
 
 
 def facts(**options: str) -> Shape:
-    """Adds fields that come from no column. Each keyword is the option that names one; its value says what it is.
+    """Adds fields that come from no column. Each keyword is the option that names one, with what it is.
 
     `"flag? words"` adds the field only where the option `flag` is on.
     """

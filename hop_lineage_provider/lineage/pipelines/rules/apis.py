@@ -49,7 +49,7 @@ def _api(transform: Transform, url_option: str = "url") -> tuple[Relation | None
     if not url or not match:
         warn_unnamed(transform, "URL")
         return None, []
-    return _dataset(
+    return service_dataset(
         transform, "API", match[1] or "http", _KEY_IN_PATH.sub("***", match[2]).rstrip("/") or "/"
     ), []
 
@@ -119,7 +119,8 @@ def _runs_a_command(transform: Transform, rows: Rows) -> Rows:
 
 def _chat(transform: Transform) -> Rows:
     options = transform.options
-    names = "identifier model_type model_name finish_reason input_token_count output_token_count total_token_count"
+    names = "identifier model_type model_name finish_reason"
+    names += " input_token_count output_token_count total_token_count"
     origins = transform.origins([options.text("inputField")], Flow.TRANSFORMATION)
     prefix = options.text("outputFieldNamePrefix")
     about = (
@@ -157,19 +158,20 @@ def _server_status(transform: Transform) -> Rows:
 
 
 _EXECUTION = (
-    "executionId parentId name executionType filename executorXml metadataJson registrationDate executionStartDate "
+    "executionId parentId name executionType filename executorXml metadataJson registrationDate "
+    "executionStartDate "
     "runConfigurationName logLevel updateTime loggingText failed statusDescription executionEndDate"
 )
 _EXECUTION_FIELDS = {
     **dict.fromkeys(("GetExecutionIds", "FindChildIds", "FindParentId"), "id"),
     "DeleteExecution": "deleted",
-    "GetExecutionData": "parentId ownerId collectionDate finished setKey name copyNr description logChannelId "
-    "setRowMetaJson setRowNr setRowDataJson",
+    "GetExecutionData": "parentId ownerId collectionDate finished setKey name copyNr description "
+    "logChannelId setRowMetaJson setRowNr setRowDataJson",
 }
 _SERVER_STATUS = (
-    "error_message status_description server_load memory_free memory_total cpu_cores cpu_process_time os_name "
-    "os_version os_architecture active_pipelines finished_pipelines active_workflows finished_workflows available "
-    "response_ns"
+    "error_message status_description server_load memory_free memory_total cpu_cores cpu_process_time "
+    "os_name os_version os_architecture active_pipelines finished_pipelines active_workflows "
+    "finished_workflows available response_ns"
 )
 _COMMAND_FIELDS = ("processfield", "argumentFields/argumentField/argumentFieldName", "commandfieldname")
 RULES: dict[str, Rule] = {
@@ -204,8 +206,8 @@ RULES: dict[str, Rule] = {
     "MetadataInput": rule(
         all_facts(
             "from the project's metadata",
-            "providerFieldName typeKeyFieldName typeNameFieldName typeDescriptionFieldName typeClassFieldName "
-            "nameFieldName jsonFieldName",
+            "providerFieldName typeKeyFieldName typeNameFieldName typeDescriptionFieldName "
+            "typeClassFieldName nameFieldName jsonFieldName",
         )
     ),
 }

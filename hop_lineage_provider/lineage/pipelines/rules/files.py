@@ -28,7 +28,7 @@ from hop_lineage_provider.lineage.pipelines.storing import (
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, rows_of
 
-#: Stands among a file's columns for its name, by which a reader finds the files that another transform listed.
+#: Stands among a file's columns for its name, by which a reader finds the files that were listed for it.
 FILE_NAME = "(file name)"
 
 _BY_POSITION = ("CSV", "EXCEL")
@@ -72,7 +72,7 @@ def _files(transform: Transform, kind: str, path: str = "", every: str = "") -> 
         )
         checked(transform, f"{key.namespace.removeprefix('file')} {key.name}".strip())
         for bad in (one for one in (mask, exclude) if one and "${" not in one and not compiled_mask(one)):
-            cause = f"its mask {bad} is no regular expression that can be tried, so who writes its files is unknown"
+            cause = f"its mask {bad} is invalid or too slow to try, so who writes its files is unknown"
             transform.warn("BAD_FILE_MASK", cause)
         relations.append(datasets.other(key, location))
     return relations
@@ -263,7 +263,7 @@ _ABOUT = {
 }
 _ABOUT_FILE = facts(**_ABOUT)
 _TIKA_FACTS = (
-    "file-size include-filename include-row-number short-filename extension path hidden last-modification-time "
+    "include-filename include-row-number short-filename extension path hidden last-modification-time "
     "uri root-uri"
 )
 _ACCEPTING = Reads("CSV", "accept_field", "accept_filenames", keeps="passing_through_fields")
@@ -325,18 +325,19 @@ RULES: dict[str, Rule] = {
     "Tika": rule(
         Reads("FILE", "dynamic-filename-field", "file-in-field", fixed=(("content-field", ""),)),
         facts(**{"file-size-field": "the file's size", "metadata-field": "the file's metadata"}),
-        facts(**{f"{name}-field": "about the file" for name in _TIKA_FACTS.split()[1:]}),
+        facts(**{f"{name}-field": "about the file" for name in _TIKA_FACTS.split()}),
     ),
     "BeamInput": rule(Reads("CSV", file="input_location", each="file-definition")),
     "SparkFileInput": rule(Reads("FILE", file="file_path")),
     "GetFileNames": _lists(
-        "filename short_filename path type exists ishidden isreadable iswriteable lastmodifiedtime size extension "
-        "uri rooturi",
+        "filename short_filename path type exists ishidden isreadable iswriteable lastmodifiedtime "
+        "size extension uri rooturi",
         "filefield",
         "filename_Field",
     ),
     "GetSubFolders": _lists(
-        "folderName short_folderName path ishidden isreadable iswriteable lastmodifiedtime uri rooturi childrens",
+        "folderName short_folderName path ishidden isreadable iswriteable lastmodifiedtime "
+        "uri rooturi childrens",
         "foldername_dynamic",
         "foldername_field",
     ),
