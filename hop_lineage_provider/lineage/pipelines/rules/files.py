@@ -128,8 +128,6 @@ class Reads:
         )
         reading(transform, files)
         declared = self._declared(transform)
-        for file in files if self.kind in _BY_POSITION and declared else ():
-            transform.walk.datasets.note_layout(file, [one.column for one in declared])
         fields = [
             Field(one.name, column_of(files, one.column) + choosing, one.type, one.path) for one in declared
         ]
