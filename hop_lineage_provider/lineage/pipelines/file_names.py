@@ -24,7 +24,7 @@ MAX_REPEATS = 5
 
 _ARCHIVE = re.compile(r"^(?:(?:zip|gz|tar|tgz|bz2|tbz2|jar):)+(?!//)", re.IGNORECASE)
 _REMOTE = re.compile(r"([A-Za-z][\w+.-]+://[^/]*)(.*)", re.DOTALL)
-_LOCAL = re.compile(r"^file:/*?(?=[A-Za-z]:|/(?!/)|[^/])", re.IGNORECASE)
+_LOCAL = re.compile(r"^file:(?:/*(?=[A-Za-z]:)|/*(?=/)|)", re.IGNORECASE)
 _ROOTED = re.compile(r"/|[A-Za-z]:|\$\{|%%|#\{")
 _TOKEN = re.compile(r"\\[dw](?:\{\d+\}|\+)|\\.|.", re.DOTALL)
 _MARKS = frozenset(".^$*+?{}[]()|")

@@ -27,6 +27,8 @@ from hop_lineage_provider.lineage.pipelines.storing import (
 from hop_lineage_provider.lineage.relation import Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, rows_of
 
+_FROM = re.compile(r"\bFROM\s+(\w+)", re.IGNORECASE)
+_SUBQUERY = re.compile(r"\([^()]*\)")
 FIELD_IN_QUERY = re.compile(r"\?\{([^{}]+)\}")
 
 
@@ -62,6 +64,9 @@ class Service:
         options = transform.options
         if is_on(options, self.in_field[0]):
             names = [named_by_field(transform, "dataset", option(options, self.in_field[1]))]
+        elif options.flag("specifyQuery"):
+            # Salesforce then ignores its object's option.
+            names = _FROM.findall(_SUBQUERY.sub("", options.text("query")))[:1]
         elif self.scheme == "kafka":
             names = [
                 name.strip() for text in options.texts(*self.name.split("|")) for name in text.split(",")

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from hop_lineage_provider.core.dataset import Location
-from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.errors import FileError, HopLineageError
 from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.core.redaction import safe_url
-from hop_lineage_provider.hop.model_files import ModelFiles
+from hop_lineage_provider.hop.model_files import AnyModelFile, ModelFiles
 from hop_lineage_provider.lineage.databases import as_uri
 from hop_lineage_provider.lineage.pipelines.context import Rule, Transform, overwritten
 from hop_lineage_provider.lineage.pipelines.queries import sql_rows
@@ -37,11 +37,17 @@ def _record_rows(transform: Transform) -> Rows:
         return _unknown_rows(transform, "BAD_CATALOG_RECORD", f"its record {namespace}/{name} cannot be read")
 
 
+def _model_file(transform: Transform, file: str, suffix: str) -> AnyModelFile:
+    if not file.strip().lower().endswith(suffix):
+        raise FileError("BAD_MODEL", file, f"it is not an {suffix} file")
+    models = ModelFiles(transform.walk.datasets.project)
+    return models.open(models.locate(file))
+
+
 def _source_model_sql(transform: Transform) -> Rows:
     datasets, file = transform.walk.datasets, transform.options.text("sourceModelFilename")
     try:
-        models = ModelFiles(datasets.project)
-        path = models.open(models.locate(file)).path
+        path = _model_file(transform, file, ".hsm").path
         sql = transform.options.text("sql")
         return sql_rows(transform, sql, None, lambda table: datasets.source_object_rows(path, table.name))
     except HopLineageError:
@@ -79,8 +85,7 @@ def _calculations(transform: Transform) -> list[tuple[str, str]] | None:
     if not (file := options.text("business_vault_model_filename")):
         return [(one.text("field_name"), one.text("expression")) for one in options.each("fields/field")]
     try:
-        models = ModelFiles(transform.walk.datasets.project)
-        tables = getattr(models.open(models.locate(file)).model, "tables", ())
+        tables = getattr(_model_file(transform, file, ".hbv").model, "tables", ())
     except HopLineageError:
         return None
     table = next((one for one in tables if one.name == options.text("scd2_table_name")), None)

@@ -238,7 +238,7 @@ def _write_dimension(
             attributes.append(Field(one.text("lookup"), expression=_DIMENSION_STAMPS[way]))
         elif one.text("name"):
             attributes.append(stored_as(transform, one.text("lookup"), one.text("name")))
-            versioned += [] if way in ("update", "punch through") else [one.text("name")]
+            versioned += [] if way in ("update", "punch through", "n") else [one.text("name")]
     changes = transform.origins(versioned, Flow.CONDITIONAL)
     key = Field(options.text("fields/return/name"), expression="a generated key")
     if options.text("fields/return/creation_method") == "field":

@@ -120,7 +120,9 @@ class Reads:
             fields = [
                 Field(one.name, origins, one.type, f"{one.path or one.column} of {field}") for one in declared
             ]
-            return appended(self._kept(transform, rows, field), fields)
+            # The document also says how many rows there are.
+            rows = appended(self._kept(transform, rows, field), fields)
+            return decided_by(rows, (origin.then(Flow.FILTER) for origin in origins))
         files, choosing = (
             _files_named_by(transform, field, self.kind)
             if field
@@ -128,10 +130,17 @@ class Reads:
         )
         reading(transform, files)
         declared = self._declared(transform)
+        for file in files if self.kind in _BY_POSITION and declared else ():
+            transform.walk.datasets.note_layout(file, [one.column for one in declared])
         fields = [
             Field(one.name, column_of(files, one.column) + choosing, one.type, one.path) for one in declared
         ]
         rows = appended(self._kept(transform, rows, field) if field else Rows(), fields)
+        if options.flag("prependFileName"):
+            transform.warn("NAME_AT_RUN_TIME", "the names of its fields start with that of a file")
+            rows = transform.with_unknown_fields(
+                rows, tuple(o for one in fields for o in one.origins_as(Flow.CONDITIONAL))
+            )
         if not declared and files and not self.fixed:
             transform.warn("UNKNOWN_COLUMNS", "it lists no fields, so they are known only from the file")
             rows = replace(rows, unlisted=(*rows.unlisted, *rows_of(files).unlisted))
