@@ -127,13 +127,21 @@ class Sends:
     fixed: str = ""
     #: The options that name the fields which pick what is changed.
     keys: str = ""
+    #: Whether a `fixed` option that names no field holds a constant.
+    constants: bool = False
 
     def __call__(self, transform: Transform, rows: Rows) -> Rows:
         options = transform.options
         pairs = (
             (column, option(options, name)) for column, name in (one.split("=") for one in self.fixed.split())
         )
-        fixed = [stored_as(transform, column, field) for column, field in pairs if field]
+        fixed = [
+            Field(column, expression="a constant")
+            if self.constants and not rows.candidates(field)
+            else stored_as(transform, column, field)
+            for column, field in pairs
+            if field
+        ]
         written = appended(self.columns.of(transform), fixed)
         keys = [name for path in self.keys.split() for name in options.texts(path)]
         keys += (

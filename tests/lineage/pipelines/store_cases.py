@@ -569,7 +569,7 @@ SERVICES = [
         deciding="src.a:JOIN",
         fields=fields({"redis_key": "a", "value_field": "x"}),
     ),
-    case("RedisOutput", writes={"keys": {"key": "src.a", "value": "src.b"}}, key_field="a", value_field="b"),
+    case("RedisOutput", writes={"keys": {"key": "", "value": "src.b"}}, key_field=SECRET, value_field="b"),
     case(
         "GoogleSheetsInput SalesforceInput ODataInput BeamBQInput",
         {"x": "t.x"},

@@ -13,7 +13,7 @@ from hop_lineage_provider.lineage.pipelines.service_shapes import (
     Service,
     all_facts,
 )
-from hop_lineage_provider.lineage.pipelines.shapes import Adds, Decides, new_rows, rule
+from hop_lineage_provider.lineage.pipelines.shapes import Adds, new_rows, rule
 from hop_lineage_provider.lineage.pipelines.storing import (
     Columns,
     column_of,
@@ -88,6 +88,14 @@ def _cassandra_input(transform: Transform) -> Rows:
     return decided_by(rows, transform.origins(FIELD_IN_QUERY.findall(cql), Flow.FILTER))
 
 
+def _redis_keys(transform: Transform, rows: Rows) -> Rows:
+    """A key that is no field's name is a constant."""
+    names = [
+        name for name in transform.options.texts("fields/field/redis_key") if transform.rows.listed(name)
+    ]
+    return decided_by(rows, transform.origins(names, Flow.JOIN))
+
+
 def _big_query_input(transform: Transform, rows: Rows) -> Rows:
     if not (sql := transform.options.text("query")):
         return Receives(_BIG_QUERY, name="new_name|name")(transform, rows)
@@ -151,13 +159,14 @@ RULES: dict[str, Rule] = {
     "CassandraOutput": rule(Sends(_CASSANDRA, Columns())),
     "RedisInput": rule(
         Receives(_REDIS, name="value_field", column="value_field"),
-        Decides(Flow.JOIN, "fields/field/redis_key"),
+        _redis_keys,
     ),
     "RedisOutput": rule(
         Sends(
             _REDIS,
             Columns("fields/field", "stream_field", "stream_field", or_all=False),
             "key=key_field value=value_field hash_key=hash_key_field hash_value=hash_value_field",
+            constants=True,
         )
     ),
     "BeamBQInput": rule(new_rows, _big_query_input),
