@@ -1,0 +1,147 @@
+"""Derives a project's pipelines and workflows beside its models, and keeps the calls that still hold."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from hop_lineage_provider.core.dataset import Column
+from hop_lineage_provider.lineage.fragments import Layouts, Subject
+from hop_lineage_provider.lineage.models.index import ModelIndex
+from hop_lineage_provider.lineage.models.resolver import Reader
+from hop_lineage_provider.lineage.models.units import BuiltFeed, PipelineUse, Scheduler, built_feeds
+from hop_lineage_provider.lineage.pipelines.call import Call
+from hop_lineage_provider.lineage.pipelines.project_calls import ProjectCalls, follow_calls
+from hop_lineage_provider.lineage.pipelines.resolver import CallResolver, WrittenColumns
+from hop_lineage_provider.lineage.pipelines.standalone import CallResult, derive_call
+from hop_lineage_provider.lineage.relation import Address
+
+#: Pipelines that copy tables in a circle could add columns for ever.
+_MAX_TRIES = 8
+#: Knowing a table's columns may settle these.
+_OPEN_QUESTIONS = frozenset({"AMBIGUOUS_COLUMN", "SQL_NOT_UNDERSTOOD", "UNKNOWN_COLUMNS"})
+
+
+class _Unit(NamedTuple):
+    """A call, and all that it is told besides what it looks up."""
+
+    call: Call
+    feeds: tuple[PipelineUse, ...]
+    written: tuple[tuple[Address, WrittenColumns], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class DerivedCall:
+    result: CallResult
+    consulted: Mapping[Hashable, object]
+    layouts: Layouts
+    #: The built feeds that it reads, which are units of their own.
+    feeds: tuple[BuiltFeed, ...]
+
+
+class PipelineScheduler:
+    """Derives each call without knowing the tables that other pipelines write, and again only if it must.
+
+    Most pipelines name their columns, so that they depend on no other pipeline and are derived once.
+    """
+
+    def __init__(self, tables: Scheduler, uses: Iterable[PipelineUse], kept: Mapping[Hashable, DerivedCall]) -> None:
+        """:param uses: The pipelines that models and feeds name, which are always read."""
+        self.derived: dict[Hashable, DerivedCall] = {}
+        self._tables = tables
+        self._kept = kept
+        self._uses = tuple(dict.fromkeys(uses))
+        self._feeds: dict[str, tuple[PipelineUse, ...]] = {}
+        for use in (one for one in self._uses if one.feed):
+            self._feeds[use.file] = (*self._feeds.get(use.file, ()), use)
+        self._current: dict[Call, DerivedCall] = {}
+
+    def run(self, chosen: Iterable[str]) -> ProjectCalls:
+        files = [*chosen, *(use.file for use in self._uses)]
+        calls = follow_calls(files, self._result)
+        return follow_calls(files, self._result) if self._tell_columns(calls) else calls
+
+    def calls_of(self, calls: ProjectCalls) -> list[DerivedCall]:
+        reached = set(calls.results.values())
+        return [one for one in self._current.values() if one.result in reached]
+
+    def _result(self, call: Call) -> CallResult:
+        if call not in self._current:
+            self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ())))
+        return self._current[call].result
+
+    def _tell_columns(self, calls: ProjectCalls) -> bool:
+        """Derives again the calls that need a table's columns, as `SELECT *` does. True if there were any."""
+        reached = set(calls.results.values())
+        own = [call for call, one in self._current.items() if one.result in reached]
+        readers: dict[Address, list[Call]] = {}
+        needs = {call: _needed_tables(self._current[call].result) for call in own}
+        for call, addresses in needs.items():
+            for address in addresses:
+                readers.setdefault(address, []).append(call)
+        writers: dict[Address, list[Call]] = {}
+        for call in own if readers else ():
+            for address in _written(self._current[call].result).keys() & readers.keys():
+                writers.setdefault(address, []).append(call)
+        told: dict[Call, object] = {}
+        tries = Counter[Call]()
+        pending = [call for call in own if needs[call]]
+        for call in pending:
+            known = ((one, self._columns(one, writers.get(one, ()))) for one in needs[call])
+            written = tuple((address, columns) for address, columns in known if columns.columns)
+            if written != told.get(call, ()) and tries[call] < _MAX_TRIES:
+                told[call], tries[call] = written, tries[call] + 1
+                self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ()), written))
+                pending += (one for table in _written(self._current[call].result) for one in readers.get(table, ()))
+        return bool(told)
+
+    def _columns(self, address: Address, writers: Sequence[Call]) -> WrittenColumns:
+        found = [one for call in writers if (one := _written(self._current[call].result).get(address))]
+        return _together(found)
+
+    def _derive(self, unit: _Unit) -> DerivedCall:
+        known = self.derived.get(unit) or self._kept.get(unit)
+        if known is None or not self._tables.holds(known.consulted):
+            resolver, file = self._tables.resolver(), unit.call.file
+            index = resolver.index
+            reader = Reader(Subject(file, unit.call.kind, ""), index.pipeline_files.path(file), index.catalog)
+            datasets = CallResolver(resolver, reader, dict(unit.written))
+            feeds = [(use.transform, use.feed.relation) for use in unit.feeds if use.feed]
+            result = derive_call(index.pipeline_files, unit.call, datasets, feeds)
+            for name in result.opened:
+                resolver.ask(ModelIndex.version, name)
+            reader.read(*(relation for load in result.loads for relation in load.effects.reads))
+            built = tuple(built_feeds(resolver, reader))
+            for load in result.loads:
+                load.effects.warnings.update(dict.fromkeys(reader.warnings))
+            known = DerivedCall(result, resolver.consulted, reader.layouts, built)
+        self.derived[unit] = known
+        return known
+
+
+def _needed_tables(result: CallResult) -> tuple[Address, ...]:
+    """The undefined tables that a call reads, if it would get further with their columns."""
+    for load in result.loads:
+        effects = load.effects
+        if not all(one.complete for one in load.outputs) or any(w.code in _OPEN_QUESTIONS for w in effects.warnings):
+            reads = (relation for one in result.loads for relation in one.effects.reads)
+            return tuple(dict.fromkeys(one.id for one in reads if isinstance(one.id, Address)))
+    return ()
+
+
+def _written(result: CallResult) -> dict[Address, WrittenColumns]:
+    found: dict[Address, list[WrittenColumns]] = {}
+    for relation, rows, _ in (write for load in result.loads for write in load.effects.writes):
+        if isinstance(relation.id, Address):
+            columns = tuple(Column(field.name, field.type) for field in rows.fields)
+            found.setdefault(relation.id, []).append(WrittenColumns(columns, rows.whole))
+    return {address: _together(writes) for address, writes in found.items()}
+
+
+def _together(writes: Sequence[WrittenColumns]) -> WrittenColumns:
+    """The widest write first: it is the likeliest to have the table's own order."""
+    columns: dict[str, Column] = {}
+    for write in sorted(writes, key=lambda one: -len(one.columns)):
+        for column in write.columns:
+            columns.setdefault(column.name.lower(), column)
+    return WrittenColumns(tuple(columns.values()), all(write.whole for write in writes))
