@@ -6,6 +6,7 @@ To add them: `python -m tests.test_public_surface`.
 import importlib
 import inspect
 import json
+import pkgutil
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,20 @@ from tests.support.projects import edit
 from tests.support.samples import CITY_BIKES, writable_copy
 
 PINNED = Path(__file__).with_name("public_surface.json")
+DOCUMENTED = (
+    "assets.table_asset",
+    "macros.hop_wave_id",
+    "hooks.HopProjectHook.workspace",
+    "hooks.LineageBackendHook.lineage",
+    "hooks.LineageBackendHook.send",
+    "hooks.LineageBackendHook.delete_events",
+    "hooks.HopOpsHook.slow_loads",
+    "hooks.HopOpsHook.overview",
+)
+TRIGGERS = {
+    "seed.LineageSeedTrigger": ("views", "source", "group"),
+    "upstream_freshness.UpstreamFreshnessTrigger": ("awaited", "since"),
+}
 
 
 def python_names():
@@ -26,13 +41,51 @@ def python_names():
         for name in module.__all__:
             found = getattr(module, name)
             yield f"{package}.{name}"
-            parameters = inspect.signature(
-                found.__init__ if inspect.isclass(found) else found
-            ).parameters.values()
-            for at, one in enumerate(parameters):
-                if one.name not in ("self", "watch", "outside") and one.kind is not one.VAR_KEYWORD:
-                    place = "" if one.kind is one.KEYWORD_ONLY else f"{at}: "
-                    yield f"{package}.{name}({place}{one.name}{'' if one.default is one.empty else '='})"
+            yield from arguments(found.__init__ if inspect.isclass(found) else found, f"{package}.{name}")
+    for path in DOCUMENTED:
+        yield from (path, *arguments(pkgutil.resolve_name(f"hop_lineage_provider.{path}"), path))
+
+
+def arguments(function, path):
+    for at, one in enumerate(inspect.signature(function).parameters.values()):
+        if one.name not in ("self", "watch", "outside", "connections") and one.kind is not one.VAR_KEYWORD:
+            place = "" if one.kind is one.KEYWORD_ONLY else f"{at}: "
+            yield f"{path}({place}{one.name}{'' if one.default is one.empty else '='})"
+
+
+def stored_by_airflow():
+    """Import paths and arguments that are in Airflow's database, or in a serialized Dag."""
+    info = get_provider_info()
+    plugin = "hop_lineage_provider.plugin.HopLineagePlugin"
+    for path in (plugin, *info["extra-links"], *(one["hook-class-name"] for one in info["connection-types"])):
+        found = pkgutil.resolve_name(path)
+        yield f"stored {found.__module__}.{found.__name__}"
+    yield from (f"macro {macro.__name__}" for macro in pkgutil.resolve_name(plugin).macros)
+    for path, own in TRIGGERS.items():
+        given = dict.fromkeys(("hop_conn_id", "home", "poke_interval", "deadline", "silent_fail", *own))
+        stored, names = pkgutil.resolve_name(f"hop_lineage_provider.triggers.{path}")(**given).serialize()
+        yield from (f"stored {stored}({name})" for name in names)
+
+
+def result_attributes(folder):
+    from hop_lineage_provider import api
+
+    workspace = api.Workspace(api.Settings(home=str(CITY_BIKES)))
+    changed = writable_copy(CITY_BIKES, folder / "renamed")
+    edit(changed / "models/bike-rules.hbv", "AS overtime_charge", "AS late_fee")
+    results = {
+        "export_lineage": (api.export_lineage(workspace, [str(folder / "sent")]), "receipts"),
+        "evaluate_view": (api.evaluate_view(workspace, "f_payments-sources", "models"), "nodes"),
+        "check_seeds": (api.check_seeds(workspace, source="models"), "checks"),
+        "trace_column": (api.trace_column(workspace, "trip_charges.overtime_charge"), "path"),
+        "find_impact": (api.find_impact(workspace, "rentals-members.email"), "affected"),
+        "find_drift": (api.find_drift(workspace, str(changed)), "changes"),
+    }
+    for function, (result, main_part) in results.items():
+        part = getattr(result, main_part)
+        inner = part[0] if type(part) in (list, tuple) else part
+        for path, value in ((f"api.{function}()", result), (f"api.{function}().{main_part}", inner)):
+            yield from (f"{path}.{name}" for name in dir(value) if name[0] != "_" and name not in dir(tuple))
 
 
 def command_lines(command=cli, path="hop-lineage"):
@@ -92,7 +145,8 @@ def json_keys(folder):
 
 
 def surface(folder):
-    return {*python_names(), *command_lines(), *settings(), *json_keys(folder)}
+    python = {*python_names(), *result_attributes(folder), *stored_by_airflow()}
+    return {*python, *command_lines(), *settings(), *json_keys(folder)}
 
 
 def test_nothing_public_is_lost_or_added_by_accident(tmp_path):

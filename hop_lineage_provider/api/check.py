@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hop_lineage_provider.api.views import as_seen_by, evaluate_view, explaining_absence
-from hop_lineage_provider.backends.models import ModelsBackend
+from hop_lineage_provider.api.views import evaluate_view, explaining_absence
+from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.errors import (
     BrokenFilesError,
     FileError,
@@ -16,10 +15,10 @@ from hop_lineage_provider.core.errors import (
     SeedNotFoundError,
 )
 from hop_lineage_provider.core.names import NodeKey
-from hop_lineage_provider.core.question import JobSeed, Question, TableSeed
+from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
-from hop_lineage_provider.graph.seeds import SeedSearch, find_seed, table_seed
-from hop_lineage_provider.workspace.sources import backend_for, fetch
+from hop_lineage_provider.graph.seeds import find_seed
+from hop_lineage_provider.workspace.sources import fetch_seed, source_for
 from hop_lineage_provider.workspace.workspace import Workspace
 
 
@@ -72,7 +71,7 @@ class CheckResult:
 def check_seeds(
     workspace: Workspace, views: Sequence[str] = (), source: str | None = None, *, strict: bool = False
 ) -> CheckResult:
-    """Never reads load times. A backend that fails raises its own error, not SEED_NOT_FOUND.
+    """Checks that each view's seed exists. A backend that fails raises its own error, not SEED_NOT_FOUND.
 
     :param views: Names or paths of saved views. Default: all of the project; none is an error.
     :param strict: Also fail if the lineage of any view may be incomplete.
@@ -83,7 +82,9 @@ def check_seeds(
             "NO_VIEWS", f"{workspace.project.home} holds no .hlv file, so there is nothing to check."
         )
     questions = _questions(workspace, names)
-    result = CheckResult(tuple(_check(workspace, question, source) for question in questions))
+    result = CheckResult(
+        tuple(_check(workspace, one, source_for(workspace, one, source)) for one in questions)
+    )
     if strict and not result.missing:
         plain = (replace(question, include_load_times=False) for question in questions)
         refuse_warnings(
@@ -108,37 +109,14 @@ def _questions(workspace: Workspace, names: Sequence[str]) -> list[Question]:
     ]
 
 
-def _check(workspace: Workspace, question: Question, source: str | None) -> SeedCheck:
-    backend = backend_for(workspace, question, source)
+def _check(workspace: Workspace, question: Question, source: Source) -> SeedCheck:
     name = question.name or ""
-    if isinstance(backend, ModelsBackend) and (quick := _in_its_own_model(workspace, backend, question)):
-        return quick
     doubts: tuple[LineageWarning, ...] = ()
     try:
-        with explaining_absence(workspace, backend, question):
-            lineage, search = fetch(workspace, backend, replace(question, depth=0), exact=True)
+        with explaining_absence(workspace, source, question):
+            lineage, search = fetch_seed(workspace, source, question)
             doubts = lineage.warnings
-            found = find_seed(lineage, as_seen_by(workspace, backend, question).seed, search)
+            found = find_seed(lineage, source.adapt(question).seed, search)
     except SeedNotFoundError as error:
-        if isinstance(backend, ModelsBackend):
-            # If a file was not read, the seed may be in it: that is bad input, not the gate's no.
-            backend.fetch_whole(question)
-        return SeedCheck(name, backend.where, error=error, warnings=doubts)
-    return SeedCheck(name, backend.where, found.key, warnings=found.warnings + doubts)
-
-
-def _in_its_own_model(workspace: Workspace, backend: ModelsBackend, question: Question) -> SeedCheck | None:
-    """A seed that names its model is usually found in that one file. If not, all of them decide."""
-    seed = as_seen_by(workspace, backend, question).seed
-    named = table_seed(seed.name) if isinstance(seed, JobSeed) else seed
-    if not (isinstance(named, TableSeed) and named.model):
-        return None
-    lineage = workspace.names_in(named.model, backend.namespaces, question.group or backend.group)
-    with suppress(SeedNotFoundError):
-        found = find_seed(
-            lineage, seed, SeedSearch(backend.where, backend.namespaces, workspace.project.key, exact=True)
-        )
-        return SeedCheck(
-            question.name or "", backend.where, found.key, warnings=found.warnings + lineage.warnings
-        )
-    return None
+        return SeedCheck(name, source.where, error=error, warnings=doubts)
+    return SeedCheck(name, source.where, found.key, warnings=found.warnings + doubts)

@@ -4,8 +4,7 @@ import sys
 from dataclasses import replace
 from typing import NamedTuple
 
-from hop_lineage_provider.backends.models import ModelsBackend
-from hop_lineage_provider.backends.protocol import Backend
+from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError, SeedNotFoundError
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
@@ -19,10 +18,7 @@ from hop_lineage_provider.graph.index import index_of, stated_schema
 from hop_lineage_provider.graph.seeds import seed_candidates, table_seed
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.graph.views import start_in
-from hop_lineage_provider.hop.project.metadata import GROUP
-from hop_lineage_provider.workspace.backends import MODELS
-from hop_lineage_provider.workspace.semantic import semantic_models
-from hop_lineage_provider.workspace.sources import Source, fetch
+from hop_lineage_provider.workspace.sources import Fetched, fetch
 from hop_lineage_provider.workspace.workspace import Workspace
 
 _USUAL_SCHEMAS = ["public", "dbo", "main"]
@@ -35,7 +31,7 @@ class Trace(NamedTuple):
 
 
 class _Start(NamedTuple):
-    """Its lineage is that of `semantic`."""
+    """Where a trace or an impact starts. `semantic` also holds the lineage."""
 
     semantic: SemanticLayer
     dataset: NodeKey
@@ -49,15 +45,16 @@ def trace_column(
     column: str | None = None,
     *,
     direction: Direction | str = Direction.UPSTREAM,
-    source: str | None = None,
+    source: str | Source | None = None,
 ) -> Trace:
-    """
+    """Follows a column to where it comes from, or to where it goes.
+
     :param target: `TABLE.COLUMN`; or, with `column`, a table's name or an exact dataset; or the name of
         a measure, attribute or selection.
     :param source: Default: the settings' source, else the models.
     """
     direction = Direction.of(direction)
-    start = _start(workspace, _backend(workspace, source), target, column, direction)
+    start = _start(workspace, workspace.source(source), target, column, direction)
     lineage = start.semantic.lineage
     if start.column is None:
         known = ", ".join(one.name for one in lineage.datasets[start.dataset].columns)
@@ -69,27 +66,14 @@ def trace_column(
 
 
 def find_impact(
-    workspace: Workspace, target: str | DatasetSeed, column: str | None = None, *, source: str | None = None
+    workspace: Workspace,
+    target: str | DatasetSeed,
+    column: str | None = None,
+    *,
+    source: str | Source | None = None,
 ) -> Impact:
-    """`target` is `TABLE` or `TABLE.COLUMN`; otherwise as for `trace_column`."""
-    return impact_in_backend(workspace, _backend(workspace, source), target, column)
-
-
-def impact_in_backend(
-    workspace: Workspace, backend: Backend, target: str | DatasetSeed, column: str | None
-) -> Impact:
-    return _impact(_start(workspace, backend, target, column, Direction.DOWNSTREAM))
-
-
-def impact_in_lineage(source: Source, semantic: SemanticModels, seed: Seed, column: str | None) -> Impact:
-    return _impact(_table_start(source, semantic, seed, column, Direction.DOWNSTREAM))
-
-
-def _backend(workspace: Workspace, source: str | None) -> Backend:
-    return workspace.backend(source or workspace.settings.source or MODELS)
-
-
-def _impact(start: _Start) -> Impact:
+    """Finds all that is downstream of `TABLE` or `TABLE.COLUMN`. The arguments are as for `trace_column`."""
+    start = _start(workspace, workspace.source(source), target, column, Direction.DOWNSTREAM)
     lineage = start.semantic.lineage
     if start.column is None:
         impact = table_impact(lineage, start.dataset, start.semantic)
@@ -100,69 +84,67 @@ def _impact(start: _Start) -> Impact:
 
 def _start(
     workspace: Workspace,
-    backend: Backend,
+    source: Source,
     target: str | DatasetSeed,
     column: str | None,
     direction: Direction,
 ) -> _Start:
     """A table's name wins over the same name in a semantic model."""
-    semantic = semantic_models(workspace)
-    source, seed, name = _reading(workspace, backend, target, column, direction)
+    semantic = source.semantic_models() or workspace.semantic_models
+    fetched, seed, name = _reading(workspace, source, target, column, direction)
     try:
-        start = _table_start(source, semantic, seed, name, direction)
+        start = _table_start(fetched, semantic, seed, name, direction)
     except SeedNotFoundError as error:
         if isinstance(target, str) and semantic.models:
-            layer = SemanticLayer(fetch(workspace, backend, None).lineage, semantic)
+            layer = SemanticLayer(fetch(workspace, source, None).lineage, semantic)
             if item := layer.find(f"{target}.{column}" if column else target):
                 return _Start(layer, *item.ref)
-        if isinstance(backend, ModelsBackend):
-            # It may be in a file that could not be read, which is then the error to report.
-            backend.fetch_whole()
+        source.require_complete()
         hint = " ".join((error.hint, *(warning.message for warning in semantic.warnings))).strip()
         raise SeedNotFoundError(error.sought, error.where, error.near_matches, hint) from None
-    unread = () if direction is Direction.UPSTREAM else _unread_groups(workspace, backend)
+    unread = () if direction is Direction.UPSTREAM else source.unread_consumers()
     return start._replace(warnings=start.warnings + unread)
 
 
 def _table_start(
-    source: Source, semantic: SemanticModels, seed: Seed, column: str | None, direction: Direction
+    fetched: Fetched, semantic: SemanticModels, seed: Seed, column: str | None, direction: Direction
 ) -> _Start:
-    lineage, found = start_in(source.lineage, seed, source.search, direction)
+    lineage, found = start_in(fetched.lineage, seed, fetched.search, direction)
     if found.key.kind != "dataset":
-        raise SeedNotFoundError(f"The {seed}", source.search.where, hint="Its job writes no dataset.")
+        raise SeedNotFoundError(f"The {seed}", fetched.search.where, hint="Its job writes no dataset.")
     if column is not None:
-        column = find_column(lineage, found.key, column, source.search.where).column
+        column = find_column(lineage, found.key, column, fetched.search.where).column
     return _Start(SemanticLayer(lineage, semantic), found.key, column, found.warnings)
 
 
 def _reading(
     workspace: Workspace,
-    backend: Backend,
+    source: Source,
     target: str | DatasetSeed,
     column: str | None,
     direction: Direction,
-) -> tuple[Source, Seed, str | None]:
+) -> tuple[Fetched, Seed, str | None]:
     """The first way to read the target that finds a table, else the last."""
 
-    def source_for(seed: Seed) -> Source:
-        return fetch(workspace, backend, Question(seed, direction, depth=sys.maxsize))
+    def fetch_from(seed: Seed) -> Fetched:
+        return fetch(workspace, source, Question(seed, direction, depth=sys.maxsize))
 
     if not isinstance(target, str):
-        return source_for(target), target, column
+        return fetch_from(target), target, column
     readings = [(target, column)]
     if column is None and (table := target.rpartition(".")[0]):
         readings.append((table, target[len(table) + 1 :]))
     for table, column in readings:
         seed = table_seed(table)
-        if seed_candidates((source := source_for(seed)).lineage, seed):
-            return source, seed, column
+        if seed_candidates((fetched := fetch_from(seed)).lineage, seed):
+            return fetched, seed, column
     for table, name in readings:
         # A server answers only for the name that it is asked for.
-        lineage = source_for(table_seed(table.rpartition(".")[2])).lineage
+        lineage = fetch_from(table_seed(table.rpartition(".")[2])).lineage
         if keys := _stored_as(workspace, lineage, table):
             stored = DatasetSeed(keys[0].name, keys[0].namespace)
-            return source_for(stored), stored, name
-    return source, seed, column
+            return fetch_from(stored), stored, name
+    return fetched, seed, column
 
 
 def _stored_as(workspace: Workspace, lineage: Lineage, name: str) -> list[NodeKey]:
@@ -185,14 +167,3 @@ def _stored_as(workspace: Workspace, lineage: Lineage, name: str) -> list[NodeKe
         choices = (f"{key.name}  (a dataset in {key.namespace})" for key, *_ in found.values())
         raise AmbiguousNameError(f"The table {name}", sorted(choices))
     return next(iter(found.values()), [])
-
-
-def _unread_groups(workspace: Workspace, backend: Backend) -> tuple[LineageWarning, ...]:
-    settings = workspace.settings
-    if not isinstance(backend, ModelsBackend) or not (settings.group or settings.models):
-        return ()
-    others = [name for name in workspace.project.metadata.names(GROUP) if name != settings.group]
-    if not (others or settings.models):
-        return ()
-    left_out = "models" if settings.models else f"groups ({', '.join(others)})"
-    return (LineageWarning("OTHER_MODELS_NOT_READ", f"The project's other {left_out} may read this too."),)

@@ -5,8 +5,6 @@ from typing import Any, Literal, NamedTuple
 
 from hop_lineage_provider.api.backend_tests import probe_backends
 from hop_lineage_provider.api.check import check_seeds
-from hop_lineage_provider.backends.folder.backend import FolderBackend
-from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError, HopLineageError
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning
@@ -18,7 +16,7 @@ from hop_lineage_provider.ops.connect import SHORT_WAIT
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.ops import open_ops
-from hop_lineage_provider.workspace.sources import backend_for
+from hop_lineage_provider.workspace.sources import source_for
 from hop_lineage_provider.workspace.workspace import Workspace
 
 _FIXES = {
@@ -84,13 +82,15 @@ _KINDS = (
 def examine_project(project: Project) -> Iterator[Finding]:
     yield Finding("Project", f"Home: {project.home}")
     yield Finding("Project", f"Key: {project.key} ({project.found_key.origin})")
-    around = project.around
-    if around.installation:
-        environment = f", environment {around.environment.name}" if around.environment else ""
-        yield Finding("Project", f"Installation: {around.installation.file}{environment}")
-    yield from (Finding("Project", f"Parent {one.name}: {one.home}") for one in project.layout.family[-2::-1])
+    context = project.context
+    if context.installation:
+        environment = f", environment {context.environment.name}" if context.environment else ""
+        yield Finding("Project", f"Installation: {context.installation.file}{environment}")
+    yield from (
+        Finding("Project", f"Parent {one.name}: {one.home}") for one in project.configuration.family[-2::-1]
+    )
     yield from (Finding.of("Project", warning) for warning in project.warnings)
-    for name, origin in sorted(project.layout.origins.items()):
+    for name, origin in sorted(project.configuration.origins.items()):
         yield Finding("Variables", f"{name}: {project.relative(origin)}")
     for kind in _KINDS:
         yield from _objects(project, kind)
@@ -114,8 +114,8 @@ def _objects(project: Project, kind: str) -> Iterator[Finding]:
 
 def _stale_exports(project: Project) -> Iterator[Finding]:
     """Only the project's own: a parent's export rightly lacks what the project adds."""
-    for file in project.layout.unused_exports:
-        if file.parent in (member.home for member in project.layout.family[:-1]):
+    for file in project.configuration.unused_exports:
+        if file.parent in (member.home for member in project.configuration.family[:-1]):
             continue
         try:
             different = [
@@ -232,19 +232,11 @@ def _namespaces(workspace: Workspace, name: str, *, reachable: bool) -> Iterator
             message = f"{name} is set up with the {kind} namespace {theirs}, but exports go to {ours}."
             fix = f"Hop's own views will miss them. Drop your own {kind} namespace, or make the two agree."
             yield Finding("Backends", message, "warning", "NAMESPACE_MISMATCH", fix)
-    backend = workspace.backend(name) if reachable else None
-    if isinstance(backend, FolderBackend):
-        jobs = backend.fetch().jobs.values()
-        held = {job.key.namespace for job in jobs if job.identity and job.identity.project_key == project.key}
-        if held and (ours := used.job_namespace(project.key)) not in held:
-            message = f"{name} holds this project under {', '.join(sorted(held))}, but exports go to {ours}."
-            yield Finding(
-                "Backends",
-                message,
-                "warning",
-                "NAMESPACE_MISMATCH",
-                "Give the job namespace that the export uses.",
-            )
+    held = workspace.backend(name).job_namespaces_of(project.key) if reachable else ()
+    if held and (ours := used.job_namespace(project.key)) not in held:
+        message = f"{name} holds this project under {', '.join(sorted(held))}, but exports go to {ours}."
+        fix = "Give the job namespace that the export uses."
+        yield Finding("Backends", message, "warning", "NAMESPACE_MISMATCH", fix)
 
 
 def _view(workspace: Workspace, name: str, unusable: set[str]) -> Iterator[Finding]:
@@ -253,7 +245,7 @@ def _view(workspace: Workspace, name: str, unusable: set[str]) -> Iterator[Findi
         question = workspace.question(name)
         sources: list[str | None] = [] if MODELS in unusable else [MODELS]
         if (workspace.settings.source or question.backend) not in unusable:
-            sources += [] if isinstance(backend_for(workspace, question), ModelsBackend) else [None]
+            sources += [None] if source_for(workspace, question).is_export else []
         for check in (check_seeds(workspace, [name], source).checks[0] for source in sources):
             if check.error:
                 yield Finding.of("Views", check.error, name)

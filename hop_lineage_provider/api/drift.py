@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from hop_lineage_provider.api.search import readable_views
-from hop_lineage_provider.backends.folder.backend import FolderBackend
-from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
 from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.job import Job
@@ -22,14 +20,13 @@ from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.publishing.folder import read_published
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.git import check_out
-from hop_lineage_provider.workspace.semantic import semantic_models
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.sources import joined
 from hop_lineage_provider.workspace.workspace import Workspace
 
 
 def own_part(baseline: Lineage, current: Lineage, settings: Settings) -> Lineage:
-    """A shared target also holds other projects, environments and groups, which did not go away."""
+    """The baseline without the other projects, environments and groups that a shared target may hold."""
     jobs = _in_one_environment(list(baseline.jobs.values()), current)
     groups = {job.identity.resource_group for job in jobs if job.identity}
     # A group of another name is this one renamed if it had the same jobs.
@@ -112,7 +109,7 @@ def find_drift_since(workspace: Workspace, revision: str) -> Drift:
 
 
 def _all_groups(workspace: Workspace) -> Lineage:
-    """Whatever group is chosen. Chosen model files stay, as they may be in no group, less those not there."""
+    """The lineage without the choice of a group. Chosen model files that exist stay chosen."""
     settings = workspace.settings
     if not (settings.group or settings.models):
         return workspace.lineage()
@@ -143,10 +140,9 @@ def _moved(workspace: Workspace, home: str, key: str | None) -> Workspace:
 
 def _exported(workspace: Workspace, source: str) -> Lineage:
     if source != PUBLISHED:
-        backend = workspace.backend(source)
-        if workspace.has_project and isinstance(backend, FolderBackend):
-            return backend.fetch_for(workspace.project.key)
-        return backend.fetch_whole() if isinstance(backend, ModelsBackend) else backend.fetch()
+        chosen = workspace.source(source)
+        chosen.require_complete()
+        return chosen.fetch_for(workspace.project.key if workspace.has_project else None)
     if not workspace.settings.published:
         raise InputError(
             "NO_BASELINE", "There is no published folder to compare with. Set one, or name a baseline."
@@ -168,7 +164,7 @@ def _drift(
     views, unread = readable_views(workspace)
     file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
     accepted = read_accepted(file) if file and file.is_file() else ()
-    semantic = semantic_models(workspace)
+    semantic = workspace.semantic_models
     changes = _with_acceptances(
         compare(joined(old), joined(new), views, joined(everything), semantic), accepted
     )

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hop_lineage_provider.backends.folder.backend import FolderBackend
-from hop_lineage_provider.backends.models import ModelsBackend, not_a_target
-from hop_lineage_provider.backends.protocol import Backend, Delivery, Receipt, Replaced
+from hop_lineage_provider.backends.protocol import Delivery, Receipt, Replaced, Target
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.batches import batch_events, loaded_model
 from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.project.project import HOP_SUFFIXES
@@ -35,11 +34,8 @@ class ExportResult:
         return [error for receipt in self.receipts for error in receipt.errors]
 
     def error(self) -> ServiceError | None:
-        errors = self.errors
-        if len(errors) > _ERRORS_SHOWN:
-            errors[_ERRORS_SHOWN:] = [f"and {len(errors) - _ERRORS_SHOWN} more."]
-        message = "\n  ".join(("Not everything arrived:", *errors))
-        return ServiceError("EXPORT_FAILED", message) if errors else None
+        message = "Not everything arrived:\n  " + some_of(self.errors, _ERRORS_SHOWN, "\n  ")
+        return ServiceError("EXPORT_FAILED", message) if self.errors else None
 
     def lines(self) -> list[str]:
         """For people: what each target got."""
@@ -83,7 +79,7 @@ def export_lineage(
     prune: bool = False,
     dry_run: bool = False,
 ) -> ExportResult:
-    """Everything is derived before anything is sent. One target's failure does not stop the others.
+    """Derives the lineage, then sends it to each target. One target's failure does not stop the others.
 
     :param to: Folders, OpenLineage URLs or backends' names. The settings' `published` is written as well.
     :param load_times: Stamp each event with its table's last load time, if the project has an OPS database.
@@ -99,9 +95,8 @@ def export_lineage(
     wanted += [workspace.namespaces] if published or not wanted else []
     lineages = {one: _prepared(workspace, one, load_times, strict) for one in dict.fromkeys(wanted)}
     run_id = str(uuid.uuid4())
-    receipts: dict[Backend, Receipt] = {}
-    # Folders come last, since their summary tells what the servers said.
-    for target in sorted(targets, key=lambda target: isinstance(target, FolderBackend)):
+    receipts: dict[Target, Receipt] = {}
+    for target in sorted(targets, key=lambda target: target.keeps_receipts):
         lineage = lineages[target.namespaces]
         replaces = _replaced(workspace, target.namespaces, lineage)
         delivery = Delivery(
@@ -115,7 +110,7 @@ def export_lineage(
             skip_unchanged=not resend,
             prune=prune,
             dry_run=dry_run,
-            posted=tuple(one for sent_to, one in receipts.items() if not isinstance(sent_to, FolderBackend)),
+            posted=tuple(one for sent_to, one in receipts.items() if not sent_to.keeps_receipts),
         )
         receipts[target] = deliver(target, delivery, len(lineage.jobs))
     if published:
@@ -129,16 +124,15 @@ def export_lineage(
     return ExportResult(run_id, len(first.jobs), in_order, tuple(dict.fromkeys(warnings)), dry_run, first)
 
 
-def deliver(target: Backend, delivery: Delivery, event_count: int) -> Receipt:
+def deliver(target: Target, delivery: Delivery, event_count: int) -> Receipt:
     """A target that fails as a whole gives a receipt too."""
     try:
         return target.deliver(delivery)
     except ServiceError as error:
-        name = target.shown if isinstance(target, FolderBackend) else target.where
-        return Receipt(name, failed=event_count, errors=(str(error),))
+        return Receipt(target.label, failed=event_count, errors=(str(error),))
 
 
-def _targets(workspace: Workspace, to: Sequence[str], prune: bool) -> list[Backend]:
+def _targets(workspace: Workspace, to: Sequence[str], prune: bool) -> list[Target]:
     settings = workspace.settings
     if not to and not settings.published:
         raise InputError("NO_TARGET", "Name a folder, a URL or a backend to export to.")
@@ -147,10 +141,7 @@ def _targets(workspace: Workspace, to: Sequence[str], prune: bool) -> list[Backe
     groups = workspace.project.metadata.names(GROUP)
     if len(groups) > 1 and not (settings.group or settings.models):
         raise InputError("GROUP_NEEDED", f"The project has several groups. Name one of: {', '.join(groups)}.")
-    targets = [workspace.backend(name) for name in dict.fromkeys(to)]
-    if any(isinstance(target, ModelsBackend) for target in targets):
-        raise not_a_target()
-    return targets
+    return [workspace.target(name) for name in dict.fromkeys(to)]
 
 
 def _prepared(workspace: Workspace, namespaces: Namespaces, load_times: bool, strict: bool) -> Lineage:

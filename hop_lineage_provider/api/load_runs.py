@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Any
 
 from hop_lineage_provider.api.export import ExportResult, deliver
-from hop_lineage_provider.api.load_scope import loading_jobs
 from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
@@ -26,7 +25,7 @@ from hop_lineage_provider.ops.records import (
     table_loaded_by,
 )
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
-from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.ops import loading_jobs, open_ops
 from hop_lineage_provider.workspace.workspace import Workspace
 
 _FailedSteps = Mapping[tuple[str, str], Sequence[str]]
@@ -58,7 +57,7 @@ def export_load_runs(
         raise InputError("NO_TARGET", "Name a folder, a URL or a backend to send the runs to.")
     if wave and since:
         raise InputError("BAD_VALUE", "Give either a wave or a time to start from, not both.")
-    targets = [workspace.backend(name) for name in dict.fromkeys(to)]
+    targets = [workspace.target(name) for name in dict.fromkeys(to)]
     lineages = {target.namespaces: _resolved(workspace.lineage(target.namespaces)) for target in targets}
     tables = list(loading_jobs(workspace, targets[0].namespaces))
     with open_ops(workspace) as database:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from hop_lineage_provider.api.views import evaluate_view
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
-from hop_lineage_provider.core.job import Job
-from hop_lineage_provider.core.names import Layer, Namespaces
+from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.ops.records import ModelRef, TableRef, table_loaded_by
 from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.ops import loading_jobs
 from hop_lineage_provider.workspace.workspace import Workspace
 
 
@@ -50,8 +51,7 @@ def model_scope(workspace: Workspace, model: str) -> LoadScope:
     if len(found) > 1:
         raise AmbiguousNameError(f"The model {model}", [str(choice) for choice in found])
     if not found:
-        known = list(dict.fromkeys(str(table.model_ref) for table in jobs))
-        listing = ", ".join(known[:20]) + (f" and {len(known) - 20} more" if len(known) > 20 else "")
+        listing = some_of(dict.fromkeys(str(table.model_ref) for table in jobs), 20)
         raise InputError("MODEL_NOT_FOUND", f"There is no model {model}. There are: {listing}.")
     return LoadScope(next(iter(found.values())), True)
 
@@ -79,9 +79,3 @@ def whole_upstream(workspace: Workspace, view: str) -> Upstream:
         layers=frozenset(),
     )
     return Upstream(evaluate_view(workspace, question, MODELS), saved.layers)
-
-
-def loading_jobs(workspace: Workspace, namespaces: Namespaces | None = None) -> dict[TableRef, Job]:
-    """In load order."""
-    jobs = workspace.lineage(namespaces).jobs.values()
-    return {table: job for job in jobs if (table := table_loaded_by(job))}

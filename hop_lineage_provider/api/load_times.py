@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from hop_lineage_provider.api.load_scope import loading_jobs
 from hop_lineage_provider.core.errors import HopLineageError, ServiceError
 from hop_lineage_provider.core.files import write_atomically
 from hop_lineage_provider.core.job import ExportedLoad, Job
@@ -22,10 +21,9 @@ from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.ops.overview import WaveOverview, read_overview
 from hop_lineage_provider.ops.records import TableRef, stored_models, table_loaded_by
 from hop_lineage_provider.ops.rule import SlowRule, Verdict
-from hop_lineage_provider.ops.snapshot import take_snapshot
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
 from hop_lineage_provider.render.wave import WAVE_FORMATS
-from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.ops import loading_jobs, open_ops
 from hop_lineage_provider.workspace.workspace import Workspace
 
 _EXPORT_WAIT = Timeouts(SHORT_WAIT.connect, LONG_WAIT.query)
@@ -82,15 +80,6 @@ def load_steps(workspace: Workspace, job: Job, wave: str | None = None) -> dict[
                 steps.sort(key=lambda step: (-(step.duration_ms or 0), step.pipeline, step.name))
                 return {"run": load.to_json(), "steps": [step.to_json() for step in steps]}
     return {"run": None, "steps": []}
-
-
-def snapshot_load_history(workspace: Workspace, lineage: Lineage) -> bytes | None:
-    """A SQLite file with the recent OPS rows of these jobs, or None when no OPS database is set up."""
-    try:
-        with open_ops(workspace) as database:
-            return take_snapshot(database, list(filter(None, map(table_loaded_by, lineage.jobs.values()))))
-    except NoOpsDatabaseError:
-        return None
 
 
 def _verdicts(

@@ -8,8 +8,6 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.graph.search import Hit, search_lineage
 from hop_lineage_provider.graph.semantic import SemanticLayer
-from hop_lineage_provider.workspace.backends import MODELS
-from hop_lineage_provider.workspace.semantic import semantic_models
 from hop_lineage_provider.workspace.sources import fetch
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -22,9 +20,9 @@ class SearchResult(NamedTuple):
 def search_project(workspace: Workspace, text: str, source: str | None = None) -> SearchResult:
     if not text.strip():
         raise InputError("BAD_VALUE", "There is no text to search for.")
-    lineage, _ = fetch(workspace, workspace.backend(source or workspace.settings.source or MODELS), None)
+    lineage, _ = fetch(workspace, workspace.source(source), None)
     views, warnings = readable_views(workspace)
-    semantic = SemanticLayer(lineage, semantic_models(workspace))
+    semantic = SemanticLayer(lineage, workspace.semantic_models)
     doubts = (*warnings, *lineage.warnings, *index_of(lineage).downstream_doubts, *semantic.doubts_about(()))
     return SearchResult(search_lineage(lineage, views, text, semantic.items.values()), doubts)
 

@@ -11,7 +11,6 @@ from hop_lineage_provider.ops.clock import OpsClock
 from hop_lineage_provider.ops.connect import SHORT_WAIT
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.publishing.folder import read_published
-from hop_lineage_provider.web.projects import page_project
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.ops import open_ops
 from hop_lineage_provider.workspace.workspace import Workspace
@@ -43,7 +42,7 @@ def _about(field: str) -> Iterator[None]:
 
 def _sees_project(workspace: Workspace) -> bool:
     places = filter(None, (workspace.settings.home, workspace.settings.hop_config))
-    return any(workspace.outside.path(place).exists() for place in places)
+    return any(workspace.connections.path(place).exists() for place in places)
 
 
 def _check_models(workspace: Workspace) -> str:
@@ -100,8 +99,8 @@ def _check_publication(workspace: Workspace) -> str:
         with _about("source"):
             detached.backend(source).test()
     return (
-        f"Project {manifest.project_key}: {len(publication.lineage.jobs)} jobs, {len(publication.views)} "
-        f"views, as published on {manifest.published_at:%Y-%m-%d %H:%M} UTC. Its folder cannot be seen from "
+        f"Project {manifest.project_key}: {publication.test()}, "
+        f"as published on {manifest.published_at:%Y-%m-%d %H:%M} UTC. Its folder cannot be seen from "
         "here, so what only tasks read was not tested."
     )
 
@@ -110,7 +109,9 @@ def _check_load_times(workspace: Workspace, *, published: bool = False) -> Itera
     """Lineage needs no load times, so trouble with them fails only settings that ask for them."""
     settings = workspace.settings
     try:
-        with open_ops(page_project(workspace).ops if published else workspace, SHORT_WAIT):
+        with open_ops(
+            read_published(workspace).ops_workspace(settings) if published else workspace, SHORT_WAIT
+        ):
             pass
     except HopLineageError as error:
         if settings.ops_url or settings.ops_profile or settings.ops_schema:

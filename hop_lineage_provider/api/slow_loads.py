@@ -60,7 +60,7 @@ def _with_marts(workspace: Workspace, loads: Sequence[SlowLoad]) -> list[SlowLoa
     """A mart may well be in another group than the table that makes it late."""
     settings = workspace.settings
     if settings.models or (settings.group and len(workspace.project.metadata.groups()) > 1):
-        workspace = Workspace(replace(settings, group=None, models=()), workspace.outside)
+        workspace = Workspace(replace(settings, group=None, models=()), workspace.connections)
     lineage = joined(workspace.lineage())
     graph = index_of(lineage).graph
     tables = {key: table for key, job in lineage.jobs.items() if (table := table_loaded_by(job))}

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hop_lineage_provider.backends.config import BackendConfig, Product
-from hop_lineage_provider.backends.gate_memory import GateMemory
 from hop_lineage_provider.backends.http import HttpClient, Reply
-from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt, Replaced
+from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt, Replaced, Source, Target
+from hop_lineage_provider.backends.seeds import GateCache
 from hop_lineage_provider.backends.sending import pruned, send_each
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, Namespaces, NodeKey, dataset_key, job_key
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.facets import PRODUCER, Json, present
-from hop_lineage_provider.events.merging import lineage_of, read_event, some_of
+from hop_lineage_provider.events.merging import lineage_of, read_event
 from hop_lineage_provider.events.reading import NEVER, part, read_job
 from hop_lineage_provider.graph.seeds import SeedSearch
 
@@ -88,7 +89,7 @@ _EXPLANATIONS = {
 }
 
 
-class EntropyDataBackend:
+class EntropyDataBackend(Source, Target):
     def __init__(self, config: BackendConfig, namespaces: Namespaces, project_key: str | None = None) -> None:
         self._config = config
         usual = {"url": config.url or CLOUD, "api_key_header": config.api_key_header or "x-api-key"}
@@ -96,10 +97,13 @@ class EntropyDataBackend:
         self._url = self._http.at("api", "v1", "lineage")
         self.where = self._http.where
         self.namespaces = namespaces
-        self._memory = GateMemory(SeedSearch(self.where, namespaces, project_key, exact=True))
+        self._cache = GateCache(self._read, SeedSearch(self.where, namespaces, project_key, exact=True))
 
     def fetch(self, question: Question | None = None) -> Lineage:
-        return self._memory.fetch(question, self._read)
+        return self._cache.read()
+
+    def fetch_seed(self, project_key: str | None, question: Question) -> Lineage:
+        return self._cache.lineage_with(question.seed)
 
     def deliver(self, delivery: Delivery) -> Receipt:
         """Nothing is skipped as unchanged, since events older than 90 days are dropped."""
@@ -143,7 +147,6 @@ class EntropyDataBackend:
     def delete(
         self, *, run_id: str | None = None, job_namespace: str | None = None, job_name: str | None = None
     ) -> int:
-        """The events of one run, or of one job. Returns how many there were."""
         given = {"runId": run_id, "jobNamespace": job_namespace, "jobName": job_name}
         query = {name: value for name, value in given.items() if value is not None}
         # With no filter, or an empty one, the server deletes every event of the organization.

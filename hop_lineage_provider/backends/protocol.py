@@ -1,19 +1,22 @@
-"""The one narrow seam between us and every place that lineage is kept."""
+"""What a backend is: a `Source` gives lineage, and a `Target` takes events. A service is one or both."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import PRODUCER, Json
 from hop_lineage_provider.events.reading import part, text
 
 
 class Ownership(NamedTuple):
-    """For whom we wrote an event."""
+    """The project, group and model that one of our events was written for."""
 
     job_namespace: str
     group: str | None
@@ -91,19 +94,88 @@ class Delivery:
     posted: tuple[Receipt, ...] = ()
 
 
-class Backend(Protocol):
+class Backend(ABC):
     #: In words, for messages. It holds no secret.
     where: str
     #: Those that the backend is set up with.
-    namespaces: Namespaces
+    namespaces = Namespaces()
 
+    @abstractmethod
+    def test(self) -> str:
+        """Says what is there, and changes nothing. It raises if the backend cannot be used."""
+
+    def as_source(self) -> "Source":
+        raise InputError("NOT_A_SOURCE", f"Lineage can be sent to {self.where}, but not read from there.")
+
+    def as_target(self) -> "Target":
+        raise InputError(
+            "NOT_A_TARGET", "The models are a source of lineage; nothing can be exported to them."
+        )
+
+    def job_namespaces_of(self, project_key: str) -> set[str]:
+        """The job namespaces in which it holds that project, if it can tell cheaply."""
+        return set()
+
+
+class Source(Backend):
+    """A subclass needs only `fetch` and `test`."""
+
+    #: It holds what was exported, which may be older than the project's files.
+    is_export = True
+
+    @abstractmethod
     def fetch(self, question: Question | None = None) -> Lineage:
-        """At least what the question needs, near matches of its seed included. Without one, everything.
+        """At least all that lies in the question's direction, and its seed's near matches. Default: all."""
 
-        Depth 0 asks only whether the seed is there. Any other depth gets all that lies in that direction.
-        """
+    def fetch_for(self, project_key: str | None, question: Question | None = None) -> Lineage:
+        """Like `fetch`, but it may leave out the projects that have nothing to do with this one."""
+        return self.fetch(question)
 
+    def fetch_seed(self, project_key: str | None, question: Question) -> Lineage:
+        """Like `fetch_for`, but only the seed or its near matches are needed. The gate asks this."""
+        return self.fetch_for(project_key, question)
+
+    def require_complete(self, question: Question | None = None) -> None:
+        """Raises the error of any file that `fetch` skipped, since a missing seed may be in it."""
+
+    def adapt(self, question: Question) -> Question:
+        """The question with its seed named as this source names it."""
+        return question
+
+    def unread_consumers(self) -> tuple[LineageWarning, ...]:
+        """Warns if the settings leave out jobs that may be downstream."""
+        return ()
+
+    def without_default_group(self) -> "Source":
+        return self
+
+    def semantic_models(self) -> SemanticModels | None:
+        """None if it holds none of its own, so that the project's are used."""
+        return None
+
+    def as_source(self) -> "Source":
+        return self
+
+
+class Target(Backend):
+    """A subclass needs only `deliver` and `test`."""
+
+    #: It stores the receipts of the export's other targets, so it gets its events last.
+    keeps_receipts = False
+
+    @property
+    def label(self) -> str:
+        """Its name on a receipt."""
+        return self.where
+
+    @abstractmethod
     def deliver(self, delivery: Delivery) -> Receipt: ...
 
-    def test(self) -> str:
-        """What was found there, in words. It changes nothing, and raises if the backend cannot be used."""
+    def delete(
+        self, *, run_id: str | None = None, job_namespace: str | None = None, job_name: str | None = None
+    ) -> int:
+        """Deletes the events of one run, or of one job, and returns how many there were."""
+        raise InputError("BAD_VALUE", f"Events cannot be deleted from {self.where}. Export with prune.")
+
+    def as_target(self) -> "Target":
+        return self

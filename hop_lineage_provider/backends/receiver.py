@@ -7,16 +7,14 @@ from datetime import UTC, datetime
 from hop_lineage_provider import __version__
 from hop_lineage_provider.backends.config import BackendConfig
 from hop_lineage_provider.backends.http import PASSING_STATUSES, HttpClient, HttpError, Reply
-from hop_lineage_provider.backends.protocol import Delivery, Receipt
-from hop_lineage_provider.backends.sending import send_each
-from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.backends.protocol import Delivery, Receipt, Target
+from hop_lineage_provider.backends.sending import cannot_prune, send_each
 from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces, NodeKey, dataset_key
-from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.facets import PRODUCER, Json
-from hop_lineage_provider.events.merging import some_of
 from hop_lineage_provider.events.reading import items, part, text
 from hop_lineage_provider.events.writing import job_event
 
@@ -167,7 +165,7 @@ _OPENMETADATA_PATH = "/v1/openlineage/lineage"
 _MUST_KNOW = "It must already know the tables, usually by their OpenLineage names (naming: openlineage)."
 
 
-class ReceiverBackend:
+class ReceiverBackend(Target):
     def __init__(
         self, config: BackendConfig, namespaces: Namespaces, prepare: Callable[[Json], Json] = dict
     ) -> None:
@@ -176,9 +174,6 @@ class ReceiverBackend:
         self._config = config
         self.where = self._http.where
         self.namespaces = receiver_namespaces(config, namespaces)
-
-    def fetch(self, question: Question | None = None) -> Lineage:
-        raise write_only(self.where)
 
     def deliver(self, delivery: Delivery) -> Receipt:
         outcome, tables = _Outcome(self._http), TablesOnly(delivery.lineage)
@@ -265,12 +260,3 @@ def receiver_namespaces(config: BackendConfig, namespaces: Namespaces) -> Namesp
 
 def _is_openmetadata(config: BackendConfig) -> bool:
     return _OPENMETADATA_PATH in config.url
-
-
-def write_only(where: str) -> InputError:
-    return InputError("NOT_A_SOURCE", f"Lineage can be sent to {where}, but not read from there.")
-
-
-def cannot_prune(where: str, delivery: Delivery) -> tuple[LineageWarning, ...]:
-    warning = LineageWarning("NOT_PRUNED", f"Nothing can be removed from {where}.")
-    return (warning,) if delivery.prune else ()

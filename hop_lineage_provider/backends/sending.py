@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from hop_lineage_provider.backends.http import HttpError
-from hop_lineage_provider.backends.protocol import Delivery, Receipt
+from hop_lineage_provider.backends.protocol import Delivery, Receipt, Target
 from hop_lineage_provider.core.errors import ServiceError
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import Namespaces, NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.facets import Json
-from hop_lineage_provider.events.merging import some_of
 from hop_lineage_provider.events.reading import text
 
 #: Takes an event and whether to try it again. Raises a ServiceError if it did not arrive.
@@ -79,6 +80,11 @@ def pruned(
     return replace(receipt, removed=tuple(removed))
 
 
+def cannot_prune(where: str, delivery: Delivery) -> tuple[LineageWarning, ...]:
+    warning = LineageWarning("NOT_PRUNED", f"Nothing can be removed from {where}.")
+    return (warning,) if delivery.prune else ()
+
+
 def not_delivered(event: Json, error: ServiceError) -> str:
     return f"{error.code}: {text(event, 'job', 'name')} was not delivered: {error.message}"
 
@@ -89,3 +95,34 @@ def _is_outage(error: ServiceError) -> bool:
 
 def _is_hopeless(error: ServiceError) -> bool:
     return error.code in ("BACKEND_TIMEOUT", "BACKEND_REDIRECTS") or getattr(error, "status", None) == 401
+
+
+class Transport(NamedTuple):
+    """A way of sending that is set up elsewhere, as that of Airflow's OpenLineage provider is."""
+
+    where: str
+    #: Raises a ServiceError if the event did not arrive. It does its own retrying.
+    emit: Callable[[Json], None]
+    #: Waits for what is still on its way.
+    close: Callable[[], None]
+    warnings: tuple[LineageWarning, ...] = ()
+
+
+class TransportBackend(Target):
+    def __init__(self, transport: Transport, namespaces: Namespaces) -> None:
+        self.where = transport.where
+        self.namespaces = namespaces
+        self._transport = transport
+
+    def deliver(self, delivery: Delivery) -> Receipt:
+        receipt = send_each(
+            self.where,
+            delivery.events,
+            lambda event, _: self._transport.emit(event),
+            dry_run=delivery.dry_run,
+        )
+        self._transport.close()
+        return replace(receipt, warnings=self._transport.warnings + cannot_prune(self.where, delivery))
+
+    def test(self) -> str:
+        return "It is set up. Only an export shows whether it takes events."

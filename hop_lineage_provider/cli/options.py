@@ -134,7 +134,7 @@ def format_options(*more: str) -> Decorator:
 
 def open_workspace(settings: Settings, near: str | None = None) -> Workspace:
     """Without --project, the nearest one above the file `near`, else above the working directory."""
-    from hop_lineage_provider.hop.project.layout import find_home
+    from hop_lineage_provider.hop.project.configuration import find_home
     from hop_lineage_provider.workspace.backends import require_defined
     from hop_lineage_provider.workspace.workspace import Workspace
 

@@ -19,9 +19,9 @@ def seldom_collecting() -> Iterator[None]:
             gc.set_threshold(*usual)
 
 
-def set_aside() -> None:
-    """For a server that has just built something large: every full collection would pause it for a second."""
-    # What was set aside last time may be garbage by now.
+def freeze_live_objects() -> None:
+    """Exempts all present objects from collection, which would pause a server with a large project."""
+    # What was frozen last time may be garbage by now.
     gc.unfreeze()
     gc.collect()
     gc.freeze()

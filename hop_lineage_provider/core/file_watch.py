@@ -1,13 +1,32 @@
-"""Tells whether any file that an answer came from has changed, by a stat of each."""
+"""Notices changed files by their stamps: values that differ whenever a file's content does."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from hop_lineage_provider.core.files import AnyPath
 
 Stamps = dict[str, object]
+
+_VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "updated", "mtime", "created")
+
+
+def local_stamp(status: os.stat_result) -> tuple[object, ...]:
+    # The change time too, because a checkout or a copy can put back an old modification time.
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def stored_stamp(info: Mapping[str, object]) -> tuple[object, ...] | None:
+    """The stamp of an entry in an object store's listing. None if the store tells no version or time."""
+    version = tuple(info[key] for key in _VERSION_KEYS if key in info)
+    return (info["size"], *version) if version else None
+
+
+def stamp_of(path: AnyPath) -> object:
+    if isinstance(path, Path):
+        return local_stamp(path.stat())
+    return stored_stamp(info := path.fs.info(path.path)) or repr(info)
 
 
 class Changes(NamedTuple):
@@ -16,7 +35,7 @@ class Changes(NamedTuple):
 
 
 class FileWatch:
-    """A path is watched from before it is read, so a change during the reading is noticed too."""
+    """Watches files for changes. Add a path before reading it, so that no change is missed."""
 
     def __init__(self) -> None:
         self._stamps: dict[tuple[AnyPath, tuple[str, ...]], Stamps] = {}
@@ -27,7 +46,7 @@ class FileWatch:
             self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
 
     def changes(self) -> Changes:
-        """Since the last call. Callers take turns."""
+        """What has changed since the last call. It is not thread-safe."""
         edited: set[str] = set()
         added_or_removed = False
         for (path, suffixes), before in list(self._stamps.items()):
@@ -45,7 +64,9 @@ def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, obj
     listed = path.fs.find(path.path, detail=True).items()
     root = str(path).removesuffix(path.path)
     return (
-        (root + name, repr(info)) for name, info in listed if not suffixes or name.lower().endswith(suffixes)
+        (root + name, stored_stamp(info) or repr(info))
+        for name, info in listed
+        if not suffixes or name.lower().endswith(suffixes)
     )
 
 
@@ -71,8 +92,6 @@ def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, o
 
 def _stamp(path: str) -> object:
     try:
-        status = os.stat(path)
+        return local_stamp(os.stat(path))
     except OSError:
         return None
-    # The change time too, because a checkout or a copy can put back an old modification time.
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -11,14 +11,14 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 
 from hop_lineage_provider.core.errors import HopLineageError, InputError
 from hop_lineage_provider.core.files import AnyPath
-from hop_lineage_provider.workspace.settings import Outside
+from hop_lineage_provider.workspace.settings import Connections
 
 if TYPE_CHECKING:
     from airflow.sdk import Connection
 
     from hop_lineage_provider.backends.config import BackendConfig
     from hop_lineage_provider.backends.protocol import Backend
-    from hop_lineage_provider.backends.transport import Transport
+    from hop_lineage_provider.backends.sending import Transport
     from hop_lineage_provider.core.lineage import Lineage
 
 #: As a target: whatever transport Airflow's OpenLineage provider is configured with.
@@ -56,20 +56,20 @@ class LineageBackendHook(BaseHook):
         from hop_lineage_provider.workspace.settings import Settings
         from hop_lineage_provider.workspace.workspace import Workspace
 
-        outside = AirflowOutside()
-        config = _config_of(outside.required(self.backend_conn_id))
-        return configured(Workspace(Settings(), outside), config)
+        connections = AirflowConnections()
+        config = _config_of(connections.required(self.backend_conn_id))
+        return configured(Workspace(Settings(), connections), config)
 
     def lineage(self) -> Lineage:
         """All the jobs and datasets that the backend holds."""
-        return self.get_conn().fetch()
+        return self.get_conn().as_source().fetch()
 
     def send(self, events: Iterable[dict[str, Any]]) -> int:
         """Sends RunEvents of your own, and returns how many. It raises if any did not arrive."""
         from hop_lineage_provider.api.export import ExportResult
         from hop_lineage_provider.backends.protocol import Delivery
 
-        receipt = self.get_conn().deliver(Delivery(events, "", runs=True))
+        receipt = self.get_conn().as_target().deliver(Delivery(events, "", runs=True))
         if error := ExportResult("", receipt.delivered, (receipt,), ()).error():
             raise error
         return receipt.delivered
@@ -78,14 +78,8 @@ class LineageBackendHook(BaseHook):
         self, *, run_id: str | None = None, job_namespace: str | None = None, job_name: str | None = None
     ) -> int:
         """Entropy Data only: deletes the events of one run, or of one job, and returns how many."""
-        from hop_lineage_provider.backends.entropy_data import EntropyDataBackend
-
-        backend = self.get_conn()
-        if not isinstance(backend, EntropyDataBackend):
-            raise InputError(
-                "BAD_VALUE", f"Events cannot be deleted from {backend.where}. Export with prune."
-            )
-        return backend.delete(run_id=run_id, job_namespace=job_namespace, job_name=job_name)
+        target = self.get_conn().as_target()
+        return target.delete(run_id=run_id, job_namespace=job_namespace, job_name=job_name)
 
     def test_connection(self) -> tuple[bool, str]:
         try:
@@ -116,7 +110,7 @@ class FolderHook(LineageBackendHook):
     hook_name = "Hop lineage: folder"
 
 
-class AirflowOutside(Outside):
+class AirflowConnections(Connections):
     bare_word_may_be_folder = False
     also_looks_in = "an Airflow connection"
 
@@ -124,7 +118,7 @@ class AirflowOutside(Outside):
         self._used: dict[str, Connection] = {}
 
     def path(self, text: str) -> AnyPath:
-        from hop_lineage_provider.hooks.object_stores import path_with_credentials
+        from hop_lineage_provider.hooks.credentials import path_with_credentials
 
         return path_with_credentials(text, self.required)
 

@@ -16,7 +16,7 @@ from hop_lineage_provider.backends.config import DEFAULT_TIMEOUT
 from hop_lineage_provider.backends.http import HttpError, Reply, within
 from hop_lineage_provider.backends.marquez.names import storable
 from hop_lineage_provider.backends.receiver import for_catalogue
-from hop_lineage_provider.backends.transport import Transport
+from hop_lineage_provider.backends.sending import Transport
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import Json

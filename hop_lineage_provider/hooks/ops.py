@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,20 +11,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from hop_lineage_provider.core.errors import HopLineageError, InputError
 
 if TYPE_CHECKING:
-    from airflow.sdk import Connection
-
     from hop_lineage_provider.workspace.workspace import Workspace
-
-_DIALECTS = {"postgres": "postgresql", "postgresql": "postgresql", "mariadb": "mysql"}
-# The extra fields that a driver takes under the same name.
-_OPTIONS = {
-    "postgresql": ("sslmode", "sslcert", "sslkey", "sslpassword", "sslrootcert", "sslcrl", "options"),
-    "mysql": ("charset", "unix_socket"),
-    "mssql": ("charset", "tds_version", "encryption"),
-    "snowflake": ("warehouse", "role", "authenticator", "private_key_file"),
-    "sqlite": (),
-}
-_UNSUPPORTED_LOGINS = ("iam", "private_key_content", "refresh_token")
 
 
 class HopOpsHook(BaseHook):
@@ -69,6 +55,7 @@ class HopOpsHook(BaseHook):
             return False, str(error)
 
     def _workspace(self) -> Workspace:
+        from hop_lineage_provider.hooks.credentials import database_url
         from hop_lineage_provider.hooks.project import HopProjectHook
         from hop_lineage_provider.workspace.settings import Settings
         from hop_lineage_provider.workspace.workspace import Workspace
@@ -83,54 +70,4 @@ class HopOpsHook(BaseHook):
         else:
             settings = Settings(ops_url=database_url(connection))
         schema, timezone = self.schema or settings.ops_schema, self.timezone or settings.ops_timezone
-        return Workspace(replace(settings, ops_schema=schema, ops_timezone=timezone), project.outside())
-
-
-def database_url(connection: Connection) -> str:
-    """An Airflow database connection as a SQLAlchemy URL, password included. It needs no other provider."""
-    from sqlalchemy import URL
-
-    kind = (connection.conn_type or "").lower()
-    dialect, extra = _DIALECTS.get(kind, kind), connection.extra_dejson
-    if dialect not in _OPTIONS:
-        raise InputError(
-            "UNSUPPORTED_DATABASE",
-            f"Connection {connection.conn_id} is of type {kind or 'none'}. "
-            "The OPS database needs postgres, mysql, mssql, snowflake or sqlite.",
-        )
-    if login := next((name for name in _UNSUPPORTED_LOGINS if extra.get(name)), None):
-        message = f"Connection {connection.conn_id} logs in with {login}. Use a password or a key file."
-        raise InputError("UNSUPPORTED_DATABASE", message)
-    if dialect == "sqlite":
-        # A path given as a URI, sqlite:///data/ops.db, arrives as the schema and without its first slash.
-        file = connection.host or "/" + (connection.schema or "").lstrip("/")
-        return URL.create("sqlite", database=file).render_as_string()
-
-    host, database, password = connection.host, connection.schema, connection.password
-    query = {name: str(extra[name]) for name in _OPTIONS[dialect] if extra.get(name)}
-    if dialect == "mysql":
-        query |= _mysql_encryption(extra)
-    if dialect == "snowflake":
-        host = ".".join(filter(None, (extra.get("account") or host, extra.get("region"))))
-        database = "/".join(filter(None, (extra.get("database"), connection.schema)))
-        if password and "private_key_file" in query:
-            query["private_key_file_pwd"], password = password, None
-    port = None if dialect == "snowflake" else connection.port or None
-    url = URL.create(
-        dialect, connection.login or None, password or None, host or None, port, database or None, query
-    )
-    return url.render_as_string(hide_password=False)
-
-
-def _mysql_encryption(extra: dict[str, Any]) -> dict[str, str]:
-    files = extra.get("ssl")
-    if isinstance(files, str):
-        try:
-            files = json.loads(files)
-        except ValueError as error:
-            raise InputError("BAD_VALUE", "The MySQL connection's ssl field is not JSON.") from error
-    query = {f"ssl_{name}": str(value) for name, value in files.items()} if isinstance(files, dict) else {}
-    mode = str(extra.get("ssl_mode") or "").upper()
-    if mode in ("REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"):
-        query["ssl_check_hostname"] = str(mode == "VERIFY_IDENTITY")
-    return query
+        return Workspace(replace(settings, ops_schema=schema, ops_timezone=timezone), project.connections())

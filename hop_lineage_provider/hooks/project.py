@@ -21,7 +21,7 @@ from hop_lineage_provider.workspace.settings import Settings
 if TYPE_CHECKING:
     from airflow.sdk import Connection
 
-    from hop_lineage_provider.workspace.settings import Outside
+    from hop_lineage_provider.workspace.settings import Connections
     from hop_lineage_provider.workspace.workspace import Workspace
 
 _TEXT_FIELDS = (
@@ -78,7 +78,7 @@ class HopProjectHook(BaseHook):
         for secret in (*values["secrets"].values(), *named_like_secrets):
             mask_secret(secret)
         if ops and (ops_conn_id := _text(extra.get("ops_conn_id"))):
-            from hop_lineage_provider.hooks.ops import database_url
+            from hop_lineage_provider.hooks.credentials import database_url
 
             values["ops_url"] = database_url(self._connection(ops_conn_id))
         values.update({name: value for name, value in overrides.items() if value})
@@ -92,13 +92,13 @@ class HopProjectHook(BaseHook):
         """What the functions of `hop_lineage_provider.api` work on. The arguments are those of `settings`."""
         from hop_lineage_provider.workspace.workspace import Workspace
 
-        return Workspace(self.settings(ops=ops, **overrides), self.outside())
+        return Workspace(self.settings(ops=ops, **overrides), self.connections())
 
-    def outside(self) -> Outside:
+    def connections(self) -> Connections:
         """Gives a workspace Airflow's connections, for backends and for object stores."""
-        from hop_lineage_provider.hooks.backend import AirflowOutside
+        from hop_lineage_provider.hooks.backend import AirflowConnections
 
-        return AirflowOutside()
+        return AirflowConnections()
 
     def get_conn(self) -> Workspace:
         return self.workspace()

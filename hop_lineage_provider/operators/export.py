@@ -66,7 +66,7 @@ class LineageExportOperator(HopLineageOperator):
         self.strict = strict
         self.resend = resend
         self.prune = prune
-        self.only_pretend = dry_run
+        self.is_dry_run = dry_run
         self.assets = assets
         if assets and not any(isinstance(outlet, AssetAlias) for outlet in self.outlets):
             self.outlets = [*self.outlets, AssetAlias(TABLES_ALIAS)]
@@ -82,14 +82,14 @@ class LineageExportOperator(HopLineageOperator):
             strict=self.strict,
             resend=self.resend,
             prune=self.prune,
-            dry_run=self.only_pretend,
+            dry_run=self.is_dry_run,
         )
         log_warnings(result.warnings)
         for line in result.lines():
             self.log.info("%s", line)
         summary = brief(result.to_json())
         settle(context, summary, result.error(), on_failure)
-        if self.assets and result.lineage and not self.only_pretend:
+        if self.assets and result.lineage and not self.is_dry_run:
             summary["assetEvents"] = self._emit_assets(result.lineage, result.export_run_id, context)
         return summary
 

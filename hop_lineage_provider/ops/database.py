@@ -222,10 +222,10 @@ class OpsDatabase:
             run for run in found if not is_plausible(at := run.finished_at) or self._clock.to_utc(at) > now
         ]
         alone = bool(found) and not self._rows(self._queries.count_finished(earliest, horizon))[0][0]
-        set_aside = [run for run in found if self._reader.note_finish(*run, alone=alone)]
-        if set_aside:
+        ignored = [run for run in found if self._reader.note_finish(*run, alone=alone)]
+        if ignored:
             self._queries.credible = earliest, _as_stored(LATEST) if alone else horizon
-        return set_aside
+        return ignored
 
 
 def _reach(spans: Sequence[_Span]) -> dict[datetime, set[str]]:

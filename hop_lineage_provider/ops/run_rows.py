@@ -22,7 +22,7 @@ _FINISH = RUN_COLUMNS.index("finished_at")
 _SLACK = timedelta(days=1)
 _CHECK_THE_CLOCK = "Check the clock of Hop's machine, and ops_timezone."
 # Each kind of trouble has its code, and what was done about it.
-_SET_ASIDE = "CLOCK_AHEAD", f"Such runs never count as the latest. {_CHECK_THE_CLOCK}"
+_IGNORED = "CLOCK_AHEAD", f"Such runs never count as the latest. {_CHECK_THE_CLOCK}"
 _AHEAD = "CLOCK_AHEAD", f"So which load is the latest is uncertain. {_CHECK_THE_CLOCK}"
 _NO_FINISH = "BAD_LOAD_TIME", f"Such runs are left out. {_CHECK_THE_CLOCK}"
 _BAD_TIME = "BAD_LOAD_TIME", "Such times count as unknown."
@@ -61,11 +61,11 @@ class RunReader:
             self._note(_NO_FINISH, model, wave, f"has {stored} as its finish")
             return True
         finished_at = self._clock.to_utc(stored)
-        set_aside = finished_at > self.now + ZONE_REACH and not alone
+        ignored = finished_at > self.now + ZONE_REACH and not alone
         if finished_at > self.now + CLOCK_DRIFT:
             what = f"is stamped {finished_at:%Y-%m-%d %H:%M} UTC, which is in the future"
-            self._note(_SET_ASIDE if set_aside else _AHEAD, model, wave, what)
-        return set_aside
+            self._note(_IGNORED if ignored else _AHEAD, model, wave, what)
+        return ignored
 
     def warnings(self, models: Collection[ModelRef] | None) -> list[LineageWarning]:
         """One for each kind of trouble."""

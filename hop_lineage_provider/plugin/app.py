@@ -34,7 +34,7 @@ class AirflowHost:
         except HopLineageError as error:
             # If only `ops_conn_id` is wrong, the lineage can still be shown.
             settings, ops_problem = hook.settings(ops=False), error
-        project = page_project(self._workspaces.get(settings, hook.outside()))
+        project = page_project(self._workspaces.get(settings, hook.connections()))
         project.ops_problem = ops_problem or project.ops_problem
         return project
 

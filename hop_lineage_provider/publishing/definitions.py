@@ -30,7 +30,7 @@ _INDENT = "  "
 _ELEMENT_DEPTH = 1
 
 
-class Span(NamedTuple):
+class LineRange(NamedTuple):
     """The lines of the outline from `start` up to `end`, and where they begin in the file."""
 
     start: int
@@ -41,7 +41,7 @@ class Span(NamedTuple):
 class Outline(NamedTuple):
     lines: list[str]
     #: A model's tables, queries and other sources, by lower-case name.
-    elements: dict[str, Span]
+    elements: dict[str, LineRange]
 
 
 class _Entry(NamedTuple):
@@ -52,7 +52,7 @@ class _Entry(NamedTuple):
 
 def outline_of(content: Element | dict[str, object]) -> Outline:
     lines: list[str] = []
-    elements: dict[str, Span] = {}
+    elements: dict[str, LineRange] = {}
     pending = [(_entries(content), 0, _Entry("", None), "")]
     while pending:
         entries, start, parent, name = pending[-1]
@@ -63,7 +63,7 @@ def outline_of(content: Element | dict[str, object]) -> Outline:
             if pending and len(lines) == start + 1 and not name:
                 lines.pop()
             elif name and depth - 1 == _ELEMENT_DEPTH:
-                elements.setdefault(name.lower(), Span(start, len(lines), parent.file_line))
+                elements.setdefault(name.lower(), LineRange(start, len(lines), parent.file_line))
         elif isinstance(entry.content, str):
             lines += _value_lines(entry.label, entry.content, _INDENT * depth)
         else:
@@ -194,7 +194,7 @@ class Definitions:
         if file is None:
             return None
         lines, elements = self.model(file)
-        span: Span | None = elements.get(name.lower())
+        span: LineRange | None = elements.get(name.lower())
         if whole:
             title = f"Model {posixpath.basename(file)}"
             return (
@@ -237,7 +237,7 @@ class ProjectDefinitions(Definitions):
     def _paths(self) -> dict[str, AnyPath]:
         project = self._project
         own = project.files(*LOADED_SUFFIXES, ".hsm")
-        parents = tuple(f"{one.home}/" for one in project.layout.family if one.home != project.home)
+        parents = tuple(f"{one.home}/" for one in project.configuration.family if one.home != project.home)
         listed = (project.path(path) for group in project.metadata.groups() for path in group.model_paths)
         inherited = [path for path in listed if str(path).startswith(parents)] if parents else []
         return {project.relative(path): path for path in (*own, *inherited)}

@@ -1,30 +1,31 @@
 """Writes what the page needs to the `published` folder, and reads it back where there is no project."""
 
+import hashlib
+import os
+import re
+import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import PurePosixPath
 
-from hop_lineage_provider.api.load_times import snapshot_load_history
-from hop_lineage_provider.api.views import as_seen_by
+from cachetools import LRUCache, cached
+
 from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
-from hop_lineage_provider.core.files import AnyPath, well_formed, write_atomically
+from hop_lineage_provider.core.file_watch import stamp_of
+from hop_lineage_provider.core.files import AnyPath, scheme_of, well_formed, write_atomically
 from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import DEFAULT_JOB_NAMESPACE, Namespaces
 from hop_lineage_provider.core.question import DatasetSeed, Question
 from hop_lineage_provider.events.writing import export_events
+from hop_lineage_provider.hop.project.key import is_checkout_name
 from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.view_file import read_view
+from hop_lineage_provider.ops.location import NoOpsDatabaseError
+from hop_lineage_provider.ops.records import table_loaded_by
+from hop_lineage_provider.ops.snapshot import take_snapshot
 from hop_lineage_provider.publishing.definitions import CatalogEntry, Outline, ProjectDefinitions
-from hop_lineage_provider.publishing.owners import (
-    SUFFIX,
-    file_name,
-    home_folders,
-    may_be_own,
-    own_files,
-    owners,
-)
 from hop_lineage_provider.publishing.publication import (
     Manifest,
     Publication,
@@ -36,13 +37,21 @@ from hop_lineage_provider.publishing.publication import (
 )
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.git import revision_of
-from hop_lineage_provider.workspace.semantic import semantic_models
+from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.sources import backend_to_save
 from hop_lineage_provider.workspace.workspace import Workspace
 
+SUFFIX = ".lineage.zip"
+
+#: Where Airflow keeps the checkouts of a Dag bundle.
+_BUNDLE_FOLDERS = frozenset({"versions", "tracking_repo"})
+_SHORT_COMMIT = re.compile(r"(?=.*\d)[0-9a-f]{4,}")
+_NOT_A_FOLDER = re.compile(r"^\w+://([^/]*@)?|\?.*")
+
 
 def environment_name(workspace: Workspace) -> str | None:
-    """From the settings alone, so that a server without the project arrives at the same."""
+    """The environment's name, from the settings alone, so that a server needs no project for it."""
     settings = workspace.settings
     return (
         settings.environment
@@ -52,7 +61,7 @@ def environment_name(workspace: Workspace) -> str | None:
 
 
 class SavedViews(Mapping[str, Question | InputError]):
-    """Each is read when it is asked for. One whose file cannot be read has the error instead."""
+    """A project's views by name, read on demand. One whose file cannot be read has the error instead."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._files = workspace.views()
@@ -103,7 +112,7 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
         )
         events = export_events(lineage.jobs.values(), str(uuid.uuid4()))
         definitions = _definitions(workspace, lineage)
-        write_atomically(path, pack(manifest, events, *definitions, semantic_models(workspace), ops))
+        write_atomically(path, pack(manifest, events, *definitions, workspace.semantic_models, ops))
     except OSError as error:
         raise ServiceError(
             "WRITE_FAILED", f"Cannot publish to {folder}: {error.strerror or error}"
@@ -111,7 +120,7 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
 
 
 def read_published(workspace: Workspace) -> Publication:
-    """It needs only the settings, not the project. Files that have not changed are not read again."""
+    """Reads what was published with these settings. It needs no project, and skips unchanged files."""
     folder = _folder(workspace)
     try:
         if fs := getattr(folder, "fs", None):
@@ -123,7 +132,7 @@ def read_published(workspace: Workspace) -> Publication:
     unread: dict[str, HopLineageError] = {}
     for path in sorted(paths, key=str):
         try:
-            files.append(_read(path, _stamp(path)))
+            files.append(_read(path, stamp_of(path)))
         except InputError as error:
             unread[path.name] = error
         except OSError as error:
@@ -147,8 +156,17 @@ def _folder(workspace: Workspace) -> AnyPath:
     return workspace.path(workspace.settings.published)
 
 
+def snapshot_load_history(workspace: Workspace, lineage: Lineage) -> bytes | None:
+    """A SQLite file with the recent OPS rows of these jobs, or None when no OPS database is set up."""
+    try:
+        with open_ops(workspace) as database:
+            return take_snapshot(database, list(filter(None, map(table_loaded_by, lineage.jobs.values()))))
+    except NoOpsDatabaseError:
+        return None
+
+
 def _load_history(workspace: Workspace, lineage: Lineage) -> tuple[bytes | None, str | None]:
-    """Structure does not depend on load times, so trouble with them is published too, for the page to say."""
+    """The load history, or why it cannot be read. That must not stop the lineage being published."""
     try:
         return snapshot_load_history(workspace, lineage), None
     except HopLineageError as error:
@@ -162,7 +180,7 @@ def _views(workspace: Workspace) -> dict[str, StoredView]:
         if isinstance(view, InputError):
             stored[well_formed(name)] = StoredView(file=file, problem=(view.code, well_formed(view.message)))
         else:
-            question = as_seen_by(workspace, workspace.backend(MODELS), view)
+            question = workspace.source(MODELS).adapt(view)
             stored[well_formed(name)] = StoredView(file=file, question=StoredQuestion.of(question))
     return stored
 
@@ -185,18 +203,108 @@ def _definitions(
     return models, records
 
 
-def _stamp(path: AnyPath) -> object:
-    if fs := getattr(path, "fs", None):
-        return fs.ukey(getattr(path, "path", ""))
-    status = path.stat()
-    return status.st_ino, status.st_mtime, status.st_size
-
-
-@lru_cache(maxsize=32)
+# Projects may share a folder, so these are cached for the process and not for one workspace.
+@cached(LRUCache(32), lock=threading.Lock())
 def _read(path: AnyPath, _stamp: object) -> PublicationFile:
     return PublicationFile(path)
 
 
-@lru_cache(maxsize=8)
+@cached(LRUCache(8), lock=threading.Lock())
 def _publication(files: tuple[PublicationFile, ...]) -> Publication:
     return Publication(files)
+
+
+def file_name(key: str, *identity: str | None) -> str:
+    digest = hashlib.sha256(repr((key, *identity)).encode()).hexdigest()[:10]
+    return f"{_stem(key)}-{digest}{SUFFIX}"
+
+
+def home_folders(settings: Settings) -> tuple[str, ...]:
+    """The folders down to the project, from the settings alone, so that a server needs no project."""
+    home = settings.home or ""
+    if not scheme_of(home) and os.path.isdir(home):
+        home = os.path.abspath(home)
+    return tuple(filter(None, re.split(r"[/\\]", _NOT_A_FOLDER.sub("", well_formed(home)))))
+
+
+def own_files(workspace: Workspace, files: Sequence[PublicationFile]) -> list[PublicationFile]:
+    """Picks this project's files, oldest first. Projects and environments may share a folder."""
+    settings = workspace.settings
+    tests: list[Callable[[Manifest], bool]] = []
+    if key := _likely_key(workspace):
+        exact = settings.project_key or any(file.manifest.project_key == key for file in files)
+        home = home_folders(settings)
+        tests.append(lambda manifest: manifest.project_key == key if exact else _is_from(manifest, home))
+    if (settings.home or settings.job_namespace) and _plain(settings.job_namespace or DEFAULT_JOB_NAMESPACE):
+        wanted = Namespaces((settings.job_namespace or "").strip())
+        tests.append(lambda manifest: manifest.job_namespace == wanted.job_namespace(manifest.project_key))
+    if settings.home or environment_name(workspace):
+        tests.append(lambda manifest: manifest.environment == environment_name(workspace))
+    own = [file for file in files if all(test(file.manifest) for test in tests)]
+    if len(owners(own)) > 1:
+        own = [file for file in own if file.manifest.home == home_folders(settings)] or own
+    if len(owners(own)) > 1:
+        raise InputError(
+            "AMBIGUOUS_PUBLICATION",
+            f"Several projects or environments in the published folder fit: {'; '.join(owners(own))}. "
+            "Set the project key, give each a folder of its own, or remove the files that are not wanted.",
+        )
+    current = (own[-1].manifest.group, *own[-1].manifest.groups) if own else ()
+    return [file for file in own if file.manifest.group in current]
+
+
+def may_be_own(name: str, workspace: Workspace, own: Sequence[PublicationFile]) -> bool:
+    """Whether a file that cannot be read may be this project's, going by its name."""
+    if own:
+        last = own[-1].manifest
+        identity = (last.project_key, last.job_namespace, last.environment)
+        return any(name == file_name(*identity, group) for group in (None, *last.groups))
+    key = _likely_key(workspace)
+    return key is None or name.removesuffix(SUFFIX).rpartition("-")[0] == _stem(key)
+
+
+def owners(files: Iterable[PublicationFile]) -> list[str]:
+    manifests = (file.manifest for file in files)
+    return sorted(
+        {" ".join(filter(None, (m.project_key, m.environment, f"as {m.job_namespace}"))) for m in manifests}
+    )
+
+
+def _likely_key(workspace: Workspace) -> str | None:
+    key = workspace.settings.project_key or _plain("".join(home_folders(workspace.settings)[-1:]))
+    if key is None and workspace.has_project:
+        with suppress(InputError):
+            return workspace.project.key
+    return key
+
+
+def _is_from(manifest: Manifest, home: tuple[str, ...]) -> bool:
+    """A project whose key is not its folder's name is known by that folder's path."""
+    if not home or manifest.home is None:
+        return bool(home) and manifest.key_is_found
+    if manifest.home == home or not (manifest.key_is_found and manifest.home):
+        return manifest.home == home
+    theirs = manifest.home
+    named, their_named = ([name for name in path if not _is_checkout(name)] for path in (home, theirs))
+    if named == their_named or named[-1:] == [manifest.project_key]:
+        return True
+    # Paths that differ are two projects, unless the two machines are laid out differently.
+    in_bundle = [not _BUNDLE_FOLDERS.isdisjoint(path) for path in (home, theirs)]
+    if home[0] == theirs[0] and in_bundle[0] == in_bundle[1]:
+        return False
+    if _is_checkout(home[-1]):
+        return _is_checkout(theirs[-1]) and home[-1] != theirs[-1]
+    return home[-1] == theirs[-1]
+
+
+def _is_checkout(folder: str) -> bool:
+    return folder in _BUNDLE_FOLDERS or is_checkout_name(folder) or bool(_SHORT_COMMIT.fullmatch(folder))
+
+
+def _stem(key: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", key)[:60]
+
+
+def _plain(text: str) -> str | None:
+    """None for what only the project could spell out."""
+    return None if text in ("", ".", "..") or "${" in text or "%%" in text else text

@@ -15,7 +15,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -24,8 +24,9 @@ from typing import Any
 from pydantic import AwareDatetime, BaseModel, ConfigDict, TypeAdapter
 from pydantic.alias_generators import to_camel
 
+from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.dataset import Location
-from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.errors import FileError, InputError, ServiceError
 from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
@@ -34,7 +35,9 @@ from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, 
 from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.reading import read_job
-from hop_lineage_provider.publishing.definitions import CatalogEntry, Definitions, Outline, Span
+from hop_lineage_provider.publishing.definitions import CatalogEntry, Definitions, LineRange, Outline
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 
 FORMAT_VERSION = 1
 
@@ -131,7 +134,7 @@ def pack(
 
 
 class PublicationFile:
-    """It is read at once, so a later export cannot change it under its reader, and unpacked on demand."""
+    """One published file. It is read at once, so that a later export cannot change it under its reader."""
 
     def __init__(self, path: AnyPath) -> None:
         self._path = path
@@ -151,7 +154,9 @@ class PublicationFile:
         with self._open() as archive:
             stored = json.loads(archive.read(_DEFINITIONS))
             models = {
-                file: Outline(one["lines"], {name: Span(*span) for name, span in one["elements"].items()})
+                file: Outline(
+                    one["lines"], {name: LineRange(*span) for name, span in one["elements"].items()}
+                )
                 for file, one in stored["models"].items()
             }
             return models, {key: CatalogEntry(**entry) for key, entry in stored["records"].items()}
@@ -183,12 +188,36 @@ class PublicationFile:
             raise FileError("BAD_PUBLICATION", self._path, "it is damaged. Export again.") from error
 
 
-class Publication:
-    """:param files: Oldest first. The latest gives the commit, the views and the semantic models."""
+class Publication(Source):
+    """A published project, as a source of lineage.
+
+    :param files: Oldest first. The latest gives the commit, the views and the semantic models.
+    """
 
     def __init__(self, files: Sequence[PublicationFile]) -> None:
         self._files = files
         self.manifest = files[-1].manifest
+        self.where = f"the last export of {self.manifest.project_key}"
+
+    def fetch(self, question: Question | None = None) -> Lineage:
+        return self.lineage
+
+    def semantic_models(self) -> SemanticModels:
+        return self.semantic
+
+    def test(self) -> str:
+        return f"{len(self.lineage.jobs)} jobs, {len(self.views)} views"
+
+    def ops_problem(self, settings: Settings) -> ServiceError | None:
+        """Why the load history is missing, unless the settings name a database to read instead."""
+        problem = None if settings.ops_url else self.manifest.ops_problem
+        return ServiceError("OPS_UNAVAILABLE", f"At the last export: {problem}") if problem else None
+
+    def ops_workspace(self, settings: Settings) -> Workspace:
+        """A workspace for reading load times: from the settings' database, else from the published copy."""
+        if problem := self.ops_problem(settings):
+            raise problem
+        return Workspace(replace(settings, home=None) if settings.ops_url else Settings(ops_url=self.ops_url))
 
     @cached_property
     def lineage(self) -> Lineage:

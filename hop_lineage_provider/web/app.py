@@ -8,6 +8,7 @@ from typing import Annotated
 from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_thread
+from cachetools import LRUCache
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
@@ -18,10 +19,9 @@ from hop_lineage_provider.core.view import View
 from hop_lineage_provider.render.view_html import SHELL, page_file
 from hop_lineage_provider.render.view_page import Json
 from hop_lineage_provider.web import graph_routes, listing_routes
-from hop_lineage_provider.web.address import Address
 from hop_lineage_provider.web.host import Caller, Host
 from hop_lineage_provider.web.problems import NotFoundError, problem_of, status_of
-from hop_lineage_provider.web.visit import Asked, Visit
+from hop_lineage_provider.web.visit import Asked, Parameters, Visit
 
 API_ROUTES: dict[str, Callable[[Visit], Json]] = {
     "views": listing_routes.views,
@@ -50,6 +50,7 @@ _HEADERS = {
     "base-uri 'none'; form-action 'none'; frame-ancestors 'self'",
 }
 _THREADS, _THREADS_FOR_ALIKE = 32, 4
+_VIEWS_KEPT = 16
 
 
 def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -> FastAPI:
@@ -59,12 +60,12 @@ def create_app(host: Host, logged_in_caller: Callable[..., Awaitable[Caller]]) -
     threads = CapacityLimiter(_THREADS)
     # Nor must one view, which everybody reloads while its backend hangs, use up ours.
     queues: WeakValueDictionary[tuple[str | None, ...], asyncio.Semaphore] = WeakValueDictionary()
-    drawn: dict[Asked, View] = {}
+    drawn: LRUCache[Asked, View] = LRUCache(_VIEWS_KEPT)
 
     def answer(request: Request, caller: Caller, route: Callable[[Visit], Json]) -> Response:
         visit = None
         try:
-            visit = Visit(host, caller, Address.parse(request.query_params.multi_items()), drawn)
+            visit = Visit(host, caller, Parameters.parse(request.query_params.multi_items()), drawn)
             visit.admit()
             content, status = _as_json(route(visit)), 200
         except Exception as raised:

@@ -1,5 +1,7 @@
 """A view's graph, and what there is to know about one of its nodes."""
 
+import threading
+
 from hop_lineage_provider.api.load_times import load_steps, recent_runs
 from hop_lineage_provider.api.view_formats import page_graph
 from hop_lineage_provider.core.job import Job
@@ -14,14 +16,14 @@ from hop_lineage_provider.web.visit import Visit
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.git import git_link
 
-_VIEWS_KEPT = 16
+_DRAWN_LOCK = threading.Lock()
 
 
 def graph(visit: Visit) -> Json:
     project, asked = visit.project, visit.asked
     view = _evaluate(visit)
     if asked.question.include_load_times:
-        view = project.timed(view, visit.address.wave)
+        view = project.timed(view, visit.parameters.wave)
     backend = asked.source or project.settings.source or asked.question.backend
     chosen = asked.source if asked.source != MODELS else None
     return page_graph(view, chosen or project.backend_to_save(asked.question)) | {
@@ -42,7 +44,7 @@ def actions(visit: Visit) -> Json:
 def definition(visit: Visit) -> Json:
     visit.require_explorer("A definition")
     project, node = visit.project, _node(visit)
-    found = project.definitions.find(node, visit.address.kind)
+    found = project.definitions.find(node, visit.parameters.kind)
     if found is None:
         raise NotFoundError("NO_DEFINITION", f"The project has no such definition of {node.key.name}.")
     url = git_link(project.settings.git_url, project.revision, found.file, found.file_line)
@@ -53,15 +55,15 @@ def impact(visit: Visit) -> Json:
     visit.require_explorer("What breaks in the whole warehouse")
     asked, key = visit.asked, _node(visit).key
     table = DatasetSeed(key.name, key.namespace)
-    return impact_page(visit.project.impact(asked.question, asked.source, table, visit.address.column))
+    return impact_page(visit.project.impact(asked.question, asked.source, table, visit.parameters.column))
 
 
 def runs(visit: Visit) -> Json:
-    return recent_runs(visit.project.ops, _job(visit), visit.address.wave)
+    return recent_runs(visit.project.ops, _job(visit), visit.parameters.wave)
 
 
 def steps(visit: Visit) -> Json:
-    return load_steps(visit.project.ops, _job(visit), visit.address.run_wave)
+    return load_steps(visit.project.ops, _job(visit), visit.parameters.run_wave)
 
 
 def rows(visit: Visit) -> Json:
@@ -80,16 +82,18 @@ def rows(visit: Visit) -> Json:
 def _evaluate(visit: Visit) -> View:
     asked = visit.asked
     view = visit.project.evaluate(asked.question, asked.source, asked.opened)
-    visit.drawn.pop(asked, None)
-    visit.drawn[asked] = cut_to(view, MAX_NODES)
-    for oldest in list(visit.drawn)[:-_VIEWS_KEPT]:
-        visit.drawn.pop(oldest, None)
+    shown = cut_to(view, MAX_NODES)
+    with _DRAWN_LOCK:
+        visit.drawn[asked] = shown
     return view
 
 
 def _node(visit: Visit) -> ViewNode:
-    view = visit.drawn.get(visit.asked) or _evaluate(visit)
-    node = next((node for node in view.nodes if node.key.id == visit.address.node), None)
+    asked = visit.asked
+    with _DRAWN_LOCK:
+        drawn = visit.drawn.get(asked)
+    view = drawn or _evaluate(visit)
+    node = next((node for node in view.nodes if node.key.id == visit.parameters.node), None)
     if node is None:
         raise NotFoundError("UNKNOWN_NODE", "The view has no such node. Refresh it.")
     return node

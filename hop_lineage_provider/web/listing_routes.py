@@ -1,15 +1,26 @@
-"""What there is to look at: views, tables, search hits and waves."""
+"""The routes that list views, tables, search hits and waves. `Hit` in ui/src/types.ts is an entry."""
 
 from hop_lineage_provider.core.errors import HopLineageError, as_product_error
-from hop_lineage_provider.core.question import TableSeed
-from hop_lineage_provider.render.cards import LAYER_NAMES
-from hop_lineage_provider.render.view_page import Json
-from hop_lineage_provider.web.listings import find_hits, tables_of, unread_files, wave_of_project
+from hop_lineage_provider.core.job import ColumnRef
+from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import Question, TableSeed
+from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.graph.search import Hit, search_lineage
+from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
+from hop_lineage_provider.ops.connect import SHORT_WAIT
+from hop_lineage_provider.ops.overview import WaveOverview, read_overview
+from hop_lineage_provider.ops.records import TableRef, table_loaded_by
+from hop_lineage_provider.render.cards import LAYER_NAMES, icon_of, type_of
+from hop_lineage_provider.render.view_page import Json, target_of
 from hop_lineage_provider.web.problems import problem_of
 from hop_lineage_provider.web.projects import PageProject
 from hop_lineage_provider.web.visit import Visit, saved_question
+from hop_lineage_provider.workspace.ops import open_ops
 
 _HITS_SHOWN = 50
+#: The most that Hop's own editor allows: ten steps from table to table.
+_WHOLE_PATH = {"depth": "20", "node": "seed"}
 
 
 def views(visit: Visit) -> Json:
@@ -55,14 +66,14 @@ def tables(visit: Visit) -> Json:
 
 def search(visit: Visit) -> Json:
     visit.require_explorer("Searching")
-    hits, total = find_hits(visit.project, visit.address.q, _HITS_SHOWN)
+    hits, total = find_hits(visit.project, visit.parameters.q, _HITS_SHOWN)
     return {"hits": hits, "total": total, "warnings": unread_files(visit.project)}
 
 
 def wave(visit: Visit) -> Json:
     visit.require_explorer("A wave's overview")
     project = visit.project
-    return {**wave_of_project(project, visit.address.wave).to_json(), "loadsAt": project.loads_at}
+    return {**wave_of_project(project, visit.parameters.wave).to_json(), "loadsAt": project.loads_at}
 
 
 def _about(project: PageProject, may_explore: bool) -> Json:
@@ -93,3 +104,81 @@ def _view(project_id: str, project: PageProject, name: str) -> Json:
         "depth": question.depth,
         "problem": None,
     }
+
+
+def tables_of(lineage: Lineage) -> list[Json]:
+    return [_table(lineage, key) for key in sorted(lineage.datasets, key=lambda key: key.name.casefold())]
+
+
+def unread_files(project: PageProject) -> list[Json]:
+    """Why the list of tables, or a search, may be missing something."""
+    return [warning.to_json() for warning in (*project.lineage().warnings, *project.semantic.warnings)]
+
+
+def find_hits(project: PageProject, text: str, limit: int) -> tuple[list[Json], int]:
+    """The best matches, and how many there are in all."""
+    if not text.strip():
+        return [], 0
+    lineage = project.lineage()
+    views = {name: view for name, view in project.views.items() if isinstance(view, Question)}
+    semantic = SemanticLayer(lineage, project.semantic)
+    # The page shows an item at its column, so one that has lost its table has no place to go to.
+    columns = {item: column for ref, item in semantic.items.items() if (column := semantic.column_of(ref))}
+    hits = search_lineage(lineage, views, text, columns)
+    entries = (
+        _item(lineage, hit.item, columns[hit.item]) if hit.item else _entry(lineage, hit)
+        for hit in hits[:limit]
+    )
+    return list(entries), len(hits)
+
+
+def _item(lineage: Lineage, item: SemanticItem, column: ColumnRef) -> Json:
+    table = _table(lineage, column.dataset)
+    place = {"tab": "impact"} if item.kind == "selection" else {"column": column.column}
+    return table | {
+        "kind": item.kind,
+        "name": item.full_name,
+        "note": f"{item.kind.capitalize()} on {column.dataset.name} · {item.file}",
+        "icon": None,
+        "target": table["target"] | _WHOLE_PATH | place,
+    }
+
+
+def _entry(lineage: Lineage, hit: Hit) -> Json:
+    why = "" if hit.field == "name" else f" · {hit.field}: {hit.value}"
+    if hit.dataset is None:
+        view = {"kind": "view", "name": hit.name, "note": f"View{why}", "target": {"view": hit.name}}
+        return {**view, "icon": None, "layer": None}
+    table = _table(lineage, hit.dataset)
+    if hit.column is None:
+        return {**table, "note": table["note"] + why}
+    return table | {
+        "kind": "column",
+        "name": f"{hit.name}.{hit.column}",
+        "note": f"Column · {table['note']}",
+        "icon": None,
+        "target": table["target"] | _WHOLE_PATH | {"column": hit.column},
+    }
+
+
+def _table(lineage: Lineage, key: NodeKey) -> Json:
+    node = ViewNode(key, lineage.layer_of(key), lineage.job_of(key), lineage.datasets[key])
+    identity = lineage.identity_of(key)
+    return {
+        "kind": "table",
+        "name": key.name,
+        "note": f"{type_of(node)} in {identity.model_name if identity else key.namespace}",
+        "icon": icon_of(node),
+        "layer": node.layer,
+        "target": target_of(node) | {"direction": "BOTH"},
+    }
+
+
+def wave_of_project(project: PageProject, wave: str | None) -> WaveOverview:
+    """Default: the latest that loaded any of the project's models."""
+    groups: dict[str | None, list[TableRef]] = {}
+    for job in project.lineage().jobs.values():
+        if job.identity and not job.identity.integration_mode and (table := table_loaded_by(job)):
+            groups.setdefault(job.identity.resource_group, []).append(table)
+    with open_ops(project.ops, SHORT_WAIT) as database:
+        return read_overview(database, wave, list(groups.values()))

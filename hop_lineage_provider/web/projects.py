@@ -2,18 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
-from hop_lineage_provider.api.columns import impact_in_backend, impact_in_lineage
+from hop_lineage_provider.api.columns import find_impact
 from hop_lineage_provider.api.load_times import with_load_times
 from hop_lineage_provider.api.views import evaluate_view
-from hop_lineage_provider.backends.models import ModelsBackend
+from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.dataset import Location
-from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
+from hop_lineage_provider.core.errors import HopLineageError, InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import DatasetSeed, Question
 from hop_lineage_provider.core.semantic import SemanticModels
@@ -22,22 +20,20 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.impact import Impact
 from hop_lineage_provider.graph.seeds import SeedSearch
 from hop_lineage_provider.graph.views import view_of
-from hop_lineage_provider.hop.project.metadata import BACKEND, GROUP
+from hop_lineage_provider.hop.project.metadata import BACKEND
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.publishing.definitions import Definitions, ProjectDefinitions
 from hop_lineage_provider.publishing.folder import SavedViews, environment_name, read_published
 from hop_lineage_provider.web.row_preview import PreviewTable, preview_table
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.git import Revision, revision_of
-from hop_lineage_provider.workspace.semantic import semantic_models
 from hop_lineage_provider.workspace.settings import Settings
-from hop_lineage_provider.workspace.sources import Source, backend_for, backend_to_save, fetch, joined
+from hop_lineage_provider.workspace.sources import backend_to_save, fetch, joined, source_for
 from hop_lineage_provider.workspace.workspace import Workspace
-
-_ALL_GROUPS: WeakKeyDictionary[Workspace, Lineage] = WeakKeyDictionary()
 
 
 class PageProject(ABC):
+    _workspace: Workspace
     settings: Settings
     key: str | None
     environment: str | None
@@ -74,21 +70,33 @@ class PageProject(ABC):
         """Everything, for search and the list of tables."""
 
     @abstractmethod
-    def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
-        """Without load times."""
+    def _source(self, question: Question, name: str | None) -> Source:
+        """The source that answers the question, given the one that the request names."""
 
     @property
     @abstractmethod
     def semantic(self) -> SemanticModels: ...
 
     @abstractmethod
+    def backend_to_save(self, question: Question) -> str | None: ...
+
+    def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
+        """The view, without load times."""
+        try:
+            untimed = replace(question, include_load_times=False)
+            view = evaluate_view(self._workspace, untimed, self._source(question, source), opened=opened)
+        except InputError as error:
+            if error.code != "GROUP_NEEDED":
+                raise
+            view = view_of(self.lineage(), question, SeedSearch(f"the models of {self.key}"), opened)
+        return replace(view, question=question)
+
     def impact(
         self, question: Question, source: str | None, table: DatasetSeed, column: str | None
     ) -> Impact:
-        """Over all that the question's source knows, however little of it the question shows."""
-
-    @abstractmethod
-    def backend_to_save(self, question: Question) -> str | None: ...
+        """The impact in all that the question's source knows, however little of it the question shows."""
+        everything = self._source(question, source).without_default_group()
+        return find_impact(self._workspace, table, column, source=everything)
 
     @property
     def ops(self) -> Workspace:
@@ -158,54 +166,24 @@ class _Live(PageProject):
 
     def lineage(self) -> Lineage:
         if self._project:
-            return joined(self._models())
-        return fetch(self._workspace, self._workspace.backend(self.settings.source or MODELS), None).lineage
-
-    def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
-        source = self._source(question, source)
-        try:
-            view = evaluate_view(
-                self._workspace, replace(question, include_load_times=False), source, opened=opened
-            )
-        except InputError as error:
-            if error.code != "GROUP_NEEDED":
-                raise
-            view = view_of(self.lineage(), question, SeedSearch(f"the models of {self.key}"), opened)
-        return replace(view, question=question)
+            return joined(self._workspace.readable_lineage)
+        return fetch(self._workspace, self._workspace.source(), None).lineage
 
     @property
     def semantic(self) -> SemanticModels:
-        return semantic_models(self._workspace)
+        return self._workspace.semantic_models
 
-    def impact(
-        self, question: Question, source: str | None, table: DatasetSeed, column: str | None
-    ) -> Impact:
-        backend = backend_for(self._workspace, question, self._source(question, source))
-        if isinstance(backend, ModelsBackend):
-            backend = copy(backend)
-            backend.group = None
-        return impact_in_backend(self._workspace, backend, table, column)
-
-    def _source(self, question: Question, source: str | None) -> str | None:
+    def _source(self, question: Question, name: str | None) -> Source:
         # A new question comes from the search or the list of tables, which both read the models.
-        return source or self.settings.source or (None if question.name else MODELS)
+        name = name or self.settings.source or (None if question.name else MODELS)
+        return source_for(self._workspace, question, name)
 
     def backend_to_save(self, question: Question) -> str | None:
         return backend_to_save(self._workspace, question)
 
     def preview_table(self, location: Location | None) -> PreviewTable | None:
-        return preview_table(self._project, self._models(), location) if self._project else None
-
-    def _models(self) -> Lineage:
-        """Of every group, unless the settings choose."""
-        groups = self._workspace.project.metadata.names(GROUP)
-        if len(groups) < 2 or self.settings.group or self.settings.models:
-            return self._workspace.readable_lineage()
-        if self._workspace not in _ALL_GROUPS:
-            parts = [self._workspace.readable_lineage(group=group) for group in groups]
-            jobs = (job for part in parts for job in part.jobs.values())
-            _ALL_GROUPS[self._workspace] = Lineage(jobs, (one for part in parts for one in part.warnings))
-        return _ALL_GROUPS[self._workspace]
+        project = self._project
+        return preview_table(project, self._workspace.readable_lineage, location) if project else None
 
 
 class _Published(PageProject):
@@ -216,11 +194,11 @@ class _Published(PageProject):
         self.key = manifest.project_key
         self.environment = manifest.environment or self.settings.job_namespace
         self.sources = []
-        self._search = SeedSearch(f"the last export of {self.key}")
+        # The project's own folder is never opened, even if this machine has it.
+        self._workspace = Workspace(Settings())
         self.published_at = manifest.published_at
         self.loads_at = None if self.settings.ops_url else self._publication.loads_at
-        if manifest.ops_problem and not self.settings.ops_url:
-            self.ops_problem = ServiceError("OPS_UNAVAILABLE", f"At the last export: {manifest.ops_problem}")
+        self.ops_problem = self._publication.ops_problem(self.settings)
 
     @property
     def views(self) -> Mapping[str, Question | InputError]:
@@ -239,24 +217,17 @@ class _Published(PageProject):
         return Revision(self._manifest.commit, self._manifest.git_folder)
 
     def _ops(self) -> Workspace:
-        if self.settings.ops_url:
-            return Workspace(replace(self.settings, home=None))
-        return Workspace(Settings(ops_url=self._publication.ops_url))
+        return self._publication.ops_workspace(self.settings)
 
     def lineage(self) -> Lineage:
         return joined(self._publication.lineage)
 
-    def evaluate(self, question: Question, source: str | None, opened: Collection[str]) -> View:
-        return view_of(self.lineage(), question, self._search, opened)
+    def _source(self, question: Question, name: str | None) -> Source:
+        return self._publication
 
     @property
     def semantic(self) -> SemanticModels:
         return self._publication.semantic
-
-    def impact(
-        self, question: Question, source: str | None, table: DatasetSeed, column: str | None
-    ) -> Impact:
-        return impact_in_lineage(Source(self.lineage(), self._search), self.semantic, table, column)
 
     def backend_to_save(self, question: Question) -> str | None:
         return question.backend or self._manifest.backend

@@ -25,7 +25,7 @@ class PreviewTable(NamedTuple):
     name: str
 
 
-class Rows(NamedTuple):
+class PreviewRows(NamedTuple):
     columns: list[str]
     rows: list[list[str | None]]
 
@@ -52,7 +52,7 @@ def preview_table(project: Project, own: Lineage, location: Location | None) -> 
         return None
 
 
-def read_rows(table: PreviewTable, limit: int) -> Rows:
+def read_rows(table: PreviewTable, limit: int) -> PreviewRows:
     dialect = table.url.get_backend_name()
     # Hop creates tables unquoted, as it does schemas, so their names fold in the same way.
     name = stored_schema_name(table.name, dialect) or table.name
@@ -60,7 +60,7 @@ def read_rows(table: PreviewTable, limit: int) -> Rows:
     what = f"The table {table.name} of connection {table.connection}"
     with read_only_connection(table.url, SHORT_WAIT, "PREVIEW_FAILED", what) as connection:
         result = connection.execute(sa.select(sa.text("*")).select_from(source).limit(limit))
-        return Rows(list(result.keys()), [[_shown(value) for value in row] for row in result])
+        return PreviewRows(list(result.keys()), [[_shown(value) for value in row] for row in result])
 
 
 def _place(location: Location) -> tuple[str | None, ...]:

@@ -1,16 +1,97 @@
 """One request, and what its caller may see. Every route gets its project and its question from here."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
+
+from cachetools import LRUCache
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hop_lineage_provider.core.errors import InputError
-from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
 from hop_lineage_provider.core.view import View
-from hop_lineage_provider.web.address import Address
+from hop_lineage_provider.publishing.definitions import DefinitionKind
 from hop_lineage_provider.web.host import Caller, DagUse, Host
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
 from hop_lineage_provider.web.projects import PageProject
+
+_SEEDS = ("table", "dataset", "job")
+_OVERRIDES = ("direction", "depth", "jobs", "layers", "open")
+
+
+class Parameters(BaseModel):
+    """A request's query parameters. They are only names: none is opened as a path, URL or connection."""
+
+    model_config = ConfigDict(frozen=True)
+
+    dag_id: str | None = None
+    project: str | None = None
+    view: str | None = None
+    table: str | None = None
+    layer: Layer | None = None
+    model: str | None = None
+    dataset: str | None = None
+    job: str | None = None
+    namespace: str | None = None
+    source: str | None = None
+    direction: Direction | None = None
+    depth: Annotated[int, Field(ge=1)] | None = None
+    jobs: bool | None = None
+    times: bool | None = None
+    layers: frozenset[Layer] | None = None
+    #: Ids of nodes at which to go on past the depth.
+    open: frozenset[str] | None = None
+    wave: str | None = None
+    node: str | None = None
+    column: str | None = None
+    kind: DefinitionKind = "table"
+    run_wave: str | None = None
+    q: str = ""
+
+    @classmethod
+    def parse(cls, parameters: Iterable[tuple[str, str]]) -> Self:
+        given = [(name, value) for name, value in parameters if value]
+        values: dict[str, object] = dict(given)
+        values["open"] = [value for name, value in given if name == "open"] or None
+        if layers := values.get("layers"):
+            values["layers"] = str(layers).split(",")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(
+                "BAD_ADDRESS", f"{problem['loc'][0]} in the address: {problem['msg']}."
+            ) from None
+
+    @property
+    def asks_anew(self) -> bool:
+        """Whether the request names a seed or changes the saved view."""
+        return any(getattr(self, name) is not None for name in (*_SEEDS, *_OVERRIDES, "source"))
+
+    def question(self, saved: Question | None) -> Question:
+        if sum(getattr(self, name) is not None for name in (*_SEEDS, "view")) != 1:
+            raise InputError("BAD_ADDRESS", "The address must name one view, table, dataset or job.")
+        base = saved or Question(self._seed())
+        layers = base.layers if self.layers is None else self.layers
+        return replace(
+            base,
+            direction=self.direction or base.direction,
+            depth=self.depth or base.depth,
+            include_jobs=base.include_jobs if self.jobs is None else self.jobs,
+            include_load_times=base.include_load_times if self.times is None else self.times,
+            layers=frozenset() if layers == set(Layer) else layers,
+        )
+
+    def _seed(self) -> Seed:
+        if self.table:
+            return TableSeed(self.table, self.layer, self.model)
+        return (
+            DatasetSeed(self.dataset, self.namespace)
+            if self.dataset
+            else JobSeed(self.job or "", self.namespace)
+        )
 
 
 class Asked(NamedTuple):
@@ -24,12 +105,12 @@ class Asked(NamedTuple):
 class Visit:
     host: Host
     caller: Caller
-    address: Address
+    parameters: Parameters
     #: The views that this application drew last, so that a click on a node need not ask the backend again.
-    drawn: dict[Asked, View]
+    drawn: LRUCache[Asked, View]
 
     def admit(self) -> None:
-        dag_id = self.address.dag_id
+        dag_id = self.parameters.dag_id
         if dag_id is None:
             self.require_explorer("The Lineage page")
         elif not self.caller.may_read_dag(dag_id):
@@ -45,20 +126,20 @@ class Visit:
 
     @cached_property
     def uses(self) -> list[DagUse]:
-        return list(self.host.uses_of(self.address.dag_id)) if self.address.dag_id else []
+        return list(self.host.uses_of(self.parameters.dag_id)) if self.parameters.dag_id else []
 
     @cached_property
     def project_ids(self) -> list[str]:
         """On a Dag's tab, only those that the Dag uses."""
         configured = list(self.host.project_ids())
-        if self.address.dag_id is None:
+        if self.parameters.dag_id is None:
             return configured
         return list(dict.fromkeys(use.project for use in self.uses if use.project in configured))
 
     @cached_property
     def project_id(self) -> str:
         allowed = list(self.host.project_ids()) if self.may_explore else self.project_ids
-        wanted = self.address.project or next(iter(self.project_ids or allowed), None)
+        wanted = self.parameters.project or next(iter(self.project_ids or allowed), None)
         if wanted is not None and wanted in allowed:
             return wanted
         self.require_explorer("A project that this Dag does not use")
@@ -84,18 +165,18 @@ class Visit:
 
     @cached_property
     def asked(self) -> Asked:
-        address = self.address
-        if address.asks_anew:
+        parameters = self.parameters
+        if parameters.asks_anew:
             self.require_explorer("A new question")
-        project, saved, source = self.project, None, address.source
+        project, saved, source = self.project, None, parameters.source
         if source is not None and source not in project.sources:
             known = ", ".join(project.sources) or "only what was published"
             raise NotFoundError("UNKNOWN_BACKEND", f"The project has no such backend. It has: {known}.")
-        if address.view is not None:
+        if parameters.view is not None:
             offered = self.offered_views(self.project_id, project)
-            name = self._view_name(address.view, offered)
+            name = self._view_name(parameters.view, offered)
             saved, source = saved_question(project, name), source or offered.get(name)
-        return Asked(self.project_id, address.question(saved), source, address.open or frozenset())
+        return Asked(self.project_id, parameters.question(saved), source, parameters.open or frozenset())
 
     def _view_name(self, wanted: str, offered: dict[str, str | None]) -> str:
         # A task's link names the view as the task does, which may be by its path.

@@ -2,11 +2,10 @@
 
 import difflib
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from hop_lineage_provider.backends.config import BackendConfig, Kind
 from hop_lineage_provider.backends.folder.backend import FolderBackend
-from hop_lineage_provider.backends.models import ModelsBackend
 from hop_lineage_provider.backends.protocol import Backend
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import scheme_of
@@ -16,9 +15,8 @@ from hop_lineage_provider.hop.json_object import variant_of
 from hop_lineage_provider.hop.project.metadata import BACKEND, BackendDefinition
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.variables import decode_password
-
-if TYPE_CHECKING:
-    from hop_lineage_provider.workspace.workspace import Workspace
+from hop_lineage_provider.workspace.lineage import ModelLineage, ModelsSource
+from hop_lineage_provider.workspace.settings import Connections, Settings
 
 MODELS = "models"
 KINDS: dict[str, Kind] = {
@@ -35,7 +33,26 @@ _SECRET_KEYS = ("apiKey", "token", "password")
 _LIKENESS = 0.7
 
 
-def open_backend(workspace: "Workspace", name: str) -> Backend:
+class BackendContext(Protocol):
+    """The part of a `Workspace` that is needed to open a backend."""
+
+    settings: Settings
+    connections: Connections
+
+    @property
+    def has_project(self) -> bool: ...
+    @property
+    def project(self) -> Project: ...
+    @property
+    def project_key(self) -> str | None: ...
+    @property
+    def derived(self) -> ModelLineage: ...
+    @property
+    def namespaces(self) -> Namespaces: ...
+    def resolve(self, text: str, setting: str) -> str: ...
+
+
+def open_backend(workspace: BackendContext, name: str) -> Backend:
     """`name` is `models`, a backend of the project, an Airflow connection, a folder or a URL."""
     if name == MODELS:
         return configured(workspace, BackendConfig(name=name, kind="models"))
@@ -43,11 +60,11 @@ def open_backend(workspace: "Workspace", name: str) -> Backend:
     if scheme_of(place) in ("http", "https"):
         return configured(workspace, BackendConfig(name=safe_url(place), kind="url", url=place))
     if not _BARE_WORD.fullmatch(place):
-        return FolderBackend(workspace.outside.path(place), workspace.namespaces)
+        return FolderBackend(workspace.connections.path(place), workspace.namespaces)
     return _named(workspace, place)
 
 
-def require_defined(workspace: "Workspace", name: str) -> None:
+def require_defined(workspace: BackendContext, name: str) -> None:
     """For a name that must be a backend of the project, enabled or not, and never a path or a URL."""
     metadata = workspace.project.metadata
     if name != MODELS and metadata.backend(name) is None:
@@ -55,63 +72,56 @@ def require_defined(workspace: "Workspace", name: str) -> None:
         raise InputError("UNKNOWN_BACKEND", f"The project has no lineage backend {name}. It has: {known}.")
 
 
-def configured(workspace: "Workspace", config: BackendConfig) -> Backend:
-    """Servers' modules are imported here, since most runs need none and httpx is slow to load."""
+def configured(workspace: BackendContext, config: BackendConfig) -> Backend:
+    """Opens the backend of that kind. Servers' modules are imported late, since httpx is slow to load."""
     namespaces = workspace.namespaces.otherwise(
         Namespaces(config.job_namespace, config.dataset_namespace, config.naming)
     )
     match config.kind:
         case "models":
-            where = f"the models of {workspace.project.key}"
-            return ModelsBackend(
-                workspace.readable_lineage, where, namespaces, config.group, workspace.lineage
-            )
+            return ModelsSource(workspace.derived, workspace.settings, namespaces, config.group)
         case "folder":
             if not config.folder:
                 raise InputError("BAD_BACKEND", f"The backend {config.name} names no folder.")
-            return FolderBackend(workspace.outside.path(config.folder), namespaces)
+            return FolderBackend(workspace.connections.path(config.folder), namespaces)
         case "marquez":
             from hop_lineage_provider.backends.marquez.backend import MarquezBackend
 
-            return MarquezBackend(config, namespaces, _project_key(workspace))
+            return MarquezBackend(config, namespaces, workspace.project_key)
         case "entropy_data":
             from hop_lineage_provider.backends.entropy_data import EntropyDataBackend
 
-            return EntropyDataBackend(config, namespaces, _project_key(workspace))
+            return EntropyDataBackend(config, namespaces, workspace.project_key)
         case "atlas":
             from hop_lineage_provider.backends.atlas.backend import AtlasBackend
 
-            return AtlasBackend(config, namespaces, _project_key(workspace))
+            return AtlasBackend(config, namespaces, workspace.project_key)
         case "url":
             from hop_lineage_provider.backends.url import UrlBackend
 
-            return UrlBackend(config, namespaces, _project_key(workspace))
+            return UrlBackend(config, namespaces, workspace.project_key)
         case "openlineage":
             from hop_lineage_provider.backends.receiver import ReceiverBackend
 
             return ReceiverBackend(config, namespaces)
 
 
-def _project_key(workspace: "Workspace") -> str | None:
-    return workspace.project.key if workspace.has_project else workspace.settings.project_key
-
-
-def _named(workspace: "Workspace", name: str) -> Backend:
+def _named(workspace: BackendContext, name: str) -> Backend:
     if workspace.has_project and (definition := workspace.project.metadata.backend(name)):
         return configured(workspace, _config_of(workspace.project, definition))
-    outside = workspace.outside
-    if transport := outside.transport(name):
-        from hop_lineage_provider.backends.transport import TransportBackend
+    connections = workspace.connections
+    if transport := connections.transport(name):
+        from hop_lineage_provider.backends.sending import TransportBackend
 
         return TransportBackend(transport, workspace.namespaces)
-    if config := outside.backend(name):
+    if config := connections.backend(name):
         return configured(workspace, config)
     known = [*(workspace.project.metadata.names(BACKEND) if workspace.has_project else ()), MODELS]
-    if name and outside.bare_word_may_be_folder:
-        folder = outside.path(name)
+    if name and connections.bare_word_may_be_folder:
+        folder = connections.path(name)
         if folder.is_dir() or not (_resembles(name, known) or ":" in name):
             return FolderBackend(folder, workspace.namespaces, guessed=not folder.is_dir())
-    elsewhere = f", nor {outside.also_looks_in}" if outside.also_looks_in else ""
+    elsewhere = f", nor {connections.also_looks_in}" if connections.also_looks_in else ""
     raise InputError(
         "UNKNOWN_BACKEND",
         f"{safe_url('//' + name)[2:] or 'An empty name'} is no backend ({', '.join(known)}){elsewhere}. "
@@ -120,7 +130,7 @@ def _named(workspace: "Workspace", name: str) -> Backend:
 
 
 def _resembles(name: str, known: list[str]) -> bool:
-    """Whole, or by a word of it: `marquez-prod` is surely meant for a server if there is a `Marquez-Dev`."""
+    """Whether a name looks like a backend's, as `marquez-prod` does if there is a `Marquez-Dev`."""
     names = [one.lower() for one in known]
     first_words = {re.split(r"[\W_]", one)[0] for one in names} - {"export", "local", "lineage"}
     servers = {*first_words, "marquez", "atlas", "entropy", "datahub", "openmetadata"}

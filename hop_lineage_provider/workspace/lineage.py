@@ -1,14 +1,22 @@
-"""The lineage of a project's models, derived once for each group and set of namespaces."""
+"""The lineage of a project's own files: derived once for each group and naming, and offered as a source."""
 
 import threading
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from hop_lineage_provider.core.collecting import seldom_collecting, set_aside
+from hop_lineage_provider.backends.protocol import Source
+from hop_lineage_provider.core.collecting import freeze_live_objects, seldom_collecting
+from hop_lineage_provider.core.errors import SeedNotFoundError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Question, TableSeed
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.graph.seeds import SeedSearch, find_seed, table_seed
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.workspace.settings import Settings
 
 if TYPE_CHECKING:
     from hop_lineage_provider.lineage.derive import Derivation
@@ -57,8 +65,8 @@ class ModelLineage:
             if key not in self._lineages:
                 earlier = self._derivations.get(key)
                 derivation = derive(self.models, self._readable_selection(group), namespaces, earlier)
-                if not earlier and self.models.project.around.watch and len(derivation.linked) > _MANY_JOBS:
-                    set_aside()
+                if not earlier and self.models.project.context.watch and len(derivation.linked) > _MANY_JOBS:
+                    freeze_live_objects()
                 self._derivations[key] = derivation
                 self._lineages[key] = self._named(derivation.lineage, namespaces)
             index = self._derivations[key].index
@@ -81,3 +89,69 @@ class ModelLineage:
         from hop_lineage_provider.lineage.databases import Databases
 
         return with_conventional_names(lineage, Databases(self.models.project))
+
+
+@dataclass(eq=False)
+class ModelsSource(Source):
+    """The project's files as a source. A broken file is skipped with a warning."""
+
+    derived: ModelLineage
+    settings: Settings
+    namespaces: Namespaces = field()
+    #: For a question that names no group.
+    default_group: str | None = None
+    is_export = False
+
+    def __post_init__(self) -> None:
+        self._project = self.derived.models.project
+        self.where = f"the models of {self._project.key}"
+
+    def fetch(self, question: Question | None = None) -> Lineage:
+        return self.derived.lineage(self.namespaces, self._group(question), whole=False)
+
+    def fetch_seed(self, project_key: str | None, question: Question) -> Lineage:
+        """A seed that names its model is usually found in that one file. If not, all of them decide."""
+        seed = self.adapt(question).seed
+        named = table_seed(seed.name) if isinstance(seed, JobSeed) else seed
+        if isinstance(named, TableSeed) and named.model:
+            lineage = self.derived.names_in(named.model, self.namespaces, self._group(question))
+            with suppress(SeedNotFoundError):
+                find_seed(lineage, seed, SeedSearch(self.where, self.namespaces, project_key, exact=True))
+                return lineage
+        return self.fetch(question)
+
+    def require_complete(self, question: Question | None = None) -> None:
+        self.derived.lineage(self.namespaces, self._group(question))
+
+    def adapt(self, question: Question) -> Question:
+        """Drops the namespace of the view's own backend: the models are the same in every environment."""
+        seed, project = question.seed, self._project
+        if isinstance(seed, TableSeed) or not question.backend:
+            return question
+        definition = project.metadata.backend(question.backend)
+        if definition is None or seed.namespace is None:
+            return question
+        stored = definition.dataset_namespace if isinstance(seed, DatasetSeed) else definition.job_namespace
+        usual = project.variables.if_resolved(stored)
+        same = seed.namespace in (usual, f"{usual}/{project.key}")
+        return replace(question, seed=replace(seed, namespace=None)) if same else question
+
+    def unread_consumers(self) -> tuple[LineageWarning, ...]:
+        group, models = self.settings.group, self.settings.models
+        others = [name for name in self._project.metadata.names(GROUP) if name != group]
+        if not (models or (group and others)):
+            return ()
+        left_out = "models" if models else f"groups ({', '.join(others)})"
+        return (
+            LineageWarning("OTHER_MODELS_NOT_READ", f"The project's other {left_out} may read this too."),
+        )
+
+    def without_default_group(self) -> Source:
+        return replace(self, default_group=None)
+
+    def test(self) -> str:
+        self.require_complete()
+        return f"{len(self.fetch().jobs)} jobs."
+
+    def _group(self, question: Question | None) -> str | None:
+        return self.settings.group or (question and question.group) or self.default_group

@@ -8,7 +8,7 @@ from hop_lineage_provider.core.files import AnyPath, to_path
 
 if TYPE_CHECKING:
     from hop_lineage_provider.backends.config import BackendConfig
-    from hop_lineage_provider.backends.transport import Transport
+    from hop_lineage_provider.backends.sending import Transport
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,9 @@ class Settings:
     git_url: str | None = None
 
 
-class Outside:
+class Connections:
+    """Resolves the paths and backend names that a project does not define. Airflow has a subclass."""
+
     #: False where the working directory is nobody's choice, so that a bare word can only be a name.
     bare_word_may_be_folder = True
     #: Where else a backend's name is looked up, for messages.
@@ -74,5 +76,5 @@ class Outside:
         return None
 
     def changed(self) -> bool:
-        """Whether anything that it has handed out would be different now."""
+        """Whether a connection that was used has been edited since."""
         return False

@@ -1,13 +1,12 @@
-"""Chooses the backend that answers a question, and fetches from it."""
+"""Chooses the source that answers a question, and fetches from it."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from hop_lineage_provider.backends.folder.backend import FolderBackend
-from hop_lineage_provider.backends.models import ModelsBackend
-from hop_lineage_provider.backends.protocol import Backend
+from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import JobSeed, Question
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.declared import with_job_whole
@@ -17,34 +16,31 @@ from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.workspace.backends import MODELS, require_defined
 from hop_lineage_provider.workspace.workspace import Workspace
 
-# None stands for "itself", since a value that refers to its key would keep it alive.
-_JOINED: WeakKeyDictionary[Lineage, Lineage | None] = WeakKeyDictionary()
-# A backend keeps its lineage until something changes, and belongs to one workspace.
-_ANSWERABLE: WeakKeyDictionary[Lineage, Lineage | None] = WeakKeyDictionary()
 
+class Fetched(NamedTuple):
+    """A source's lineage, and how to look for a seed in it."""
 
-class Source(NamedTuple):
     lineage: Lineage
     search: SeedSearch
 
 
-def backend_for(workspace: Workspace, question: Question, source: str | None = None) -> Backend:
+def source_for(workspace: Workspace, question: Question, source: str | Source | None = None) -> Source:
     """The source given, else the settings', else the view's backend, else the only enabled one."""
-    if chosen := source or workspace.settings.source:
-        return workspace.backend(chosen)
+    if source or workspace.settings.source:
+        return workspace.source(source)
     if question.backend:
         require_defined(workspace, question.backend)
-        return workspace.backend(question.backend)
+        return workspace.source(question.backend)
     enabled = [backend.name for backend in workspace.project.metadata.backends() if backend.enabled]
     if len(enabled) > 1:
         raise InputError(
             "BACKEND_NEEDED", f"Several backends are enabled. Name one of: {', '.join(enabled)}, {MODELS}."
         )
-    return workspace.backend(next(iter(enabled), MODELS))
+    return workspace.source(next(iter(enabled), MODELS))
 
 
 def backend_to_save(workspace: Workspace, question: Question) -> str | None:
-    """Hop opens a view only if it names one of the project's backends."""
+    """The backend for a saved view to name. Hop opens a view only if that is one of the project's."""
     backends = workspace.project.metadata.backends() if workspace.has_project else []
     if any(backend.name == workspace.settings.source for backend in backends):
         return workspace.settings.source
@@ -55,48 +51,56 @@ def backend_to_save(workspace: Workspace, question: Question) -> str | None:
     return question.backend or next((backend.name for backend in (*local, *enabled)), None)
 
 
-def fetch(
-    workspace: Workspace, backend: Backend, question: Question | None, *, exact: bool = False
-) -> Source:
-    project_key = workspace.project.key if workspace.has_project else workspace.settings.project_key
-    if project_key and isinstance(backend, FolderBackend):
-        lineage = backend.fetch_for(project_key, question)
-    else:
-        lineage = backend.fetch(question)
-    if question and isinstance(question.seed, JobSeed):
-        lineage = with_job_whole(lineage, question.seed.name)
-    if lineage not in _ANSWERABLE:
-        result = joined(lineage)
-        if workspace.has_project and not isinstance(backend, ModelsBackend):
-            result = _with_lost_groups_flagged(result, workspace.project, backend)
-        _ANSWERABLE[lineage] = None if result is lineage else result
-    search = SeedSearch(backend.where, backend.namespaces, project_key, exact)
-    return Source(_ANSWERABLE[lineage] or lineage, search)
+def fetch(workspace: Workspace, source: Source, question: Question | None) -> Fetched:
+    """The lineage that answers the question. Without one, everything."""
+    return _prepared(workspace, source, question, source.fetch_for(workspace.project_key, question))
 
 
-def _with_lost_groups_flagged(lineage: Lineage, project: Project, backend: Backend) -> Lineage:
-    """A renamed or deleted group's jobs stay until an export removes them."""
-    own = [
-        (key.namespace, job.identity.resource_group)
-        for key, job in lineage.jobs.items()
-        if job.identity and job.identity.project_key == project.key
-    ]
-    environment = backend.namespaces.job_namespace(project.key)
-    exported = {group for namespace, group in own if namespace == environment} or {group for _, group in own}
-    known = project.group_names
-    lost = [] if known is None else sorted(filter(None, exported - known))
-    if not lost:
-        return lineage
-    message = (
-        f"Some jobs in {backend.where} are of groups that the project does not have: {', '.join(lost)}. "
-        "Their tables may no longer exist."
-    )
-    warnings = (*lineage.warnings, LineageWarning("OLDER_EXPORT", message))
-    return Lineage(lineage.jobs.values(), warnings, lineage.datasets.values())
+def fetch_seed(workspace: Workspace, source: Source, question: Question) -> Fetched:
+    """Enough lineage to tell whether the seed is there. One in another namespace does not count."""
+    lineage = source.fetch_seed(workspace.project_key, question)
+    return _prepared(workspace, source, question, lineage, exact=True)
 
 
 def joined(lineage: Lineage) -> Lineage:
-    if lineage not in _JOINED:
-        result = with_names_joined(lineage)
-        _JOINED[lineage] = None if result is lineage else result
-    return _JOINED[lineage] or lineage
+    """The lineage with the several names of each table joined into one dataset."""
+    return lineage.derived(with_names_joined)
+
+
+def _prepared(
+    workspace: Workspace, source: Source, question: Question | None, lineage: Lineage, *, exact: bool = False
+) -> Fetched:
+    if question and isinstance(question.seed, JobSeed):
+        lineage = with_job_whole(lineage, question.seed.name)
+    lineage = joined(lineage)
+    if workspace.has_project and source.is_export:
+        lineage = lineage.derived(_LostGroupCheck(workspace.project, source.where, source.namespaces))
+    return Fetched(lineage, SeedSearch(source.where, source.namespaces, workspace.project_key, exact))
+
+
+@dataclass(frozen=True)
+class _LostGroupCheck:
+    """Adds a warning if a renamed or deleted group still has jobs: they stay until an export removes them."""
+
+    project: Project
+    where: str
+    namespaces: Namespaces
+
+    def __call__(self, lineage: Lineage) -> Lineage:
+        own = [
+            (key.namespace, job.identity.resource_group)
+            for key, job in lineage.jobs.items()
+            if job.identity and job.identity.project_key == self.project.key
+        ]
+        environment = self.namespaces.job_namespace(self.project.key)
+        here = {group for namespace, group in own if namespace == environment}
+        exported, known = here or {group for _, group in own}, self.project.group_names
+        lost = [] if known is None else sorted(filter(None, exported - known))
+        if not lost:
+            return lineage
+        message = (
+            f"Some jobs in {self.where} are of groups that the project does not have: {', '.join(lost)}. "
+            "Their tables may no longer exist."
+        )
+        warnings = (*lineage.warnings, LineageWarning("OLDER_EXPORT", message))
+        return Lineage(lineage.jobs.values(), warnings, lineage.datasets.values())

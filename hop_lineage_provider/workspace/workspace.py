@@ -6,43 +6,51 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from functools import cached_property
 
-from hop_lineage_provider.backends.protocol import Backend
+from hop_lineage_provider.backends.protocol import Backend, Source, Target
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
 from hop_lineage_provider.core.file_watch import FileWatch
 from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
+from hop_lineage_provider.hop.project.configuration import ProjectContext
 from hop_lineage_provider.hop.project.installation import INSTALLATION_FILE, Environment, Installation
-from hop_lineage_provider.hop.project.layout import Surroundings
+from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.variables import Variables
 from hop_lineage_provider.hop.view_file import read_view
-from hop_lineage_provider.workspace.backends import open_backend
+from hop_lineage_provider.workspace.backends import MODELS, open_backend
 from hop_lineage_provider.workspace.lineage import ModelLineage
-from hop_lineage_provider.workspace.settings import Outside, Settings
+from hop_lineage_provider.workspace.settings import Connections, Settings
 
 
 class Workspace:
-    """Nothing is read until it is needed, and then it is kept: make a new one to see changed files."""
+    """A project and its backends. Files are read on first use and kept: make a new one to see changes."""
 
     def __init__(
-        self, settings: Settings, outside: Outside | None = None, watch: FileWatch | None = None
+        self,
+        settings: Settings,
+        connections: Connections | None = None,
+        watch: FileWatch | None = None,
+        *,
+        outside: Connections | None = None,
     ) -> None:
+        """:param outside: Another name for `connections`."""
         self.settings = settings
-        self.outside = outside or Outside()
+        self.connections = connections or outside or Connections()
         self._watch = watch
         self._lock = threading.RLock()
         self._backends: dict[str, Backend] = {}
         self._model_lineage: ModelLineage | None = None
 
     def with_settings(self, settings: Settings) -> "Workspace":
-        return Workspace(settings, self.outside)
+        return Workspace(settings, self.connections)
 
     def after_edits(self, paths: Collection[str]) -> "Workspace":
-        """For when only the content of these model or view files has changed. It keeps what still holds."""
-        later = Workspace(self.settings, self.outside, self._watch)
+        """A new workspace that reads these model or view files again, and keeps all else that was derived."""
+        later = Workspace(self.settings, self.connections, self._watch)
         later._model_lineage = self._model_lineage and self._model_lineage.after_edits(paths)
         return later
 
@@ -55,14 +63,18 @@ class Workspace:
         return self.models.project
 
     @property
-    def models(self) -> ModelFiles:
-        return self._derived.models
+    def project_key(self) -> str | None:
+        return self.project.key if self.has_project else self.settings.project_key
 
     @property
-    def _derived(self) -> ModelLineage:
+    def models(self) -> ModelFiles:
+        return self.derived.models
+
+    @property
+    def derived(self) -> ModelLineage:
         with self._lock:
             if self._model_lineage is None:
-                project = open_project(self.settings, self.outside.path, self._watch)
+                project = open_project(self.settings, self.connections.path, self._watch)
                 self._model_lineage = ModelLineage(ModelFiles(project), self.settings.models)
             return self._model_lineage
 
@@ -94,23 +106,42 @@ class Workspace:
 
     def path(self, text: str) -> AnyPath:
         """A path or URI that the user gave. It may hold Hop variables."""
-        return self.outside.path(self.resolve(text, f"The path {text}"))
+        return self.connections.path(self.resolve(text, f"The path {text}"))
 
     def selection(self, group: str | None = None) -> Selection:
         """The settings' models or group win over `group`, which a view or a backend may suggest."""
-        return self._derived.selection(self.settings.group or group)
+        return self.derived.selection(self.settings.group or group)
 
     def lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
         """From the model files. A broken one, or a broken catalog record, is an error."""
-        return self._derived.lineage(namespaces or self.namespaces, self.settings.group or group)
+        return self.derived.lineage(namespaces or self.namespaces, self.settings.group or group)
 
-    def readable_lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
-        """The same for questions: it goes without the broken files, and warns of each."""
-        return self._derived.lineage(namespaces or self.namespaces, self.settings.group or group, whole=False)
+    @cached_property
+    def readable_lineage(self) -> Lineage:
+        """Of every group, unless the settings choose. Broken files are skipped, with a warning for each."""
+        groups = self.project.metadata.names(GROUP)
+        if len(groups) < 2 or self.settings.group or self.settings.models:
+            return self.source(MODELS).fetch()
+        parts = [self.derived.lineage(self.namespaces, group, whole=False) for group in groups]
+        jobs = (job for part in parts for job in part.jobs.values())
+        return Lineage(jobs, (warning for part in parts for warning in part.warnings))
 
-    def names_in(self, model: str, namespaces: Namespaces, group: str | None = None) -> Lineage:
-        """One model's jobs and tables, without columns or inputs: enough for the gate."""
-        return self._derived.names_in(model, namespaces, self.settings.group or group)
+    @cached_property
+    def semantic_models(self) -> SemanticModels:
+        """From the project's files, whichever backend has the lineage: no export holds them."""
+        if not (self.has_project and self.project.files(".hsl")):
+            return SemanticModels()
+        from hop_lineage_provider.lineage.models.semantic import read_semantic_models
+
+        return read_semantic_models(self.models)
+
+    def source(self, name: str | Source | None = None) -> Source:
+        """The source of that name. Default: that of the settings, else the models."""
+        named = name or self.settings.source or MODELS
+        return self.backend(named).as_source() if isinstance(named, str) else named
+
+    def target(self, name: str) -> Target:
+        return self.backend(name).as_target()
 
     def backend(self, name: str) -> Backend:
         with self._lock:
@@ -160,7 +191,7 @@ def open_project(settings: Settings, open_path: Callable[[str], AnyPath], watch:
         message = f"To look up the environment {settings.environment}, name a {INSTALLATION_FILE}."
         raise InputError("UNKNOWN_ENVIRONMENT", message)
     home, environment = _chosen(settings, installation, open_path)
-    around = Surroundings(
+    context = ProjectContext(
         installation,
         environment,
         settings.parents,
@@ -169,7 +200,7 @@ def open_project(settings: Settings, open_path: Callable[[str], AnyPath], watch:
         open_path,
         watch,
     )
-    return Project(home, settings.environment_files, explicit, settings.project_key, around)
+    return Project(home, settings.environment_files, explicit, settings.project_key, context)
 
 
 def _chosen(

@@ -8,12 +8,12 @@ from hop_lineage_provider.api.load_times import (
     load_steps,
     recent_runs,
     report_wave,
-    snapshot_load_history,
     stamp_load_times,
 )
 from hop_lineage_provider.api.views import evaluate_view
 from hop_lineage_provider.core.question import Question, TableSeed
 from hop_lineage_provider.core.view import LoadState
+from hop_lineage_provider.publishing.folder import snapshot_load_history
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.load_history import add_night, bikes_with

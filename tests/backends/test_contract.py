@@ -34,13 +34,13 @@ NAME = "Catalogue"
 class Place:
     plugin: str
     settings: dict
-    outside: object = None
+    connections: object = None
 
     def open(self, home, environment, **settings):
         """A new workspace, in which this place is the backend `Catalogue`."""
         add_backend(home, NAME, self.plugin, **self.settings)
         namespaces = {"job_namespace": environment, "dataset_namespace": environment}
-        return Workspace(Settings(home=str(home), **{**namespaces, **settings}), self.outside)
+        return Workspace(Settings(home=str(home), **{**namespaces, **settings}), self.connections)
 
 
 @pytest.fixture(
@@ -52,8 +52,8 @@ def place(request, tmp_path):
             case "folder":
                 yield Place("FILE_FOLDER", {"folder": str(tmp_path / "out")})
             case "s3":
-                outside = request.getfixturevalue("s3_server").outside()
-                yield Place("FILE_FOLDER", {"folder": f"s3://{BUCKET}/{unique('out')}"}, outside)
+                connections = request.getfixturevalue("s3_server").connections()
+                yield Place("FILE_FOLDER", {"folder": f"s3://{BUCKET}/{unique('out')}"}, connections)
             case "marquez":
                 yield Place("MARQUEZ", {"baseUrl": stack.enter_context(marquez())})
             case "entropy_data":

@@ -216,7 +216,7 @@ def test_without_a_lock_two_environments_first_exports_do_not_take_each_others_f
 ):
     mocker.patch("fcntl.flock", side_effect=OSError(errno.ENOLCK, "No locks available"))
     folder = (
-        request.getfixturevalue("s3_server").outside().path(f"s3://{BUCKET}/{unique('race')}")
+        request.getfixturevalue("s3_server").connections().path(f"s3://{BUCKET}/{unique('race')}")
         if store == "s3"
         else out
     )
@@ -305,13 +305,13 @@ def test_real_runs_are_kept_apart_from_the_lineage(small, out):
 def test_on_s3_another_workers_export_is_seen_at_once(s3_server, small):
     uri = f"s3://{BUCKET}/{unique('shared')}"
     small.model("odd.hdv", hub("hub[1]"))
-    reader = Workspace(Settings(), s3_server.outside()).backend(uri)
+    reader = Workspace(Settings(), s3_server.connections()).backend(uri)
     with pytest.raises(InputError, match="FOLDER_NOT_FOUND"):
         reader.fetch()
-    exported(Workspace(Settings(home=str(small.home)), s3_server.outside()), uri)
+    exported(Workspace(Settings(home=str(small.home)), s3_server.connections()), uri)
     assert reader.fetch() is reader.fetch()
     small.model("odd.hdv", hub("hub[2]"))
-    exported(Workspace(Settings(home=str(small.home)), s3_server.outside()), uri)
+    exported(Workspace(Settings(home=str(small.home)), s3_server.connections()), uri)
     assert tables_of(reader.fetch()) == ["hub[2]", "hub_person", "sat_person"]
 
 
@@ -324,7 +324,7 @@ def test_an_airflow_connection_gives_the_credentials_for_target_project_and_publ
     from tests.support.airflow import project_connection
 
     prefix = f"{BUCKET}/{unique('airflow')}"
-    s3_server.outside().path(f"s3://{prefix}").fs.put(str(small.home), f"{prefix}/small", recursive=True)
+    s3_server.connections().path(f"s3://{prefix}").fs.put(str(small.home), f"{prefix}/small", recursive=True)
     monkeypatch.setenv("AIRFLOW_CONN_STORE", s3_server.connection())
     monkeypatch.setenv("AIRFLOW_CONN_WRONG", s3_server.connection("wrong-secret"))
     project = project_connection(home=f"s3://store@{prefix}/small", published=f"s3://store@{prefix}/page")

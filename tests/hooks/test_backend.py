@@ -124,15 +124,15 @@ def test_an_edited_connection_is_noticed(connect, project, tmp_path):
     connect("hop_folder", host=str(tmp_path / "a"))
     workspace = project.workspace()
     workspace.backend("catalogue")
-    assert not workspace.outside.changed()
+    assert not workspace.connections.changed()
     connect("hop_folder", host=str(tmp_path / "b"))
-    assert workspace.outside.changed()
+    assert workspace.connections.changed()
 
 
 def test_a_store_whose_provider_is_missing_names_it(connect, project):
     connect("google_cloud_platform")
     with pytest.raises(InputError, match="apache-airflow-providers-google"):
-        project.outside().path("gs://catalogue@bucket/x")
+        project.connections().path("gs://catalogue@bucket/x")
 
 
 class TestAirflowsOpenLineageTransport:

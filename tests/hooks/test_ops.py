@@ -5,7 +5,7 @@ from airflow.sdk import Connection
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.hooks import HopOpsHook
-from hop_lineage_provider.hooks.ops import database_url
+from hop_lineage_provider.hooks.credentials import database_url
 from tests.support.databases import mariadb, postgres
 from tests.support.load_history import connect_bikes
 from tests.support.ops_rows import OpsRows

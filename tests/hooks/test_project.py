@@ -8,7 +8,7 @@ import pytest
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import to_path
-from hop_lineage_provider.hooks import HopProjectHook, object_stores
+from hop_lineage_provider.hooks import HopProjectHook, credentials
 from tests.support.airflow import project_connection
 from tests.support.command import hop_lineage
 
@@ -76,11 +76,11 @@ def test_a_published_project_needs_no_folder_here(tested, published):
 
 
 def test_az_takes_its_login_from_the_provider_of_abfs(mocker):
-    mocker.patch.object(object_stores, "has_fs", lambda scheme: scheme == "abfs")
-    get_fs = mocker.patch.object(object_stores, "get_fs")
+    mocker.patch("airflow.sdk.io.has_fs", lambda scheme: scheme == "abfs")
+    get_fs = mocker.patch("airflow.sdk.io.get_fs")
     get_fs.return_value.storage_options = {"account_name": "lake"}
-    opened = mocker.patch.object(object_stores, "to_path")
-    object_stores.path_with_credentials("az://azure@box/folder", lambda name: SimpleNamespace(conn_id=name))
+    opened = mocker.patch.object(credentials, "to_path")
+    credentials.path_with_credentials("az://azure@box/folder", lambda name: SimpleNamespace(conn_id=name))
     get_fs.assert_called_once_with("abfs", "azure")
     opened.assert_called_once_with("az://box/folder", {"account_name": "lake"})
 

@@ -18,8 +18,8 @@ for module in pkgutil.walk_packages(package.__path__, "hop_lineage_provider."):
         importlib.import_module(module.name)
 """
 _USE_AIRFLOWS_TRANSPORT = """
-from hop_lineage_provider.hooks.backend import AIRFLOW_OPENLINEAGE, AirflowOutside
-AirflowOutside().transport(AIRFLOW_OPENLINEAGE)
+from hop_lineage_provider.hooks.backend import AIRFLOW_OPENLINEAGE, AirflowConnections
+AirflowConnections().transport(AIRFLOW_OPENLINEAGE)
 """
 
 

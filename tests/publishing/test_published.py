@@ -9,7 +9,7 @@ from hop_lineage_provider.api.export import export_lineage
 from hop_lineage_provider.core.errors import HopLineageError, InputError
 from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.publishing.folder import read_published
-from hop_lineage_provider.web.listings import wave_of_project
+from hop_lineage_provider.web.listing_routes import wave_of_project
 from hop_lineage_provider.web.projects import page_project
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace

@@ -15,7 +15,7 @@ from unittest import mock
 import pytest
 
 from hop_lineage_provider.core.files import scheme_of, to_path
-from hop_lineage_provider.workspace.settings import Outside
+from hop_lineage_provider.workspace.settings import Connections
 from tests.support.databases import free_port
 from tests.support.samples import ROOT
 
@@ -37,10 +37,10 @@ class S3Server:
             {"conn_type": "aws", "login": KEY, "password": secret, "extra": {"endpoint_url": self.url}}
         )
 
-    def outside(self):
+    def connections(self):
         options = self.options
 
-        class WithCredentials(Outside):
+        class WithCredentials(Connections):
             def path(self, text):
                 return to_path(text, options if scheme_of(text) == "s3" else None)
 

@@ -4,8 +4,8 @@ from urllib.parse import parse_qsl, urlsplit
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.question import TableSeed
 from hop_lineage_provider.operators.links import LineageLink
-from hop_lineage_provider.web.address import Address
 from hop_lineage_provider.web.links import table_link, view_link
+from hop_lineage_provider.web.visit import Parameters
 
 
 def test_a_relative_link_has_no_leading_slash_and_an_absolute_one_keeps_the_sub_path():
@@ -19,7 +19,7 @@ def test_a_relative_link_has_no_leading_slash_and_an_absolute_one_keeps_the_sub_
 def test_awkward_names_come_back_from_a_link_unchanged():
     link = table_link("Order Lines/50%+&#", layer=Layer.DM, model="顧客", wave="a:b")
     assert "Order%20Lines%2F" in link
-    address = Address.parse(parse_qsl(urlsplit(link).query))
+    address = Parameters.parse(parse_qsl(urlsplit(link).query))
     assert address.question(None).seed == TableSeed("Order Lines/50%+&#", Layer.DM, "顧客")
     assert address.wave == "a:b"
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from hop_lineage_provider.workspace.cache import WorkspaceCache
-from hop_lineage_provider.workspace.settings import Outside, Settings
+from hop_lineage_provider.workspace.settings import Connections, Settings
 from tests.support.projects import SmallProject, edit, hub, write
 
 
@@ -41,11 +41,11 @@ def test_a_kept_workspace_is_never_stale(tmp_path, change):
 
 
 def test_an_edited_airflow_connection_opens_the_workspace_anew(tmp_path):
-    class Edited(Outside):
+    class Edited(Connections):
         def changed(self):
             return True
 
     cache, settings = WorkspaceCache(), Settings(home=str(SmallProject(tmp_path).home))
-    first, now = cache.get(settings, Edited()), Outside()
-    assert cache.get(settings, now).outside is now is not first.outside
-    assert cache.get(settings, Outside()).outside is now
+    first, now = cache.get(settings, Edited()), Connections()
+    assert cache.get(settings, now).connections is now is not first.connections
+    assert cache.get(settings, Connections()).connections is now

@@ -17,9 +17,8 @@ from hop_lineage_provider.backends.atlas.entities import (
 from hop_lineage_provider.backends.atlas.foreign import ForeignGraph, dataset_of, not_readable
 from hop_lineage_provider.backends.atlas.rest import HIDDEN, AtlasRest, Way
 from hop_lineage_provider.backends.config import BackendConfig
-from hop_lineage_provider.backends.gate_memory import GateMemory
-from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt
-from hop_lineage_provider.backends.seed_names import seed_name
+from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt, Source, Target
+from hop_lineage_provider.backends.seeds import GateCache, seed_name
 from hop_lineage_provider.backends.sending import pruned, send_each
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError, ServiceError
 from hop_lineage_provider.core.files import load_json
@@ -40,25 +39,34 @@ _WAYS: dict[Direction, tuple[Way, ...]] = {
 }
 
 
-class AtlasBackend:
+class AtlasBackend(Source, Target):
     def __init__(self, config: BackendConfig, namespaces: Namespaces, project_key: str | None = None) -> None:
         self._rest = AtlasRest(config)
         self.where = self._rest.where
         self.namespaces = namespaces
         self._search = SeedSearch(self.where, namespaces, project_key)
-        self._memory = GateMemory(SeedSearch(self.where, namespaces, project_key, exact=True))
+        self._cache = GateCache(self._ours, SeedSearch(self.where, namespaces, project_key, exact=True))
 
     def fetch(self, question: Question | None = None) -> Lineage:
         """Our jobs are read from the events that they carry, and everyone else's from the lineage API."""
-        ours = self._memory.fetch(question, self._ours)
+        ours = self._cache.read()
         if question is None:
             warning = LineageWarning(
                 "ONLY_HOP_TABLES", f"Other tools' entities in {self.where} are not listed."
             )
             return Lineage(ours.jobs.values(), (*ours.warnings, warning))
-        own_seed = self._own_seed(ours, question.seed)
-        if own_seed and question.depth == 0:
+        return self._with_foreign(ours, self._own_seed(ours, question.seed), question, whole=True)
+
+    def fetch_seed(self, project_key: str | None, question: Question) -> Lineage:
+        ours = self._cache.lineage_with(question.seed)
+        if self._own_seed(ours, question.seed):
             return ours
+        return self._with_foreign(ours, None, replace(question, direction=Direction.BOTH), whole=False)
+
+    def _with_foreign(
+        self, ours: Lineage, own_seed: NodeKey | None, question: Question, *, whole: bool
+    ) -> Lineage:
+        """Adds other tools' jobs: all that are connected to the seed, or only its neighbours."""
         hidden: set[LineageWarning] = set()
         hits = self._entities_of(own_seed) if own_seed else self._foreign_seeds(question.seed)
         found = list(self._readable(hits, hidden))
@@ -67,8 +75,8 @@ class AtlasBackend:
             starts = [question.seed.name.partition("/")[0]]
         graph = ForeignGraph(self._rest)
         for guid in starts:
-            for way in _WAYS[question.direction if question.depth else Direction.BOTH]:
-                graph.walk(guid, way, 0 if question.depth else 1)
+            for way in _WAYS[question.direction]:
+                graph.walk(guid, way, 0 if whole else 1)
         jobs, stored = graph.jobs()
         loose = (stored.get(text(one, "guid") or "") or dataset_of(one) for one in found if not own_seed)
         return Lineage(

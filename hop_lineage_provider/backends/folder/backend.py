@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from hop_lineage_provider.backends.folder.export import export_to, is_event_file, keep_runs
 from hop_lineage_provider.backends.folder.reading import (
     cannot_be_ours,
@@ -14,7 +16,7 @@ from hop_lineage_provider.backends.folder.reading import (
     unrelated_projects,
 )
 from hop_lineage_provider.backends.folder.stores import Stat, store_of
-from hop_lineage_provider.backends.protocol import Delivery, Receipt
+from hop_lineage_provider.backends.protocol import Delivery, Receipt, Source, Target
 from hop_lineage_provider.core.collecting import seldom_collecting
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.files import MAX_FILE_BYTES, AnyPath
@@ -24,8 +26,9 @@ from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.question import JobSeed, Question
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.event import Event
-from hop_lineage_provider.events.merging import lineage_of, read_event, some_of
+from hop_lineage_provider.events.merging import lineage_of, read_event
 
 _READINGS = 3
 _LINEAGES_KEPT = 4
@@ -44,11 +47,13 @@ class _Reader(NamedTuple):
     job_namespace: str | None
 
 
-class FolderBackend:
+class FolderBackend(Source, Target):
     """Keeps what it has read. Each fetch looks at every file's stat, and reads those that changed.
 
     :param guessed: The user gave a bare word, which may have been meant as a backend's name.
     """
+
+    keeps_receipts = True
 
     def __init__(self, folder: AnyPath, namespaces: Namespaces, *, guessed: bool = False) -> None:
         self.folder = folder
@@ -59,24 +64,31 @@ class FolderBackend:
         self._store = store_of(folder)
         self._lock = threading.Lock()
         self._files: dict[str, _File] = {}
-        self._lineages: dict[_Reader | None, Lineage] = {}
+        self._lineages: LRUCache[_Reader | None, Lineage] = LRUCache(_LINEAGES_KEPT)
+
+    @property
+    def label(self) -> str:
+        return self.shown
 
     def fetch(self, question: Question | None = None) -> Lineage:
         return self._fetch(None)
 
-    def fetch_for(self, project_key: str, question: Question | None = None) -> Lineage:
+    def fetch_for(self, project_key: str | None, question: Question | None = None) -> Lineage:
         """Without the unrelated projects that share the folder, unless a job namespace asks for one."""
         seed = question.seed if question else None
         namespace = (seed.namespace if isinstance(seed, JobSeed) else None) or self.namespaces.job
-        return self._fetch(_Reader(project_key, namespace))
+        return self._fetch(_Reader(project_key, namespace) if project_key else None)
+
+    def job_namespaces_of(self, project_key: str) -> set[str]:
+        jobs = self.fetch().jobs.values()
+        return {job.key.namespace for job in jobs if job.identity and job.identity.project_key == project_key}
 
     def _fetch(self, reader: _Reader | None) -> Lineage:
         with self._lock, seldom_collecting():
             for _ in range(_READINGS):
                 changed = self._refresh()
                 if reader not in self._lineages:
-                    kept = list(self._lineages.items())[1 - _LINEAGES_KEPT :]
-                    self._lineages = dict([*kept, (reader, self._merged(reader))])
+                    self._lineages[reader] = self._merged(reader)
                 lineage = self._lineages[reader]
                 # An export that was under way may have finished meanwhile.
                 if not (changed and lineage.warnings):
@@ -140,7 +152,8 @@ class FolderBackend:
                     files[name] = _read(stats[name], content)
         except OSError as error:
             raise ServiceError("READ_FAILED", f"Cannot read {self.shown}: {_cause(error)}") from error
-        self._files, self._lineages = files, {}
+        self._files = files
+        self._lineages.clear()
         return True
 
     def _merged(self, reader: _Reader | None) -> Lineage:

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
+from hop_lineage_provider.core.file_watch import local_stamp, stored_stamp
 from hop_lineage_provider.core.files import AnyPath, copy_permissions, write_atomically
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ _LOCK = ".hop-lineage-lock-"
 _LOCK_SECONDS = 600
 _ABANDONED_SECONDS = 3600
 _AT_ONCE = 16
-_VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "updated", "mtime", "created")
 
 
 class Stat(NamedTuple):
@@ -151,9 +151,7 @@ class ObjectStore:
         except FileNotFoundError:
             return None
         return {
-            entry["name"].rpartition("/")[2]: Stat(
-                entry["size"], tuple(entry[key] for key in _VERSION_KEYS if key in entry) or None
-            )
+            entry["name"].rpartition("/")[2]: Stat(entry["size"], stored_stamp(entry))
             for entry in entries
             if entry["type"] == "file" and entry["name"].rstrip("/") != self._prefix
         }
@@ -201,7 +199,7 @@ def _stat(stat: os.stat_result, now: int) -> Stat:
     # A file can change again within one tick of its file system's clock, and look the same.
     tick = 20_000_000 if stat.st_ctime_ns % 1_000_000_000 else 2_000_000_000
     settled = abs(now - stat.st_ctime_ns) > tick
-    return Stat(stat.st_size, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns) if settled else None)
+    return Stat(stat.st_size, local_stamp(stat) if settled else None)
 
 
 @contextmanager

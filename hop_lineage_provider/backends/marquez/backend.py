@@ -1,19 +1,20 @@
 """Marquez as a source and as a target."""
 
 import threading
-import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from cachetools import TTLCache
+
 from hop_lineage_provider.backends.config import BackendConfig
+from hop_lineage_provider.backends.marquez.cache import JobCache, is_hop_job
 from hop_lineage_provider.backends.marquez.export import export_to
-from hop_lineage_provider.backends.marquez.holdings import Holdings, is_hop_job
 from hop_lineage_provider.backends.marquez.names import stored_namespace
 from hop_lineage_provider.backends.marquez.rest import MarquezRest
 from hop_lineage_provider.backends.marquez.walk import Listing, Walker, stored
-from hop_lineage_provider.backends.protocol import Delivery, Receipt
-from hop_lineage_provider.backends.seed_names import could_be, seed_name
+from hop_lineage_provider.backends.protocol import Delivery, Receipt, Source, Target
+from hop_lineage_provider.backends.seeds import could_be, seed_name
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
@@ -32,8 +33,8 @@ _FEW_JOBS = 500
 _FEW_DATASETS = 200
 
 
-class MarquezBackend:
-    """Keeps what it has learnt. Each fetch first lists the jobs, and forgets whatever may have changed."""
+class MarquezBackend(Source, Target):
+    """Each fetch first lists the jobs, and drops from its cache whatever may have changed."""
 
     def __init__(self, config: BackendConfig, namespaces: Namespaces, project_key: str | None = None) -> None:
         self.rest = MarquezRest(config)
@@ -41,24 +42,27 @@ class MarquezBackend:
         self.namespaces = namespaces
         self._exact = SeedSearch(self.where, namespaces, project_key, exact=True)
         self._lock = threading.Lock()
-        self._holdings = Holdings(self.rest, {})
-        self._walker = Walker(self.rest, self._holdings)
-        self._expiry = 0.0
+        self._cache = JobCache(self.rest, {})
+        self._walker = Walker(self.rest, self._cache)
+        self._unexpired: TTLCache[str, JobCache] = TTLCache(1, _KEPT_SECONDS)
         self._last: tuple[object, Lineage] | None = None
 
     def fetch(self, question: Question | None = None) -> Lineage:
         with self._lock:
-            listing = self.rest.search("job")
-            expired = time.monotonic() > self._expiry
-            if expired or listing != self._holdings.listing:
-                self._holdings = Holdings(self.rest, listing, None if expired else self._holdings)
-                self._expiry = time.monotonic() + _KEPT_SECONDS if expired else self._expiry
-                self._walker, self._last = Walker(self.rest, self._holdings), None
+            self._refresh()
             if question is None:
                 return self._everything([])
             jobs, seed = self._seed(question.seed)
-            if seed and question.depth:
+            if seed:
                 jobs |= self._walk(question, seed, jobs)
+            return self._completed(question, jobs, found=seed is not None)
+
+    def fetch_seed(self, project_key: str | None, question: Question) -> Lineage:
+        with self._lock:
+            self._refresh()
+            jobs, seed = self._seed(question.seed)
+            if seed and all(one.job.identity for one in self._cache.whole(jobs).values()):
+                return self._lineage(jobs)
             return self._completed(question, jobs, found=seed is not None)
 
     def deliver(self, delivery: Delivery) -> Receipt:
@@ -67,9 +71,16 @@ class MarquezBackend:
     def test(self) -> str:
         return f"{self.rest.namespace_count()} namespaces."
 
+    def _refresh(self) -> None:
+        listing = self.rest.search("job")
+        cache = self._unexpired.setdefault("jobs", JobCache(self.rest, {}))
+        if cache is not self._cache or listing != cache.listing:
+            cache.update(listing)
+            self._cache, self._walker, self._last = cache, Walker(self.rest, cache), None
+
     def _seed(self, seed: Seed) -> tuple[set[NodeKey], NodeKey | None]:
         """The jobs among which the seed is to be chosen, in any namespace, and the choice."""
-        listing = self._holdings.listing
+        listing = self._cache.listing
         jobs = {key for key in listing if could_be(seed, key)}
         wanted = (seed.namespace if isinstance(seed, DatasetSeed) else None) or self.namespaces.dataset
         jobs |= self._by_dataset_name(seed, jobs, wanted)
@@ -90,7 +101,7 @@ class MarquezBackend:
         if isinstance(seed, JobSeed) or (isinstance(seed, TableSeed) and (seed.layer or seed.model)):
             return set()
         found = self._walker.datasets(seed_name(seed), namespace and stored_namespace(namespace))
-        held = self._holdings.from_events(known).values()
+        held = self._cache.from_events(known).values()
         written = {stored(one.key) for each in held for one in each.job.outputs}
         return self._walker.around({key for key in found if could_be(seed, key)} - written)
 
@@ -101,7 +112,7 @@ class MarquezBackend:
                 *(key for one in (*job.inputs, *job.outputs) for key in (one.key, *one.symlinks)),
             }
 
-        return {key for key, held in self._holdings.whole(jobs).items() if node in names(held.job)}
+        return {key for key, held in self._cache.whole(jobs).items() if node in names(held.job)}
 
     def _chosen(self, jobs: Collection[NodeKey], seed: Seed, *, exact: bool = False) -> NodeKey | None:
         search = replace(self._exact, exact=exact)
@@ -110,7 +121,7 @@ class MarquezBackend:
         return None
 
     def _walk(self, question: Question, seed: NodeKey, candidates: set[NodeKey]) -> set[NodeKey]:
-        held = self._holdings.whole(candidates)
+        held = self._cache.whole(candidates)
         own = [key for key, it in held.items() if seed in (it.job.key, *(one.key for one in it.job.outputs))]
         self._walker.look_at(own)
         # The graph may have shown that Marquez files the table under another name.
@@ -121,7 +132,7 @@ class MarquezBackend:
         if question.direction is not Direction.UPSTREAM:
             # A job whose SQL could not be read may be downstream with no edge to show it. Its event warns.
             namespaces = {key.namespace for key in own or candidates if is_hop_job(key)}
-            jobs |= {key for key in self._holdings.listing if key.namespace in namespaces and is_hop_job(key)}
+            jobs |= {key for key in self._cache.listing if key.namespace in namespaces and is_hop_job(key)}
             self._follow(start, jobs, upstream=False)
         return jobs
 
@@ -140,26 +151,24 @@ class MarquezBackend:
 
     def _completed(self, question: Question, jobs: set[NodeKey], *, found: bool) -> Lineage:
         """Marquez's graph knows no rename, drop or `lineage` facet. If one bears on these, read all jobs."""
-        holdings = self._holdings
-        runs = [held.run for held in holdings.whole(jobs).values()]
+        cache = self._cache
+        runs = [held.run for held in cache.whole(jobs).values()]
         only_hop = found and all(run.job.identity for run in runs)
-        if only_hop and question.depth == 0:
-            return self._lineage(jobs)
         names = {one.key for run in runs for one in (*run.job.inputs, *run.job.outputs)}
         names.update(run.job.key for run in runs)
-        foreign = [key for key in holdings.listing if not is_hop_job(key)]
+        foreign = [key for key in cache.listing if not is_hop_job(key)]
         if not only_hop or len(foreign) <= _FEW_JOBS:
-            held = holdings.from_events(foreign)
-            held |= holdings.whole([key for key in foreign if key not in held])
+            held = cache.from_events(foreign)
+            held |= cache.whole([key for key in foreign if key not in held])
             runs += (one.run for one in held.values())
         near = {stored(key) for key in names if key.kind == "dataset"}
         unwritten = self._unwritten(runs)
         near.update(key for key in unwritten if not found and could_be(question.seed, key))
-        described = holdings.definitions({key: unwritten[key] for key in near & unwritten.keys()})
+        described = cache.definitions({key: unwritten[key] for key in near & unwritten.keys()})
         namespaces = {key.namespace for key in near}
         beside = {key: time for key, time in unwritten.items() if key.namespace in namespaces}
         if question.direction is not Direction.UPSTREAM and len(beside) <= _FEW_DATASETS:
-            described += (one for one in holdings.definitions(beside) if one.beyond_its_edges())
+            described += (one for one in cache.definitions(beside) if one.beyond_its_edges())
         for key in {key for run in (*runs, *described) for key in run.beyond_its_edges()}:
             if key in names or could_be(question.seed, key):
                 return self._everything(described)
@@ -167,9 +176,9 @@ class MarquezBackend:
 
     def _everything(self, described: list[Event]) -> Lineage:
         self._walker.survey()
-        listing = self._holdings.listing
-        unwritten = self._unwritten(held.run for held in self._holdings.whole(listing).values())
-        more = self._holdings.definitions(unwritten) if len(unwritten) <= _FEW_DATASETS else []
+        listing = self._cache.listing
+        unwritten = self._unwritten(held.run for held in self._cache.whole(listing).values())
+        more = self._cache.definitions(unwritten) if len(unwritten) <= _FEW_DATASETS else []
         return self._lineage(listing, [*described, *more])
 
     def _unwritten(self, runs: Iterable[Event]) -> Listing:
@@ -180,9 +189,9 @@ class MarquezBackend:
         return {key: time for key, time in self._walker.datasets().items() if key not in known}
 
     def _lineage(self, keys: Collection[NodeKey], described: Collection[Event] = ()) -> Lineage:
-        asked = frozenset((*keys, *(one.job.key for one in described))), len(self._holdings.nodes)
+        asked = frozenset((*keys, *(one.job.key for one in described))), len(self._cache.nodes)
         if self._last is None or self._last[0] != asked:
-            held = self._holdings.whole(sorted(keys)).values()
+            held = self._cache.whole(sorted(keys)).values()
             # One job can be there twice, with and without a parent. The later one counts.
             runs = sorted((one.run for one in held), key=lambda run: run.job.exported_at or NEVER)
             jobs, datasets = current_graph({run.job.key: run for run in (*runs, *described)}.values())

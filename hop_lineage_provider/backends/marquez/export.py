@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from hop_lineage_provider.backends.marquez.holdings import Held, Holdings, is_hop_job
+from hop_lineage_provider.backends.marquez.cache import JobCache, StoredJob, is_hop_job
 from hop_lineage_provider.backends.marquez.names import node_id, storable, stored_namespace
 from hop_lineage_provider.backends.marquez.rest import MarquezRest
 from hop_lineage_provider.backends.marquez.walk import stored
@@ -102,8 +102,8 @@ class _Server:
     def __init__(self, rest: MarquezRest) -> None:
         self.unreadable: ServiceError | None = None
         self._rest = rest
-        self._holdings: dict[str, Holdings] = {}
-        self._held: dict[str, dict[NodeKey, Held]] = {}
+        self._cache: dict[str, JobCache] = {}
+        self._held: dict[str, dict[NodeKey, StoredJob]] = {}
         self._datasets: dict[str, set[NodeKey]] = {}
 
     def holds(self, event: Json) -> bool:
@@ -123,20 +123,20 @@ class _Server:
         keys = (stored(one.key) for one in (*job.inputs, *job.outputs))
         return all(key in self._datasets_in(key.namespace) for key in keys)
 
-    def others(self, namespace: str, exported: set[NodeKey]) -> dict[NodeKey, Held]:
-        holdings = self._in(stored_namespace(namespace))
-        return holdings.whole([key for key in holdings.listing if key not in exported and is_hop_job(key)])
+    def others(self, namespace: str, exported: set[NodeKey]) -> dict[NodeKey, StoredJob]:
+        cache = self._in(stored_namespace(namespace))
+        return cache.whole([key for key in cache.listing if key not in exported and is_hop_job(key)])
 
-    def _in(self, namespace: str) -> Holdings:
-        if namespace not in self._holdings:
-            self._holdings[namespace] = Holdings(self._rest, self._rest.search("job", namespace=namespace))
-        return self._holdings[namespace]
+    def _in(self, namespace: str) -> JobCache:
+        if namespace not in self._cache:
+            self._cache[namespace] = JobCache(self._rest, self._rest.search("job", namespace=namespace))
+        return self._cache[namespace]
 
-    def _intact(self, namespace: str) -> dict[NodeKey, Held]:
+    def _intact(self, namespace: str) -> dict[NodeKey, StoredJob]:
         """An event is stored apart from its edges, so the last one before a crash may be only half there."""
         if namespace not in self._held:
-            holdings = self._in(namespace)
-            held = holdings.from_events([*filter(is_hop_job, holdings.listing)])
+            cache = self._in(namespace)
+            held = cache.from_events([*filter(is_hop_job, cache.listing)])
             in_order = sorted(held, key=lambda key: held[key].job.exported_at or NEVER)
             for key in {(owner := held[key].owner) and owner.group: key for key in in_order}.values():
                 node = self._rest.graph(key, 0).get(key) if node_id(key) else None

@@ -7,7 +7,7 @@ jobs. So we ask for a few steps at a time, and only where the walk leads.
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
-from hop_lineage_provider.backends.marquez.holdings import Holdings, is_hop_job
+from hop_lineage_provider.backends.marquez.cache import JobCache, is_hop_job
 from hop_lineage_provider.backends.marquez.names import node_id, stored_namespace
 from hop_lineage_provider.backends.marquez.rest import JobNode, MarquezRest
 from hop_lineage_provider.core.names import NodeKey
@@ -26,10 +26,10 @@ _LARGE_SERVER = 3000
 class Walker:
     """Keys are as Marquez stores them."""
 
-    def __init__(self, rest: MarquezRest, holdings: Holdings) -> None:
+    def __init__(self, rest: MarquezRest, cache: JobCache) -> None:
         self._rest = rest
-        self._holdings = holdings
-        self._unseen = set(holdings.listing)
+        self._cache = cache
+        self._unseen = set(cache.listing)
         self._before: dict[NodeKey, set[NodeKey]] = {}
         self._after: dict[NodeKey, set[NodeKey]] = {}
         #: The datasets all of whose writers and readers are known.
@@ -67,7 +67,7 @@ class Walker:
     def survey(self) -> None:
         """Learns the edges of every job."""
         self._read_hop_events()
-        depth = max(1, min(8, 4_000_000 // max(1, len(self._holdings.listing)) ** 2))
+        depth = max(1, min(8, 4_000_000 // max(1, len(self._cache.listing)) ** 2))
         for job in sorted(self._unseen):
             if job in self._unseen and node_id(job):
                 self._ask(job, depth)
@@ -99,7 +99,7 @@ class Walker:
 
     def _safe_depth(self, job: NodeKey) -> int:
         """As far as no busy table is known to lie. An unknown one costs too much on a large server."""
-        deepest = 4 if len(self._holdings.listing) < _LARGE_SERVER else 2
+        deepest = 4 if len(self._cache.listing) < _LARGE_SERVER else 2
         jobs = {job}
         for depth in range(1, deepest + 1):
             datasets = {one for each in jobs for one in self._neighbours(each)}
@@ -117,7 +117,7 @@ class Walker:
     def _ask(self, start: NodeKey, depth: int) -> None:
         self._requests += 1
         nodes = self._rest.graph(start, depth)
-        self._holdings.nodes |= nodes
+        self._cache.nodes |= nodes
         for job, node in nodes.items():
             self._note(job, (one.key for one in node.inputs), (one.key for one in node.outputs))
         self._unseen.discard(start)
@@ -136,7 +136,7 @@ class Walker:
             jobs = {job for one in datasets for job in self._neighbours(one) if job in nodes}
 
     def _read_hop_events(self) -> None:
-        for key, held in self._holdings.from_events([*filter(is_hop_job, self._unseen)]).items():
+        for key, held in self._cache.from_events([*filter(is_hop_job, self._unseen)]).items():
             if (job := held.job).identity:
                 self._note(key, (stored(one.key) for one in job.inputs), (stored(o.key) for o in job.outputs))
 

@@ -101,7 +101,7 @@ class IcebergTable(JsonObject):
     snapshot_id: str | None = None
 
 
-class Origin(JsonObject):
+class RecordOrigin(JsonObject):
     model_filename: str | None = None
     model_element_name: str | None = None
 
@@ -111,7 +111,7 @@ class Record(JsonObject):
     name: str
     type: str = "UNKNOWN"
     description: str | None = None
-    origin: Origin | None = None
+    origin: RecordOrigin | None = None
     dv_source: FeedSettings | None = None
     physical_table: PhysicalTable | None = None
     physical_file: PhysicalFile | None = None

@@ -9,9 +9,9 @@ from pathlib import Path
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.files import AnyPath, entries
 from hop_lineage_provider.hop.project.catalog import Catalog
+from hop_lineage_provider.hop.project.configuration import Configuration, ProjectContext
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.key import ProjectKey, infer_key
-from hop_lineage_provider.hop.project.layout import Layout, Surroundings
 from hop_lineage_provider.hop.project.metadata import GROUP, CatalogDefinition, Metadata
 from hop_lineage_provider.hop.project.paths import as_text, resolve_path
 from hop_lineage_provider.hop.variables import Variables
@@ -35,18 +35,18 @@ class Project:
         environment_files: Sequence[str] = (),
         variables: Mapping[str, str] | None = None,
         key: str | None = None,
-        around: Surroundings | None = None,
+        context: ProjectContext | None = None,
     ) -> None:
         # Links are not followed: the name that the user gave the folder may be the project's key.
         self.home: AnyPath = Path(os.path.abspath(home)) if isinstance(home, Path) else home
         if not self.home.is_dir():
             raise InputError("PROJECT_NOT_FOUND", f"The project folder {self.home} does not exist.")
-        self.around = around or Surroundings()
-        self.around.watched(self.home, *HOP_SUFFIXES)
-        self.layout = Layout(self.home, environment_files, variables or {}, self.around)
-        self.variables = self.layout.variables
-        self.metadata = Metadata(self.layout.sources)
-        self.warnings = self.layout.warnings
+        self.context = context or ProjectContext()
+        self.context.watched(self.home, *HOP_SUFFIXES)
+        self.configuration = Configuration(self.home, environment_files, variables or {}, self.context)
+        self.variables = self.configuration.variables
+        self.metadata = Metadata(self.configuration.sources)
+        self.warnings = self.configuration.warnings
         self._given_key = key
         self._inside = f"{as_text(self.home)}/"
         self._catalogs: dict[tuple[str | None, ...], Catalog] = {}
@@ -55,7 +55,7 @@ class Project:
     def found_key(self) -> ProjectKey:
         if self._given_key:
             return ProjectKey(self._given_key, "given explicitly")
-        folders = [self.around.watched(catalog.folder / "hop").parent for catalog in self.catalogs()]
+        folders = [self.context.watched(catalog.folder / "hop").parent for catalog in self.catalogs()]
         return infer_key(self.home.name, folders, lambda: self.files(".hlv", ".hdm"))
 
     @property
@@ -77,7 +77,7 @@ class Project:
     @cached_property
     def public_variables(self) -> Variables:
         """Without secrets, for text that ends up in events and on the page."""
-        secret = set(self.around.secret_names)
+        secret = set(self.context.secret_names)
         for name in self.metadata.names("rdbms"):
             # A broken connection is reported if a model uses it.
             with suppress(FileError):
@@ -92,9 +92,9 @@ class Project:
     def path(self, text: str, base: AnyPath | None = None, setting: str | None = None) -> AnyPath:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}")
-        path = resolve_path(resolved, self.home, base or self.home, self.around.open_path)
-        if self.around.watch and path.suffix.lower() in HOP_SUFFIXES and not self._is_walked(path):
-            self.around.watched(path)
+        path = resolve_path(resolved, self.home, base or self.home, self.context.open_path)
+        if self.context.watch and path.suffix.lower() in HOP_SUFFIXES and not self._is_walked(path):
+            self.context.watched(path)
         return path
 
     def relative(self, path: AnyPath | str) -> str:
@@ -119,7 +119,7 @@ class Project:
             if (name,) not in self._catalogs:
                 stored = defined.get(name, CatalogDefinition(name=name)).storage_directory
                 folder = self.path(stored, setting=f"The folder of catalog {name}")
-                self._catalogs[name,] = Catalog(name, folder, self.around.watched)
+                self._catalogs[name,] = Catalog(name, folder, self.context.watched)
             self._catalogs[preferred] = self._catalogs[name,]
         return self._catalogs[preferred]
 

@@ -23,7 +23,7 @@ _USUAL_METADATA = "${PROJECT_HOME}/metadata"
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ProjectContext:
     """What a project depends on outside its own folder."""
 
     installation: Installation | None = None
@@ -53,16 +53,18 @@ class Member(NamedTuple):
     config: Mapping[str, Any]
 
 
-class Layout:
+class Configuration:
+    """The variables and metadata sources of a project, with those of its parents and its environment."""
+
     def __init__(
         self,
         home: AnyPath,
         environment_files: Sequence[str],
         explicit: Mapping[str, str],
-        around: Surroundings,
+        context: ProjectContext,
     ) -> None:
         self._explicit = explicit
-        self._around = around
+        self._context = context
         self._values: dict[str, str] = {}
         #: For each variable, where its value came from.
         self.origins: dict[str, str] = {}
@@ -71,21 +73,21 @@ class Layout:
         self.unused_exports: list[AnyPath] = []
         self.warnings: list[LineageWarning] = []
         self._set({"user.home": str(Path.home())}, "this machine")
-        if installation := around.installation:
+        if installation := context.installation:
             self._set(installation.variables, str(installation.file))
             if shared := installation.shared_metadata_folder:
                 self._add_folder(installation.path(shared, "sharedMetadataFolder"))
         #: The oldest ancestor first, the project last.
         self.family = self._family(home)
-        named = around.environment.configuration_files if around.environment else ()
+        named = context.environment.configuration_files if context.environment else ()
         for at, member in enumerate(self.family):
             files = (*named, *environment_files) if member is self.family[-1] else ()
             self._activate(member, self.family[at - 1] if at else None, files)
-        if given := around.metadata:
+        if given := context.metadata:
             is_text = given.lstrip().startswith("{")
             self.sources.append(
                 MetadataExport(
-                    given if is_text else around.watched(self._path(given, home, "The metadata file"))
+                    given if is_text else context.watched(self._path(given, home, "The metadata file"))
                 )
             )
         self.origins.update(dict.fromkeys(explicit, GIVEN))
@@ -95,14 +97,14 @@ class Layout:
         return Variables({**self._values, **self._explicit})
 
     def _family(self, home: AnyPath) -> list[Member]:
-        installation = self._around.installation
+        installation = self._context.installation
         registered = installation.project_at(home) if installation else None
         own = (
             (registered.project_name, home, registered.config_filename)
             if registered
             else (home.name, home, CONFIG_FILE)
         )
-        family, given = [self._member(*own)], list(self._around.parents)
+        family, given = [self._member(*own)], list(self._context.parents)
         while given or family[0].config.get("parentProjectName"):
             name = self.variables.expand(str(family[0].config.get("parentProjectName") or ""))
             parent = self._parent(name, given.pop(0) if given else None, home)
@@ -116,7 +118,7 @@ class Layout:
         return family
 
     def _parent(self, name: str, folder: str | None, child_home: AnyPath) -> Member | None:
-        installation = self._around.installation
+        installation = self._context.installation
         registered = installation.project(name) if installation and not folder else None
         if folder:
             home, config_file = self._path(folder, child_home, "The parent's folder"), CONFIG_FILE
@@ -135,11 +137,11 @@ class Layout:
         return self._member(name or home.name, home, config_file)
 
     def _member(self, name: str, home: AnyPath, config_file: str) -> Member:
-        file = self._around.watched(resolve_path(config_file, home, home))
+        file = self._context.watched(resolve_path(config_file, home, home))
         return Member(name, home, file, read_json_object(file) if file.exists() else {})
 
     def _activate(self, member: Member, parent: Member | None, environment_files: Sequence[str]) -> None:
-        environment = self._around.environment
+        environment = self._context.environment
         built_in = {
             "PARENT_PROJECT_NAME": parent.name if parent else "",
             "PARENT_PROJECT_HOME": as_text(parent.home) if parent else "",
@@ -154,7 +156,7 @@ class Layout:
             # The path may use the project's own variables, although these are set only afterwards.
             later = {key: value for key, value in own.items() if value is not None}
             path = Variables({**later, **self._values, **self._explicit}).expand(name)
-            file = self._around.watched(self._path(path, member.home, f"The environment file {name}"))
+            file = self._context.watched(self._path(path, member.home, f"The environment file {name}"))
             content = read_json_object(file)
             if "variables" not in content and "config" not in content:
                 raise FileError("BAD_VALUE", file, 'it is not a Hop environment file: it has no "variables"')
@@ -171,11 +173,11 @@ class Layout:
         self._set(own, str(member.file))
 
     def _add_metadata(self, member: Member) -> None:
-        """The folder if there is one, since the single file goes stale after a pull or a hand edit."""
+        """Prefers the metadata folder to `metadata.json`, which goes stale after a pull or a hand edit."""
         setting = member.config.get("metadataBaseFolder", _USUAL_METADATA)
         folders = self._metadata_folders(str(setting), member) if setting else []
         named = str(member.config.get("autoExportMetadataFilename") or "metadata.json")
-        export = self._around.watched(resolve_path(self.variables.expand(named), member.home, member.home))
+        export = self._context.watched(resolve_path(self.variables.expand(named), member.home, member.home))
         for folder in folders:
             self._add_folder(folder)
         found = any(folder.is_dir() for folder in folders)
@@ -183,7 +185,7 @@ class Layout:
             self.unused_exports.append(export)
         elif export.is_file():
             self.sources.append(MetadataExport(export))
-        elif folders and not (found or setting == _USUAL_METADATA or self._around.metadata):
+        elif folders and not (found or setting == _USUAL_METADATA or self._context.metadata):
             message = f"metadataBaseFolder in {member.file} names no folder that exists: {setting}."
             self.warnings.append(LineageWarning("METADATA_NOT_FOUND", message, CONFIG_FILE))
 
@@ -201,10 +203,10 @@ class Layout:
         return [self._path(one, member.home, setting) for one in parts]
 
     def _add_folder(self, folder: AnyPath) -> None:
-        self.sources.append(MetadataFolder(self._around.watched(folder, ".json")))
+        self.sources.append(MetadataFolder(self._context.watched(folder, ".json")))
 
     def _path(self, text: str, home: AnyPath, setting: str) -> AnyPath:
-        return resolve_path(self.variables.require(text, setting), home, home, self._around.open_path)
+        return resolve_path(self.variables.require(text, setting), home, home, self._context.open_path)
 
     def _set(self, values: Mapping[str, str | None], origin: str) -> None:
         for name, value in values.items():

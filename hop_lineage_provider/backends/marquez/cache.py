@@ -1,4 +1,4 @@
-"""What Marquez holds at one moment, learnt as it is needed."""
+"""Reads the jobs that Marquez holds as they are needed, and caches them."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -23,7 +23,7 @@ from hop_lineage_provider.events.reading import part, text
 _HOP_JOB = re.compile(r"(?:^|\.)(?:dv|bv|dm|source)/[^/]+/[^/]+$")
 
 
-class Held(NamedTuple):
+class StoredJob(NamedTuple):
     """What a job's latest run said."""
 
     run: Event
@@ -33,46 +33,43 @@ class Held(NamedTuple):
     def job(self) -> Job:
         return self.run.job
 
-    def with_job(self, job: Job) -> "Held":
-        return Held(self.run._replace(job=job), self.owner)
+    def with_job(self, job: Job) -> "StoredJob":
+        return StoredJob(self.run._replace(job=job), self.owner)
 
 
 def is_hop_job(key: NodeKey) -> bool:
     return _HOP_JOB.search(key.name) is not None
 
 
-class Holdings:
+class JobCache:
     """Jobs are looked up by the keys that Marquez stores, and are given back under their true names.
 
     :param listing: Every job, with the time of its last event.
-    :param earlier: Its events are kept for the jobs that have had no other since.
     """
 
-    def __init__(
-        self, rest: MarquezRest, listing: Mapping[NodeKey, datetime | None], earlier: "Holdings | None" = None
-    ) -> None:
+    def __init__(self, rest: MarquezRest, listing: Mapping[NodeKey, datetime | None]) -> None:
         self.listing = listing
         self.nodes: dict[NodeKey, JobNode] = {}
         self._rest = rest
-        self._held: dict[NodeKey, Held | None] = {}
+        self._held: dict[NodeKey, StoredJob | None] = {}
         self._true_namespaces: dict[str, str] = {}
         #: The other producers' jobs of which every event that can be found has been read.
         self._thorough: set[NodeKey] = set()
         self._definitions: dict[NodeKey, Event | None] = {}
-        if earlier:
-            self._true_namespaces = earlier._true_namespaces
-            self._held = {
-                key: held
-                for key, held in earlier._held.items()
-                if listing.get(key) == earlier.listing.get(key)
-            }
 
-    def from_events(self, keys: Collection[NodeKey]) -> dict[NodeKey, Held]:
+    def update(self, listing: Mapping[NodeKey, datetime | None]) -> None:
+        """Takes a newer list of jobs. Only the events of the jobs that have had no other since are kept."""
+        self._held = {
+            key: one for key, one in self._held.items() if listing.get(key) == self.listing.get(key)
+        }
+        self.listing, self.nodes, self._thorough, self._definitions = listing, {}, set(), {}
+
+    def from_events(self, keys: Collection[NodeKey]) -> dict[NodeKey, StoredJob]:
         """Without the jobs whose event has been purged, or was never stored to its end."""
         self._learn([key for key in keys if key not in self._held])
         return {key: held for key in keys if (held := self._held[key])}
 
-    def whole(self, keys: Collection[NodeKey]) -> dict[NodeKey, Held]:
+    def whole(self, keys: Collection[NodeKey]) -> dict[NodeKey, StoredJob]:
         """Every one of the jobs. Only Hop's events are sure to be whole, so others' edges are the graph's."""
         held = self.from_events(keys)
         for key in keys:
@@ -87,7 +84,9 @@ class Holdings:
             if node and not one and key not in self._thorough:
                 one = self._held[key] = self._from_facets(key, node)
             if node:
-                one = one or Held(Event(Job(self.true_key(key), traces_columns=False), "", True), None)
+                one = one or StoredJob(
+                    Event(Job(self.true_key(key), traces_columns=False), "", True), None
+                )
                 found[key] = _still_running(one, node) or one.with_job(self._as_in_graph(one.job, node))
             elif one:
                 found[key] = one
@@ -129,11 +128,11 @@ class Holdings:
                     seen.setdefault(key, []).append((sighting, Ownership.of(true_event)))
         self._held |= dict.fromkeys(keys)
         for key, events in seen.items():
-            held = Held(current_run(sighting for sighting, _ in events), events[0][1])
+            held = StoredJob(current_run(sighting for sighting, _ in events), events[0][1])
             self._held[key] = held if is_hop_job(key) else held.with_job(_named(held.job, key))
             self._note_namespaces(held.job)
 
-    def _from_facets(self, key: NodeKey, node: JobNode) -> Held | None:
+    def _from_facets(self, key: NodeKey, node: JobNode) -> StoredJob | None:
         """Marquez keeps facets apart from the event that brought them, and gives no JobEvent back."""
         ours = is_hop_job(key)
         facets = self._rest.run_facets(node.run_id) if node.run_id and ours else {}
@@ -169,7 +168,7 @@ class Holdings:
                 job, column_edges=edges, traces_columns=bool(edges), exported_at=self.listing.get(key)
             )
         self._note_namespaces(job)
-        return Held(run._replace(job=job, removals=()), Ownership.of(event))
+        return StoredJob(run._replace(job=job, removals=()), Ownership.of(event))
 
     def _as_in_graph(self, job: Job, node: JobNode) -> Job:
         inputs, outputs = (
@@ -191,7 +190,7 @@ class Holdings:
             self._true_namespaces |= dict.fromkeys(spellings(namespace) - {namespace}, namespace)
 
 
-def _still_running(held: Held, node: JobNode) -> Held | None:
+def _still_running(held: StoredJob, node: JobNode) -> StoredJob | None:
     """A continuous job whose run is not in the graph: Marquez waits for a service to end."""
     run, job = held.run, held.job
     in_graph = {one.key.name for one in (*node.inputs, *node.outputs)}
