@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hop_lineage_provider.core.dataset import Column, Dataset
-from hop_lineage_provider.core.job import ColumnRef, Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
 
@@ -34,6 +34,14 @@ class _Spellings:
         for dataset, name in named:
             self._of(dataset).setdefault(name.lower(), [name])
             self._in_lineage.setdefault(dataset, {})[self._spelt(dataset, name)] = None
+        #: For a struct column, its fields (`address.zip`); for a field, the structs that hold it.
+        self._overlapping: dict[ColumnRef, list[str]] = {}
+        for dataset, known in self._known.items():
+            for field in (name for alike in known.values() for name in alike if "." in name):
+                holders = (field[:at].lower() for at, mark in enumerate(field) if mark == ".")
+                for struct in (name for holder in holders for name in known.get(holder, ())):
+                    self._overlapping.setdefault(ColumnRef(dataset, struct), []).append(field)
+                    self._overlapping.setdefault(ColumnRef(dataset, field), []).append(struct)
 
     def applied(self, job: Job) -> Job:
         edges = (
@@ -47,9 +55,17 @@ class _Spellings:
             job,
             inputs=tuple(map(self._completed, job.inputs)),
             outputs=tuple(map(self._completed, job.outputs)),
-            column_edges=tuple(dict.fromkeys(edges)),
+            column_edges=tuple(dict.fromkeys(one for edge in edges for one in self._with_overlaps(edge))),
             warnings=tuple(dict.fromkeys((*job.warnings, *self._doubts(job)))),
         )
+
+    def _with_overlaps(self, edge: ColumnEdge) -> Iterator[ColumnEdge]:
+        """Reading a field reads a part of its struct, and reading a struct reads its fields."""
+        yield edge
+        dataset, name = edge.source
+        flow = Flow.TRANSFORMATION if edge.flow is Flow.IDENTITY else edge.flow
+        for other in self._overlapping.get(ColumnRef(self._same.get(dataset, dataset), name), ()):
+            yield edge._replace(source=ColumnRef(dataset, other), flow=flow)
 
     def _of(self, dataset: NodeKey) -> dict[str, list[str]]:
         return self._known.setdefault(self._same.get(dataset, dataset), {})

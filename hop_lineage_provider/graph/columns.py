@@ -163,7 +163,15 @@ class _Walk:
             untraced = job.inputs if column.dataset in job.untraced_outputs else ()
             self._note_doubts(job, [one.key for one in untraced], distance)
             edges = self._edges_by_target(job)
-            for edge in (*edges.get(column, ()), *edges.get((column.dataset, None), ())):
+            # A path that starts at a struct follows its fields. Further on, each field has its own edge.
+            named = job.column_edges if distance == 1 and job.foreign else ()
+            fields = (
+                one
+                for one in named
+                if one.target_dataset == column.dataset
+                and (one.target_column or "").startswith(f"{column.column}.")
+            )
+            for edge in (*edges.get(column, ()), *fields, *edges.get((column.dataset, None), ())):
                 yield ColumnStep(edge.source, column, edge.flow, job.key, edge.expression)
 
     def _steps_from(self, column: ColumnRef, distance: int) -> Iterator[ColumnStep]:

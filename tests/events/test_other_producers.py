@@ -245,3 +245,24 @@ def test_a_dataset_event_may_declare_a_views_sources(holding):
     )
     expected = ["land.sku", "shelf.sku", "window.item"], []
     assert traced(source, "window.item") == traced(source, "land.sku", "DOWNSTREAM") == expected
+
+
+def test_a_struct_and_its_fields_overlap_and_two_fields_do_not(holding):
+    def written(table, columns, sources):
+        fields = {
+            column: {"inputFields": [{"namespace": "db", "name": name, "field": field}]}
+            for column, (name, field) in sources.items()
+        }
+        schema = {"fields": [{"name": one} for one in columns]}
+        return dataset(table, schema=schema, columnLineage={"fields": fields})
+
+    packed = {"home.zip": ("form", "zip"), "home.town": ("form", "town")}
+    source = holding(
+        run(1, "pack", ["form"], [written("person", ["home"], packed)]),
+        run(2, "pick", ["person"], [written("route", ["code"], {"code": ("person", "home.zip")})]),
+        run(3, "copy", ["person"], [written("card", ["place"], {"place": ("person", "home")})]),
+    )
+    assert traced(source, "person.home", "DOWNSTREAM") == (["card.place", "person.home", "route.code"], [])
+    assert traced(source, "form.town", "DOWNSTREAM")[0] == ["card.place", "form.town", "person.home.town"]
+    assert traced(source, "person.home")[0] == ["form.town", "form.zip", "person.home"]
+    assert "form.town" not in traced(source, "route.code")[0]
