@@ -38,6 +38,8 @@ class Event(NamedTuple):
     columns: tuple[ColumnRef, ...] = ()
     #: From a DatasetEvent. The job is ours, and stands for the dataset's definition.
     describes_dataset: bool = False
+    #: The run failed or was aborted.
+    failed: bool = False
 
     @classmethod
     def of(cls, event: object) -> "Event | None":
@@ -57,6 +59,7 @@ class Event(NamedTuple):
         processing = text(event, "job", "facets", "jobType", "processingType") or ""
         parsed = parsed._replace(
             continuous=processing.upper() in ("STREAMING", "SERVICE"),
+            failed=text(event, "eventType") in ("FAIL", "ABORT"),
             removals=tuple(filter(None, (_removal(*output) for output in outputs))),
             columns=tuple(
                 ColumnRef(key, name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 
 from hop_lineage_provider.core.dataset import Column, Dataset
@@ -17,6 +17,7 @@ from hop_lineage_provider.events.declared import as_declared
 from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.lifecycle import after_removals
 from hop_lineage_provider.events.reading import NEVER
+from hop_lineage_provider.ops.clock import CLOCK_DRIFT, ZONE_REACH
 
 
 def read_event(event: object) -> Event | None:
@@ -100,7 +101,7 @@ def _removes(by_job: list[list[list[Event]]]) -> bool:
 def _current(runs: Sequence[Sequence[Event]]) -> Event:
     """The events of one run add up. Of a job's runs, the latest complete one that names datasets counts."""
     if not runs[0][0].describes_dataset:
-        return _whole_run(runs[0] if len(runs) == 1 else max(runs, key=_merit))
+        return _whole_run(runs[0]) if len(runs) == 1 else _best(runs)
     # Each DatasetEvent replaces the facets that it has, and leaves the others.
     events = sorted((one for run in runs for one in run), key=_recency, reverse=True)
     latest = next((one for one in events if one.declared or one.columns), events[0])
@@ -108,16 +109,37 @@ def _current(runs: Sequence[Sequence[Event]]) -> Event:
     return latest._replace(job=replace(latest.job, outputs=outputs))
 
 
-def _merit(run: Sequence[Event]) -> tuple[bool, bool, datetime, str]:
-    # A stream counts from its start: the run that it replaces may end later.
-    continuous = any(one.continuous for one in run)
-    times = [one.job.exported_at or NEVER for one in run]
-    return (
-        any(one.job.inputs or one.job.outputs or one.declared for one in run),
-        continuous or any(one.complete for one in run),
-        min(times) if continuous else max(times),
-        run[0].run_id,
+def _best(runs: Sequence[Sequence[Event]]) -> Event:
+    """A run that is stamped far in the future would hide all later ones, so it comes last."""
+    now = datetime.now(UTC)
+    running = (run for run in runs if not any(one.complete or one.failed for one in run))
+    last_heard = max((time for run in running for time in _times(run) if time <= now), default=NEVER)
+
+    def merit(run: Sequence[Event]) -> tuple[bool, bool, bool, datetime, str]:
+        times = _times(run)
+        continuous = any(one.continuous for one in run)
+        ended = any(one.complete or one.failed for one in run)
+        return (
+            any(one.job.inputs or one.job.outputs or one.declared for one in run),
+            # A stream's run that ended gives way to one that went on running.
+            not (ended and last_heard > min(times)) if continuous else any(one.complete for one in run),
+            max(times) <= now + ZONE_REACH,
+            # A stream counts from its start: the run that it replaces may end later.
+            min(times) if continuous else max(times),
+            run[0].run_id,
+        )
+
+    best = _whole_run(max(runs, key=merit))
+    if (latest := max(time for run in runs for time in _times(run))) <= now + CLOCK_DRIFT:
+        return best
+    message = f"A run of {best.job.key.name} is stamped {latest:%Y-%m-%d %H:%M %Z}, in the future."
+    return best._replace(
+        job=replace(best.job, warnings=(*best.job.warnings, LineageWarning("CLOCK_AHEAD", message)))
     )
+
+
+def _times(run: Sequence[Event]) -> list[datetime]:
+    return [one.job.exported_at or NEVER for one in run]
 
 
 def _with_listed_columns(run: Event) -> Event:

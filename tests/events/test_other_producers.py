@@ -248,21 +248,33 @@ def test_a_dataset_event_may_declare_a_views_sources(holding):
 
 
 def test_a_struct_and_its_fields_overlap_and_two_fields_do_not(holding):
-    def written(table, columns, sources):
-        fields = {
-            column: {"inputFields": [{"namespace": "db", "name": name, "field": field}]}
-            for column, (name, field) in sources.items()
-        }
-        schema = {"fields": [{"name": one} for one in columns]}
-        return dataset(table, schema=schema, columnLineage={"fields": fields})
-
-    packed = {"home.zip": ("form", "zip"), "home.town": ("form", "town")}
+    packed = copied("person", ["home"], **{"home.zip": "form.zip", "home.town": "form.town"})
     source = holding(
-        run(1, "pack", ["form"], [written("person", ["home"], packed)]),
-        run(2, "pick", ["person"], [written("route", ["code"], {"code": ("person", "home.zip")})]),
-        run(3, "copy", ["person"], [written("card", ["place"], {"place": ("person", "home")})]),
+        run(1, "pack", ["form"], [packed]),
+        run(2, "pick", ["person"], [copied("route", code="person.home.zip")]),
+        run(3, "copy", ["person"], [copied("card", place="person.home")]),
     )
     assert traced(source, "person.home", "DOWNSTREAM") == (["card.place", "person.home", "route.code"], [])
     assert traced(source, "form.town", "DOWNSTREAM")[0] == ["card.place", "form.town", "person.home.town"]
     assert traced(source, "person.home")[0] == ["form.town", "form.zip", "person.home"]
     assert "form.town" not in traced(source, "route.code")[0]
+
+
+@pytest.mark.parametrize("end", ["FAIL", "ABORT"])
+@pytest.mark.parametrize(("old_state", "current"), [("RUNNING", "taps_v1"), ("COMPLETE", "taps_v2")])
+def test_a_streams_failed_run_gives_way_only_to_one_that_still_runs(tmp_path, end, old_state, current):
+    facets = {"jobType": {"processingType": "STREAMING", "integration": "FLINK"}}
+    source = folder_of(
+        tmp_path,
+        run(1, "flow", ["taps_v1"], ["counts"], facets, state="START", run="old"),
+        run(2, "flow", ["taps_v2"], ["counts"], facets, state="START", run="new"),
+        run(3, "flow", ["taps_v2"], ["counts"], facets, state=end, run="new"),
+        run(4, "flow", ["taps_v1"], ["counts"], facets, state=old_state, run="old"),
+    )
+    assert tables(source, "counts") == ["counts", current]
+
+
+def test_a_run_from_the_future_hides_no_later_one(tmp_path):
+    ahead = event("fill", ["land_v1"], ["shelf"], time="2999-01-01T00:00:00Z")
+    found = view(folder_of(tmp_path, ahead, run(1, "fill", ["land_v2"], ["shelf"])), "shelf")
+    assert (arrows(found), codes_of(found)) == (["fill > shelf", "land_v2 > fill"], ["CLOCK_AHEAD"])
