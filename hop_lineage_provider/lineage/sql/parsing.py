@@ -67,13 +67,25 @@ def dialect_of(plugin_id: str | None) -> str | None:
     return _DIALECTS.get((plugin_id or "").upper())
 
 
-def parse_query(sql: str, dialect: str | None) -> exp.Expr:
+def check_length(sql: str) -> None:
     if len(sql) > MAX_SQL_LENGTH:
         raise UnreadableSqlError(f"it is longer than {MAX_SQL_LENGTH:,} characters")
+
+
+def parse_query(sql: str, dialect: str | None) -> exp.Expr:
+    check_length(sql)
+    parsed = parse_statements(sql, dialect)
+    statements = [one for one in parsed if one and not isinstance(one, exp.Semicolon | exp.Set)]
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values | exp.Pivot):
+        raise UnreadableSqlError("it is not a single query")
+    return statements[0]
+
+
+def parse_statements(sql: str, dialect: str | None, *, masked: bool = True) -> Statements:
     # sqlglot logs what it cannot parse; we report that ourselves, with the table's name.
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
-        parsed = _parse(masked_sql(sql, dialect), dialect)
+        return _parse(masked_sql(sql, dialect) if masked else sql, dialect)
     except ParseError as error:
         place = error.errors[0] if error.errors else {}
         raise UnreadableSqlError(
@@ -84,10 +96,6 @@ def parse_query(sql: str, dialect: str | None) -> exp.Expr:
         raise UnreadableSqlError("it is nested too deeply") from error
     except (SqlglotError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise UnreadableSqlError("it cannot be read; look for an unclosed quote or comment") from error
-    statements = [one for one in parsed if one and not isinstance(one, exp.Semicolon | exp.Set)]
-    if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values | exp.Pivot):
-        raise UnreadableSqlError("it is not a single query")
-    return statements[0]
 
 
 def _parse(sql: str, dialect: str | None) -> Statements:

@@ -49,8 +49,10 @@ def read_query(
     dialect: str | None,
     find_table: Callable[[TableName], Rows],
     report: Callable[[Doubt], None],
+    statement: Statement | None = None,
 ) -> Rows:
-    statement = Statement(dialect)
+    """`statement` is for a caller that counts the steps of several queries."""
+    statement = statement or Statement(dialect)
     try:
         rows = _QueryReader(statement, find_table).read(query, None, Ctes({}, {}))
         audit(query, statement)
