@@ -50,6 +50,8 @@ class ChangeReader:
             )
         if isinstance(node, exp.Insert):
             return self._insert(node)
+        if isinstance(node, exp.Update | exp.Merge) and self._inner_query(node, node.this):
+            raise UnreadableSqlError("it changes a table through a CTE or a subquery")
         if isinstance(node, exp.Update):
             return self._update(node)
         if isinstance(node, exp.Delete):
@@ -81,6 +83,13 @@ class ChangeReader:
         unplaced = (origin for one in rows.fields for origin in one.origins_as(Flow.CONDITIONAL))
         unknown = () if table.stored else opaque_rows().unlisted
         return Rows(tuple(map(Field, columns)), (*rows.row_origins, *unplaced), unlisted=unknown)
+
+    def _inner_query(self, statement: exp.Expr, target: exp.Expr) -> exp.Expr | None:
+        """The CTE or subquery that a target names, as T-SQL allows."""
+        for one in () if target.text("db") else (*self._ctes, *statement.find_all(exp.Subquery)):
+            if one.alias and one.alias.lower() == target.name.lower() and one.arg_key != "using":
+                return one
+        return None
 
     def _query(self, query: exp.Expr) -> Rows:
         if self._ctes:
@@ -192,7 +201,11 @@ class ChangeReader:
         for one in named or [node.this]:
             target, sources = _among(one, listed)
             returned = self._returned(node, sources, Rows(), *_picking(node))
-            if any(_picking(node)) or listed:
+            if inner := self._inner_query(node, one):
+                target = inner.this.args["from_"].this
+                if listed or inner.this.args.get("joins") or self._inner_query(node, target):
+                    raise UnreadableSqlError("it changes a table through a CTE or a subquery")
+            if any(_picking(node)) or listed or inner:
                 self._tables.write(_name(target), self._select([], sources, *_picking(node)))
             else:
                 self._tables.empty(_name(target))

@@ -31,6 +31,7 @@ _STARTERS = _VERBS | frozenset(
         "USE GRANT REVOKE DENY RETURN RAISERROR THROW BULK DBCC WAITFOR OPEN CLOSE DEALLOCATE",
     )
 )
+_CHANGES = (("INSERT", "INTO"), ("DELETE", "FROM"), ("MERGE", "INTO"))
 _JOINING = frozenset({"UNION", "ALL", "EXCEPT", "INTERSECT", "THEN", "AS", "FOR", "BULK", "OR", ",", "."})
 _DROPPED = frozenset({"TABLE", "VIEW", "INDEX", "PROCEDURE", "FUNCTION", "SCHEMA", "COLUMN", "CONSTRAINT"})
 _OF_A_TRANSACTION = frozenset({"TRAN", "TRANSACTION", "WORK", "ISOLATION", "READ", "DISTRIBUTED", "NAME"})
@@ -124,6 +125,9 @@ class ScriptText:
                 if verb == "WITH" and word in _VERBS:
                     verb = word
                 elif self._dialect == "tsql" and word in _STARTERS and not _goes_on(words, at, verb, seen):
+                    return at
+                elif self._dialect is None and verb != "EXPLAIN" and tuple(words[at : at + 2]) in _CHANGES:
+                    # A database that we do not know may need no semicolons either.
                     return at
                 seen.add(word)
             depth = max(depth + (word in ("(", "CASE")) - (word in (")", "END")), 0)

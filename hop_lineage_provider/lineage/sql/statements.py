@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -16,7 +17,7 @@ from sqlglot.errors import SqlglotError
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
 from hop_lineage_provider.lineage.sql.changes import ChangeReader
-from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError
+from hop_lineage_provider.lineage.sql.limits import MAX_STATEMENTS, UnreadableSqlError
 from hop_lineage_provider.lineage.sql.parsing import TableName, check_length, parse_statements
 from hop_lineage_provider.lineage.sql.reader import read_query
 from hop_lineage_provider.lineage.sql.scope import Doubt, Statement
@@ -27,7 +28,7 @@ from hop_lineage_provider.lineage.sql.script_values import ScriptValues
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 
 _CREATE = _pattern(
-    rf"(?:CREATE|DECLARE(?= \w+ TEMP))(?P<how>(?: [\w=]+){{0,6}}?) (?:TABLE|VIEW) (?:IF NOT EXISTS )?"
+    rf"(?:CREATE|DECLARE(?= \w+ TEMP))(?P<how>(?: (?!PUBLICATION|FUNCTION|PROC|TYPE|INDEX|STREAM|ON )\S+){{0,10}}?) (?:TABLE|VIEW) (?:IF NOT EXISTS )?"
     rf"(?P<name>{NAME})(?P<rest>.*)"
 )
 _REDEFINE = _pattern(rf"(?:ALTER|REPLACE) (?P<how>)VIEW (?P<name>{NAME})(?P<rest>.*\bAS\b.*)")
@@ -106,8 +107,12 @@ def read_script(
         reader.run(sql, substituted)
     except UnreadableSqlError as error:
         report(Doubt("SQL_NOT_PARSED", f"not all that its SQL does is known, because {error}"))
-    read = Rows(relations=tuple(reader.relations), referenced=tuple(reader.referenced))
-    return Script(reader.tables.writes, read)
+    writes = reader.tables.writes
+    stored = (origin for _, rows in writes for one in rows.fields for origin in one.origins)
+    # `UPDATE t SET a = 1` was followed as a query on t, but reads nothing.
+    unread = {relation for relation, _ in writes} - {one.relation for one in (*reader.referenced, *stored)}
+    relations = tuple(one for one in reader.relations if one not in unread)
+    return Script(writes, Rows(relations=relations, referenced=tuple(reader.referenced)))
 
 
 class _ScriptReader:
@@ -141,7 +146,10 @@ class _ScriptReader:
             if not moves:
                 steps.append((self._line, partial(self._statement, self._values.bound(text))))
 
-        for line, text in self._text.statements():
+        statements = list(islice(self._text.statements(), MAX_STATEMENTS + 1))
+        if len(statements) > MAX_STATEMENTS:
+            raise UnreadableSqlError(f"it has more than {MAX_STATEMENTS:,} statements")
+        for line, text in statements:
             self._line = line
             self._attempt(partial(plan, text))
         for self.tables.step, (self._line, step) in enumerate(steps):
@@ -207,7 +215,7 @@ class _ScriptReader:
         if match := _DROP.match(text):
             yield from ((self._name(name), None) for name in _LISTED_NAME.findall(match[1]))
         elif text.upper().startswith("RENAME "):
-            for old, new in _pattern(rf" ?({NAME}) TO ({NAME})").findall(text):
+            for old, new in _pattern(rf"(?<=[ ,])({NAME}) TO ({NAME})").findall(text):
                 yield self._name(old), self._name(new)
         elif (match := _SP_RENAME.match(text)) and (name := self._name(self._string(match[1]))):
             if "," not in text[match.end() :] or "'OBJECT'" in self._text.restored(text).upper():
@@ -298,6 +306,8 @@ class _ScriptReader:
     def _create(self, match: re.Match[str]) -> None:
         name, rest = self._name(match["name"]), match["rest"].strip()
         temporary = bool(_pattern("TEMP|VOLATILE").search(match["how"]))
+        # Such a table is defined once, and other scripts use it.
+        temporary &= not (self._dialect in ("oracle", "teradata") and "GLOBAL" in match["how"].upper())
         entries, rest = ([], rest) if _AS_QUERY.match(rest) else bracketed(rest)
         entries = [one for one in entries if one and not _NO_COLUMN.match(one)]
         columns = [self._column(one) for one in entries]
@@ -323,6 +333,8 @@ class _ScriptReader:
                 )
             else:
                 self._fill_new(name, rows, temporary=temporary)
+        elif _pattern(r"AS\b").match(rest):
+            raise UnreadableSqlError("what follows AS is not a query")
         elif like:
             model = self.tables.rows(self._name(like[2]))
             known = [*(one.name for one in model.fields), *columns[1:]] if model.whole else None

@@ -62,6 +62,11 @@ FOLLOWED = [
      "SET o.a = n.x WHEN NOT MATCHED BY SOURCE THEN DELETE;", {"t": {"a": "s.x", "*": "s.k:JOIN t.k:JOIN"}}),
     (PG, "DELETE FROM t USING s WHERE t.k = s.k", {"t": {"*": "s.k:FILTER t.k:FILTER"}}),
     (MS, "DELETE FROM o FROM t o JOIN s ON o.k = s.k", {"t": {"*": "s.k:JOIN t.k:JOIN"}}),
+    (MS, "WITH c AS (SELECT row_number() OVER (ORDER BY k) n FROM t) DELETE FROM c WHERE n > 1",
+     {"t": {"*": "t.k:WINDOW"}}),
+    ("GENERIC", f"SET NOCOUNT ON {COPY}", COPIED),
+    (MY, "CREATE ALGORITHM=MERGE DEFINER=`a`@`b` SQL SECURITY DEFINER VIEW t AS SELECT x a FROM s", COPIED),
+    (ORA, f"CREATE GLOBAL TEMPORARY TABLE t (a NUMBER); {COPY}", COPIED),
     (PG, "TRUNCATE ONLY t, dw.u RESTART IDENTITY; DELETE FROM v", {"t": {}, "dw.u": {}, "v": {}}),
     (PG, "CREATE TABLE t WITH (fillfactor = 70) AS (SELECT x AS a FROM s)", COPIED),
     (PG, "CREATE OR REPLACE VIEW t (a) AS SELECT x FROM s", COPIED),
@@ -122,6 +127,8 @@ def test_a_script_is_followed(run, kind, script, writes):
         (ORA, "BEGIN pkg.load(1); END", "OPAQUE_SQL"),
         (PG, "INSERT INTO u (a) VALUES (1) 'hunter2' (", "SQL_NOT_PARSED"),
         (PG, "COPY u FROM PROGRAM 'get hunter2'", "SQL_NOT_PARSED"),
+        (MS, "WITH c AS (SELECT a, b FROM u) UPDATE c SET a = b", "SQL_NOT_PARSED"),
+        (PG, "CREATE TABLE u AS EXECUTE p", "SQL_NOT_PARSED"),
         (PG, "hunter2", "SQL_NOT_PARSED"),
         (PG, "INSERT INTO u SELECT x FROM s", "UNKNOWN_COLUMNS"),
         (PG, "INSERT INTO u (a) SELECT * FROM s", "UNKNOWN_COLUMNS"),
@@ -144,6 +151,10 @@ def test_a_warning_names_the_line(run):
     assert "at line 5 of its SQL" in warning.message
 
 
+def test_a_table_that_is_only_set_is_not_read(run):
+    assert run("UPDATE t SET a = 1; DELETE FROM u WHERE old").reads == ["u"]
+
+
 def test_unknown_positions_are_not_guessed(run):
     assert run("INSERT INTO t SELECT x FROM s").writes == {"t": {"*": "s.x:CONDITIONAL"}}
 
@@ -162,6 +173,7 @@ def test_no_stored_value_reaches_an_expression(run):
 
 def test_a_script_past_a_limit_is_refused(run):
     assert run("x" * 2_000_001).codes == ["SQL_NOT_PARSED"]
+    assert run("COMMIT;" * 5_001).codes == ["SQL_NOT_PARSED"]
     with patch("hop_lineage_provider.lineage.sql.scope.MAX_STEPS", 500):
         assert run(f"{COPY};" * 50).codes == ["SQL_NOT_PARSED"]
 
