@@ -139,7 +139,7 @@ class ChangeReader:
             matching = [o for key in keys for one in rows.listed(key) for o in one.origins_as(Flow.JOIN)]
             rows = replace(rows, row_origins=(*rows.row_origins, *matching))
         self._tables.write(name, rows)
-        if conflict and conflict.expressions:
+        if source and conflict and conflict.expressions:
             self._upsert(conflict, target, source, rows)
         return self._returned(node, [target], rows)
 

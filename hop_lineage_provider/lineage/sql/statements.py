@@ -28,7 +28,9 @@ from hop_lineage_provider.lineage.sql.script_values import ScriptValues
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 
 _CREATE = _pattern(
-    rf"(?:CREATE|DECLARE(?= \w+ TEMP))(?P<how>(?: (?!PUBLICATION|FUNCTION|PROC|TYPE|INDEX|STREAM|ON )\S+){{0,10}}?) (?:TABLE|VIEW) (?:IF NOT EXISTS )?"
+    r"(?:CREATE|DECLARE(?= \w+ TEMP))"
+    r"(?P<how>(?: (?!PUBLICATION|FUNCTION|PROC|TYPE|INDEX|STREAM|ON )\S+){0,10}?)"
+    r" (?:TABLE|VIEW) (?:IF NOT EXISTS )?"
     rf"(?P<name>{NAME})(?P<rest>.*)"
 )
 _REDEFINE = _pattern(rf"(?:ALTER|REPLACE) (?P<how>)VIEW (?P<name>{NAME})(?P<rest>.*\bAS\b.*)")
@@ -318,11 +320,8 @@ class _ScriptReader:
             text = _pattern(r"^TABLE ").sub("SELECT * FROM ", rest[query.end() :])
             ending = _AFTER_A_QUERY.search(text)
             rows = self._follow(text[: ending.start()] if ending else text)
-            if (
-                (columns
-                and self._dialect != "mysql")
-                or (columns
-                and "VIEW" in match[0][: match.start("name")].upper())
+            if (columns and self._dialect != "mysql") or (
+                columns and "VIEW" in match[0][: match.start("name")].upper()
             ):
                 self.tables.create(name, None, temporary=temporary)
                 columns += [one.name for one in rows.fields[len(columns) :]]

@@ -4,8 +4,9 @@ import json
 from unittest.mock import patch
 
 import pytest
+import sqlalchemy as sa
 
-from hop_lineage_provider.lineage.pipelines.rules import RULES, sql
+from tests.support.databases import postgres
 from tests.support.pipelines import source, transform, walk
 
 PG, MS, MY, ORA, SNOW = "POSTGRESQL", "MSSQLNATIVE", "MYSQL", "ORACLE", "SNOWFLAKE"
@@ -19,8 +20,7 @@ def run(tmp_path):
         folder = tmp_path / "metadata/rdbms"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "db.json").write_text(json.dumps({"name": "db", "rdbms": {kind: {"pluginId": kind}}}))
-        with patch.dict(RULES, {name.lower(): rule for name, rule in sql.RULES.items()}):
-            return walk(tmp_path, *before, transform("run", type, connection="db", sql=script, **options))
+        return walk(tmp_path, *before, transform("run", type, connection="db", sql=script, **options))
 
     return run
 
@@ -205,3 +205,50 @@ def test_variables_are_replaced_only_where_that_is_switched_on(run, tmp_path):
 def test_sql_from_a_field_is_opaque(run):
     walked = run("", PG, source("in", "text"), type="ExecSqlRow", sql_field="text", insert_field="n")
     assert (walked.codes, walked.names(), walked.writes) == (["OPAQUE_SQL"], ["text", "n"], {})
+
+
+TABLES = """
+CREATE TABLE s (k int, x int, y int); INSERT INTO s VALUES (1, 10, 100), (2, 20, 200);
+CREATE TABLE t (k int PRIMARY KEY, a int, b int); INSERT INTO t VALUES (1, 0, 0);
+"""
+
+
+@pytest.fixture(scope="module")
+def database():
+    with (
+        postgres() as server,
+        sa.create_engine(server.create_database(), poolclass=sa.NullPool).connect() as connection,
+    ):
+        yield connection
+
+
+@pytest.mark.live
+@pytest.mark.parametrize(
+    "script",
+    [
+        "DELETE FROM t; INSERT INTO t SELECT k, y FROM s",
+        "INSERT INTO t SELECT * FROM s ON CONFLICT (k) DO UPDATE SET a = excluded.b + t.b",
+        "UPDATE t SET (b, a) = (SELECT x, y FROM s WHERE s.k = t.k)",
+        "MERGE INTO t USING s ON t.k = s.k WHEN MATCHED THEN UPDATE SET a = y "
+        "WHEN NOT MATCHED THEN INSERT (k, b) VALUES (k, x)",
+        "WITH gone AS (DELETE FROM s WHERE k = 2 RETURNING k, y, x) INSERT INTO t SELECT * FROM gone",
+        "CREATE TEMP TABLE w AS SELECT * FROM s; UPDATE w SET x = y, y = x; TRUNCATE t; INSERT INTO t TABLE w",
+        "CREATE TEMP TABLE w (LIKE s); INSERT INTO w SELECT k, y, y FROM s; TRUNCATE w, t;"
+        "INSERT INTO w (k, x) SELECT k, x FROM s; INSERT INTO t SELECT * FROM w",
+        "CREATE TABLE n AS SELECT k, y a, x b FROM s; ALTER TABLE t RENAME TO o; ALTER TABLE n RENAME TO t;"
+        "DROP TABLE o",
+    ],
+)
+def test_the_columns_that_change_in_postgres_are_those_with_that_source(run, database, script):
+    def result(change):
+        database.exec_driver_sql(f"{TABLES} {change}; {script}")
+        rows = database.exec_driver_sql("SELECT a, b FROM t ORDER BY k").all()
+        database.rollback()
+        return dict(zip("ab", zip(*rows, strict=True), strict=True))
+
+    walked, before = run(TABLES + script), result("SELECT 1")
+    assert walked.codes == []
+    for column in "xy":
+        after = result(f"UPDATE s SET {column} = {column} + 1")
+        derived = {name for name in "ab" if f"s.{column}" in walked.writes["t"].get(name, "")}
+        assert derived == {name for name in "ab" if after[name] != before[name]}

@@ -11,9 +11,10 @@ from hop_lineage_provider.lineage.pipelines.rules import (
     rows,
     scripts,
     services,
+    sql,
     strings,
 )
 
-FAMILIES = (rows, constants, fields, strings, joins, groups, scripts, databases, files, services, calls)
+FAMILIES = (rows, constants, fields, strings, joins, groups, scripts, databases, files, services, sql, calls)
 
 RULES = {name.lower(): rule for family in FAMILIES for name, rule in family.RULES.items()}
