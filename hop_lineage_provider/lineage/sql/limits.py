@@ -2,7 +2,6 @@
 
 MAX_SQL_LENGTH = 2_000_000
 MAX_TOKENS = 300_000
-MAX_STATEMENTS = 5_000
 MAX_CHAINED_METHODS = 100
 MAX_NESTED_STRUCTS = 8
 #: Parsing may build this many nodes, and a few more for each token. Backtracking counts.

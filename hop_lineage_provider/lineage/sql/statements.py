@@ -17,13 +17,15 @@ from sqlglot.errors import SqlglotError
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
 from hop_lineage_provider.lineage.sql.changes import ChangeReader
-from hop_lineage_provider.lineage.sql.limits import MAX_STATEMENTS, UnreadableSqlError
+from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError
 from hop_lineage_provider.lineage.sql.parsing import TableName, check_length, parse_statements
 from hop_lineage_provider.lineage.sql.reader import read_query
 from hop_lineage_provider.lineage.sql.scope import Doubt, Statement
 from hop_lineage_provider.lineage.sql.script_tables import ScriptDatasets, ScriptTables
 from hop_lineage_provider.lineage.sql.script_text import NAME, ScriptText, bracketed
 from hop_lineage_provider.lineage.sql.script_values import ScriptValues
+
+MAX_STATEMENTS = 5_000
 
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 
