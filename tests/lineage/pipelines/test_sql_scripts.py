@@ -232,8 +232,7 @@ def database():
         "MERGE INTO t USING s ON t.k = s.k WHEN MATCHED THEN UPDATE SET a = y "
         "WHEN NOT MATCHED THEN INSERT (k, b) VALUES (k, x)",
         "WITH gone AS (DELETE FROM s WHERE k = 2 RETURNING k, y, x) INSERT INTO t SELECT * FROM gone",
-        "CREATE TEMP TABLE w AS SELECT * FROM s; UPDATE w SET x = y, y = x; TRUNCATE t;"
-        "INSERT INTO t TABLE w",
+        "CREATE TEMP TABLE w AS SELECT * FROM s; UPDATE w SET x = y, y = x; TRUNCATE t;INSERT INTO t TABLE w",
         "CREATE TEMP TABLE w (LIKE s); INSERT INTO w SELECT k, y, y FROM s; TRUNCATE w, t;"
         "INSERT INTO w (k, x) SELECT k, x FROM s; INSERT INTO t SELECT * FROM w",
         "CREATE TABLE n AS SELECT k, y a, x b FROM s; ALTER TABLE t RENAME TO o; ALTER TABLE n RENAME TO t;"
