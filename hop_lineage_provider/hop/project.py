@@ -18,7 +18,9 @@ from hop_lineage_provider.hop.project_key import ProjectKey, infer_key
 from hop_lineage_provider.hop.variables import Variables
 
 HOP_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".hsl", ".hlv")
+PIPELINE_SUFFIXES = (".hpl", ".hwf")
 
+_LISTED_SUFFIXES = (*HOP_SUFFIXES, *PIPELINE_SUFFIXES)
 _DEFAULT_CATALOG = "local-catalog"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "catalog-versions"})
 
@@ -78,13 +80,18 @@ class Project:
     @cached_property
     def public_variables(self) -> Variables:
         """Without secrets, for text that ends up in events and on the page."""
+        return self.variables.without_secrets(self.secret_names)
+
+    @cached_property
+    def secret_names(self) -> frozenset[str]:
+        """The variables that are secrets whatever they are called."""
         secret = set(self.around.secret_names)
         for name in self.metadata.names("rdbms"):
             # A broken connection is reported if a model uses it.
             with suppress(FileError):
                 connection = self.metadata.connection(name)
                 secret |= self.variables.names_behind(connection.password if connection else "")
-        return self.variables.without_secrets(frozenset(secret - {"PROJECT_HOME"}))
+        return frozenset(secret - {"PROJECT_HOME"})
 
     def shown_variable(self, name: str) -> str | None:
         """Its value, or `${NAME}` for a secret. None if it is unset."""
@@ -157,7 +164,7 @@ def _local_names(home: Path) -> Iterator[str]:
             continue
         seen.add(real)
         inner[:] = sorted(name for name in inner if not _is_passed_over(name))
-        own = (name for name in files if name.lower().endswith(HOP_SUFFIXES) and not _is_passed_over(name))
+        own = (name for name in files if name.lower().endswith(_LISTED_SUFFIXES) and not _is_passed_over(name))
         yield from (f"{relative}/{name}".removeprefix("./") for name in own)
 
 
@@ -168,9 +175,9 @@ def _stored(home: AnyPath) -> Iterator[AnyPath]:
         folder = pending.pop()
         inside = [entry for entry in entries(folder) if not _is_passed_over(entry.name)]
         if folder == home or all(entry.name != CONFIG_FILE for entry in inside):
-            yield from (entry for entry in inside if entry.suffix.lower() in HOP_SUFFIXES)
+            yield from (entry for entry in inside if entry.suffix.lower() in _LISTED_SUFFIXES)
             pending += (
                 entry
                 for entry in inside
-                if entry.suffix.lower() not in (*HOP_SUFFIXES, ".json") and entry.is_dir()
+                if entry.suffix.lower() not in (*_LISTED_SUFFIXES, ".json") and entry.is_dir()
             )

@@ -60,6 +60,10 @@ class Variables:
             }
         )
 
+    def overridden(self, values: Mapping[str, str | None]) -> "Variables":
+        """With these values instead of its own. None removes a variable."""
+        return Variables({name: one for name, one in {**self._values, **values}.items() if one is not None})
+
     def names_behind(self, text: str) -> set[str]:
         """The variables that `text` uses, directly or through their values."""
         found: set[str] = set()

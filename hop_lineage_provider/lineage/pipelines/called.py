@@ -1,0 +1,265 @@
+"""What one call finds on its way: the files that it opens, the calls that it makes, the rows that it leaves."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.job import Flow
+from hop_lineage_provider.core.paths import AnyPath, scheme_of
+from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.text_files import read_bytes
+from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.hop.paths import as_text, resolve_path
+from hop_lineage_provider.hop.pipelines.files import Pipeline, Workflow, read_pipeline, read_workflow
+from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.variables import first_unresolved
+from hop_lineage_provider.lineage.pipelines.call import Assignment, Call, CallVariables, Handover, Run
+from hop_lineage_provider.lineage.pipelines.context import Effects, Rule, Transform, decided_by
+from hop_lineage_provider.lineage.pipelines.datasets import Datasets
+from hop_lineage_provider.lineage.pipelines.walk import Output, PipelineWalk
+from hop_lineage_provider.lineage.relation import Origin
+from hop_lineage_provider.lineage.rows import Rows
+
+MAX_DEPTH = 20
+#: How many other files are walked to derive one call.
+MAX_WALKS = 10_000
+EVERY_LEVEL = MAX_DEPTH * 2
+
+_KEPT_FILES = 64
+#: A pipeline without any of these leaves nothing for other files. A zero byte means a wide encoding.
+_MAY_LEAVE = re.compile(rb"setvariable|rowstoresult|executor|mapping|kafkaconsumer|\0", re.IGNORECASE)
+
+
+class Files:
+    """Reads a project's pipelines and workflows, and keeps the last few. Make a new one when files change."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.pipeline = lru_cache(_KEPT_FILES)(lambda name: read_pipeline(self.existing(name)))
+        self.workflow = lru_cache(_KEPT_FILES)(lambda name: read_workflow(self.existing(name)))
+        self.may_leave = lru_cache(None)(lambda name: bool(_MAY_LEAVE.search(read_bytes(self.existing(name)))))
+
+    def path(self, name: str) -> AnyPath:
+        return resolve_path(name, self.project.home, self.project.home, self.project.around.open_path)
+
+    def existing(self, name: str) -> AnyPath:
+        path = self.path(name)
+        try:
+            found = path.is_file()
+        except OSError:
+            found = False
+        if not found:
+            raise FileError("FILE_NOT_FOUND", path, "there is no such file")
+        return path
+
+    def cause(self, error: InputError) -> str:
+        """The error's message, with paths from the project's folder."""
+        return error.message.replace(f"{as_text(self.project.home)}/", "").rstrip(".")
+
+
+@dataclass
+class Outcome:
+    """What a call does besides reading and writing datasets."""
+
+    calls: dict[Call, None] = field(default_factory=dict)
+    runs: dict[Run, None] = field(default_factory=dict)
+    #: The files that are part of its job.
+    sub_pipelines: dict[str, None] = field(default_factory=dict)
+    #: The variables that it read. None is one without a known value.
+    variables: dict[str, str | None] = field(default_factory=dict)
+    assignments: list[Assignment] = field(default_factory=list)
+    #: Where the result rows that it ends with come from.
+    results: tuple[Handover, ...] = ()
+    #: What it leaves, by a `Handover`'s place.
+    handed: dict[str, Output] = field(default_factory=dict)
+    #: Only of a call that another takes rows from.
+    effects: Effects = field(default_factory=Effects)
+
+
+class Derivation:
+    """What is shared by all the files that are walked to derive one call.
+
+    :param walk_workflow: Fills the outcome of a workflow's call.
+    """
+
+    def __init__(
+        self,
+        files: Files,
+        datasets: Datasets,
+        rules: Mapping[str, Rule],
+        walk_workflow: Callable[["Derivation", Call, Outcome], object],
+    ) -> None:
+        self.files = files
+        self.project = files.project
+        self.datasets = datasets
+        self.rules = rules
+        #: Also those that were looked for in vain.
+        self.opened: dict[str, None] = {}
+        self.outcomes: dict[Call, Outcome] = {}
+        #: The files that are being walked, outermost first.
+        self.stack: list[str] = []
+        self.walks = 0
+        self._walk_workflow = walk_workflow
+
+    @property
+    def exhausted(self) -> bool:
+        return len(self.stack) > MAX_DEPTH or self.walks > MAX_WALKS
+
+    def file_named(self, by: Transform, text: str) -> str | None:
+        """The path in the project of a file that a transform or an action needs, or None and a warning."""
+        text = text.strip().replace("\\", "/")
+        shown = self.project.relative(safe_url(text) if "://" in text else text)
+        if not text:
+            by.warn("CALL_NOT_FOLLOWED", "it names no file")
+        elif variable := first_unresolved(text):
+            by.warn("CALL_NOT_FOLLOWED", f"its file {shown} is known only at run time", variable)
+        elif scheme_of(self.project.relative(text)) not in (None, "file"):
+            by.warn("CALL_NOT_FOLLOWED", f"its file {shown} is on another system, and is not read", shown)
+        else:
+            name = self.project.relative(self.files.path(text))
+            self.opened[name] = None
+            try:
+                self.files.existing(name)
+            except FileError:
+                by.warn("CALL_NOT_FOLLOWED", f"its file {name} does not exist", name)
+            else:
+                return name
+        return None
+
+    def pipeline(self, name: str) -> Pipeline:
+        self.opened[name] = None
+        return self.files.pipeline(name)
+
+    def workflow(self, name: str) -> Workflow:
+        self.opened[name] = None
+        return self.files.workflow(name)
+
+    def walk_pipeline(self, call: Call, outcome: Outcome) -> "CalledWalk":
+        walk = CalledWalk(self, call, self.pipeline(call.file), outcome.effects, outcome, call)
+        walk.run()
+        return walk
+
+    def outcome(self, call: Call) -> Outcome:
+        """What another call leaves. Its faults are reported when it is derived itself."""
+        if call not in self.outcomes:
+            self.opened[call.file] = None
+            if self.exhausted or (call.kind == "workflow" and call.file in self.stack):
+                return Outcome()
+            outcome = self.outcomes[call] = Outcome()
+            depth = len(self.stack)
+            try:
+                if call.kind == "workflow":
+                    self._walk_workflow(self, call, outcome)
+                elif self.files.may_leave(call.file):
+                    self.walk_pipeline(call, outcome)
+            except InputError:
+                del self.stack[depth:]
+        return self.outcomes[call]
+
+    def taken(self, handover: Handover, effects: Effects) -> Output | None:
+        """What another call leaves. The datasets behind it count as read by whoever takes it."""
+        outcome = self.outcome(handover.call)
+        if output := outcome.handed.get(handover.place):
+            rows = output.rows
+            if handover.field:
+                rows = Rows(tuple(rows.candidates(handover.field)), rows.row_origins)
+                output = output._replace(rows=rows)
+            origins = (*rows.row_origins, *(origin for one in rows.fields for origin in one.origins))
+            effects.reads.update(dict.fromkeys(origin.relation for origin in origins))
+            if not output.complete and effects is not outcome.effects:
+                effects.reads.update(outcome.effects.reads)
+                effects.warnings.update(outcome.effects.warnings)
+        return output
+
+
+class Entry(NamedTuple):
+    """The rows that a caller gives to one transform of its sub-pipeline."""
+
+    transform: str
+    rows: Rows
+
+
+class CalledWalk(PipelineWalk):
+    """A pipeline's walk that can follow calls.
+
+    :param job: The call whose job this is: another than `call` for a sub-pipeline.
+    """
+
+    def __init__(
+        self,
+        derivation: Derivation,
+        call: Call,
+        pipeline: Pipeline,
+        effects: Effects,
+        outcome: Outcome,
+        job: Call,
+        entries: Iterable[Entry] = (),
+    ) -> None:
+        self.variables = CallVariables.at_start(derivation.project, call, pipeline)
+        super().__init__(
+            pipeline, call.file, self.variables.expand, derivation.rules, derivation.datasets, effects
+        )
+        self.derivation = derivation
+        self.call = call
+        self.outcome = outcome
+        self.job = job
+        self.entries = {entry.transform.lower(): entry.rows for entry in entries}
+        #: The columns behind the variables that its options use.
+        self.deciding: tuple[Origin, ...] = ()
+
+    def run(self) -> dict[str, Output]:
+        self.derivation.walks += 1
+        self.derivation.stack.append(self.file_name)
+        first_write = len(self.effects.writes)
+        try:
+            outputs = super().run()
+            self.deciding = decide_writes(self.derivation, self.variables, self.effects, first_write)
+        finally:
+            self.derivation.stack.pop()
+        for name in sorted(self.variables.read):
+            self.outcome.variables.setdefault(name, self.variables.shown(name))
+        return outputs
+
+    def leaving(self, name: str) -> Output:
+        """A transform's output as the caller gets it."""
+        output = self.outputs[name]
+        return output._replace(rows=decided_by(output.rows, self.deciding))
+
+    def hand_over(self, transform: Transform, what: str, rows: Rows) -> Handover:
+        """Leaves rows for the files that run later."""
+        place = f"{self.call.key}/{transform.name}/{what}"
+        doubtful = transform.doubtful or any(self.outputs[name].doubtful for name in transform.inputs)
+        deciding = origins_behind(self.derivation, self.variables, self.variables.read, transform.effects)
+        rows = decided_by(rows, (origin.then(Flow.FILTER) for origin in deciding))
+        self.outcome.handed[place] = Output(rows, {}, doubtful)
+        return Handover(self.job, place)
+
+
+def origins_behind(
+    derivation: Derivation, variables: CallVariables, names: Iterable[str], effects: Effects
+) -> tuple[Origin, ...]:
+    """The columns from which these variables were set."""
+    origins: list[Origin] = []
+    for name in sorted(names):
+        if not isinstance(value := variables.values.get(name), Handover):
+            continue
+        if output := derivation.taken(value, effects):
+            origins += (*output.rows.row_origins, *(o for one in output.rows.fields for o in one.origins))
+        else:
+            message = f"{value.call.file}: what it sets {name} from is too many calls away to be followed."
+            effects.warnings[LineageWarning("TOO_MANY_CALLS", message, value.call.file)] = None
+    return tuple(dict.fromkeys(origins))
+
+
+def decide_writes(
+    derivation: Derivation, variables: CallVariables, effects: Effects, first: int = 0
+) -> tuple[Origin, ...]:
+    """A variable that was set from data may pick any rows, so its columns decide all that is written."""
+    behind = origins_behind(derivation, variables, variables.read, effects)
+    deciding = tuple(origin.then(Flow.FILTER) for origin in behind)
+    if deciding:
+        effects.writes[first:] = [w._replace(rows=decided_by(w.rows, deciding)) for w in effects.writes[first:]]
+    return deciding

@@ -1,0 +1,1 @@
+"""What the actions of workflows run, read and write."""
