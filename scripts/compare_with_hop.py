@@ -12,12 +12,35 @@ from pathlib import Path
 
 from hop_lineage_provider.core.errors import HopLineageError
 from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.lineage.pipelines.datasets import PlainDatasets
+from hop_lineage_provider.lineage.pipelines.project_calls import derive_calls
 from hop_lineage_provider.lineage.pipelines.standalone import walk_file
 
 
 def home_of(file: Path, checkout: Path) -> Path:
     folders = (folder for folder in file.parents if folder.is_relative_to(checkout))
     return next((folder for folder in folders if (folder / "project-config.json").is_file()), file.parent)
+
+
+def derive_all(checkout: Path) -> None:
+    """Derives each of Hop's projects as a whole, workflows included. A crash is left to show."""
+    chosen: dict[Path, list[Path]] = {}
+    for file in sorted((*checkout.rglob("*.hpl"), *checkout.rglob("*.hwf"))):
+        chosen.setdefault(home_of(file, checkout), []).append(file)
+    totals: Counter[str] = Counter()
+    codes: Counter[str] = Counter()
+    for home, files in chosen.items():
+        try:
+            project = Project(home)
+        except HopLineageError as error:
+            print(error)
+            continue
+        calls = derive_calls(project, PlainDatasets(project), map(project.relative, files))
+        totals.update(projects=1, files=len(calls.files), calls=len(calls.results), jobs=len(calls.jobs))
+        of_jobs = (one for loads in calls.jobs.values() for load in loads for one in load.effects.warnings)
+        codes.update(one.code for one in {*calls.warnings, *of_jobs})
+    print("Read with no crash:", ", ".join(f"{number} {what}" for what, number in totals.items()))
+    print("Warnings:", ", ".join(f"{code} {number}" for code, number in codes.most_common()))
 
 
 def main() -> None:
@@ -61,6 +84,7 @@ def main() -> None:
     )
     for what in ("exact", "wrong while complete"):
         print(f"{what}: {totals[what]} of {totals['transforms']}, {totals[what] / totals['transforms']:.1%}")
+    derive_all(checkout)
 
 
 if __name__ == "__main__":

@@ -164,7 +164,9 @@ def _local_names(home: Path) -> Iterator[str]:
             continue
         seen.add(real)
         inner[:] = sorted(name for name in inner if not _is_passed_over(name))
-        own = (name for name in files if name.lower().endswith(_LISTED_SUFFIXES) and not _is_passed_over(name))
+        own = (
+            name for name in files if name.lower().endswith(_LISTED_SUFFIXES) and not _is_passed_over(name)
+        )
         yield from (f"{relative}/{name}".removeprefix("./") for name in own)
 
 

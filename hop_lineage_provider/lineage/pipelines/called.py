@@ -40,7 +40,9 @@ class Files:
         self.project = project
         self.pipeline = lru_cache(_KEPT_FILES)(lambda name: read_pipeline(self.existing(name)))
         self.workflow = lru_cache(_KEPT_FILES)(lambda name: read_workflow(self.existing(name)))
-        self.may_leave = lru_cache(None)(lambda name: bool(_MAY_LEAVE.search(read_bytes(self.existing(name)))))
+        self.may_leave = lru_cache(None)(
+            lambda name: bool(_MAY_LEAVE.search(read_bytes(self.existing(name))))
+        )
 
     def path(self, name: str) -> AnyPath:
         return resolve_path(name, self.project.home, self.project.home, self.project.around.open_path)
@@ -261,5 +263,7 @@ def decide_writes(
     behind = origins_behind(derivation, variables, variables.read, effects)
     deciding = tuple(origin.then(Flow.FILTER) for origin in behind)
     if deciding:
-        effects.writes[first:] = [w._replace(rows=decided_by(w.rows, deciding)) for w in effects.writes[first:]]
+        effects.writes[first:] = [
+            w._replace(rows=decided_by(w.rows, deciding)) for w in effects.writes[first:]
+        ]
     return deciding

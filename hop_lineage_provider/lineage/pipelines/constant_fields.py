@@ -5,7 +5,16 @@ from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
 
 #: These change no value, and pass on every row in its order.
 _PASSING = frozenset(
-    {"dummy", "writetolog", "setvariable", "constant", "getvariable", "systeminfo", "sequence", "selectvalues"}
+    {
+        "dummy",
+        "writetolog",
+        "setvariable",
+        "constant",
+        "getvariable",
+        "systeminfo",
+        "sequence",
+        "selectvalues",
+    }
 )
 _MAX_ROWS = 20_000
 

@@ -126,7 +126,9 @@ class Transform:
         if not origins and not rows.whole:
             # Such a field may be ours or the open source's, and the source is the likelier.
             return rows
-        source = Unlisted(self.name, lambda name: Field(name, origins, expression=f"set by {self.name}"))
+        # The rows outlive the walk, so they must not refer to the transform and its XML.
+        expression = f"set by {self.name}"
+        source = Unlisted(self.name, lambda name: Field(name, origins, expression=expression))
         return replace(rows, unlisted=(*rows.unlisted, source))
 
     def read(self, rows: Rows) -> Rows:

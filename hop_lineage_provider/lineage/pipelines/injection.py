@@ -57,7 +57,10 @@ def injected(transform: Transform, template: Pipeline) -> Pipeline:
     emptied: set[tuple[str, str]] = set()
     unknown: dict[str, list[str]] = {}
     for mapping in transform.options.each("mappings/mapping"):
-        box, key = boxes.get(mapping.raw("target_transform_name").lower()), mapping.raw("target_attribute_key")
+        box, key = (
+            boxes.get(mapping.raw("target_transform_name").lower()),
+            mapping.raw("target_attribute_key"),
+        )
         if box is None or not mapping.raw("source_field"):
             continue
         path = _PATHS.get((box.type.lower(), key.upper()))

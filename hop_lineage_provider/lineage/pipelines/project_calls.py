@@ -88,7 +88,9 @@ class _Results:
 
 def _narrowed(call: Call, names: Sequence[str]) -> Call:
     """Stands for all the calls that agree on these variables."""
-    inherited, passed = ({name: one[name] for name in names if name in one} for one in (call.inherited, call.passed))
+    inherited, passed = (
+        {name: one[name] for name in names if name in one} for one in (call.inherited, call.passed)
+    )
     return Call(f"{call.file}\0{names}", call.kind, inherited, passed, call.takes_all, call.rows)
 
 

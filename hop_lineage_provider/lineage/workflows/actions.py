@@ -51,7 +51,9 @@ _FILE_KINDS = {"csv": "CSV", "txt": "CSV", "parquet": "PARQUET", "json": "JSON",
 class Action(Transform):
     """An action as the rules for datasets see it: a transform with no input, and effects of its own."""
 
-    def __init__(self, walk: PipelineWalk, box: Box, derivation: Derivation, variables: CallVariables) -> None:
+    def __init__(
+        self, walk: PipelineWalk, box: Box, derivation: Derivation, variables: CallVariables
+    ) -> None:
         super().__init__(walk, box, walk.effects, {}, Rows())
         self.derivation = derivation
         self.variables = variables
@@ -133,7 +135,10 @@ def _truncate(action: Action) -> None:
 def _bulk(action: Action) -> None:
     """Between a table and a text file, whose columns have no names but those of the table's."""
     options = action.options
-    table, path = _table(action, options.text("schemaname"), options.text("tablename")), options.text("filename")
+    table, path = (
+        _table(action, options.text("schemaname"), options.text("tablename")),
+        options.text("filename"),
+    )
     if not path:
         warn_unnamed(action, "file")
     if not table or not path:
@@ -141,7 +146,9 @@ def _bulk(action: Action) -> None:
     file, exports = _file(action, path, kind="CSV"), action.type.upper() == "MYSQL_BULK_FILE"
     source, target = (table, file) if exports else (file, table)
     rows = action.read(rows_of([source]))
-    if names := [one.strip(' `"') for one in options.text("listattribut", "listcolumn").split(",") if one.strip()]:
+    if names := [
+        one.strip(' `"') for one in options.text("listattribut", "listcolumn").split(",") if one.strip()
+    ]:
         rows = Rows(tuple(action.field(name, rows) for name in names))
         if not exports:
             action.walk.datasets.note_layout(file, names)
@@ -163,7 +170,12 @@ def _copy(action: Action) -> None:
         if not source or not target:
             continue
         name = source.rpartition("/")[2]
-        is_file = "." in name or "${" in name and not entry.raw("wildcard") and options.flag("destination_is_a_file")
+        is_file = (
+            "." in name
+            or ("${" in name
+            and not entry.raw("wildcard")
+            and options.flag("destination_is_a_file"))
+        )
         mask = "" if is_file else entry.text("wildcard") or ".*"
         if options.flag("add_date") or options.flag("add_time") or options.flag("SpecifyFormat"):
             action.warn("APPROXIMATE_LINEAGE", "the time that it adds to the names of its files is left out")
@@ -177,7 +189,9 @@ def _copy(action: Action) -> None:
 
 def _shell(action: Action) -> None:
     lines = action.options.raw("script").splitlines()
-    if not action.options.flag("insertScript") or not all(_STILL_COMMAND.fullmatch(one.strip()) for one in lines):
+    if not action.options.flag("insertScript") or not all(
+        _STILL_COMMAND.fullmatch(one.strip()) for one in lines
+    ):
         action.warn("ACTION_NOT_FOLLOWED", "it runs a script, so any data that this moves is missing")
 
 

@@ -19,8 +19,7 @@ from hop_lineage_provider.lineage.pipelines.call import (
 )
 from hop_lineage_provider.lineage.pipelines.called import EVERY_LEVEL, Derivation, Outcome
 from hop_lineage_provider.lineage.pipelines.context import Effects
-from hop_lineage_provider.lineage.pipelines.walk import Output, PipelineWalk
-from hop_lineage_provider.lineage.rows import Rows
+from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
 from hop_lineage_provider.lineage.workflows.actions import Action
 
 #: With how many different sets of variables one action is followed, before those that differ count as unknown.
@@ -101,7 +100,9 @@ class _Flow:
     def _action(self, box: Box, state: _State) -> Action:
         derivation = self._derivation
         variables = CallVariables(derivation.project, state.variables)
-        walk = PipelineWalk(self._no_transforms, self._call.file, variables.expand, {}, derivation.datasets, Effects())
+        walk = PipelineWalk(
+            self._no_transforms, self._call.file, variables.expand, {}, derivation.datasets, Effects()
+        )
         return Action(walk, box, derivation, variables)
 
     def _after(self, action: Action, state: _State) -> _State:
@@ -159,7 +160,9 @@ class _Flow:
             state.variables,
             public(derivation.project, passed),
             options.flag("parameters/pass_all_parameters", default=True),
-            () if repeats or (options.flag("clear_rows") and not options.flag("exec_per_row")) else state.rows,
+            ()
+            if repeats or (options.flag("clear_rows") and not options.flag("exec_per_row"))
+            else state.rows,
         )
 
 
@@ -189,7 +192,10 @@ def _targets(workflow: Workflow) -> dict[str, list[tuple[str, bool]]]:
 def _common(one: _State, other: _State) -> _State:
     """What two states agree on. Applied again and again it stops changing, which ends a loop."""
     names = {**one.variables, **other.variables}
-    agreed = {name: value if one.variables.get(name) == other.variables.get(name) else None for name, value in names.items()}
+    agreed = {
+        name: value if one.variables.get(name) == other.variables.get(name) else None
+        for name, value in names.items()
+    }
     return _State(agreed, one.rows if one.rows == other.rows else ())
 
 

@@ -33,7 +33,11 @@ from hop_lineage_provider.lineage.pipelines.shapes import rule, stated_type
 from hop_lineage_provider.lineage.pipelines.unions import lacking, union
 from hop_lineage_provider.lineage.rows import Field, Rows
 
-_PARAMETERS = ("parameters/variable_mapping", "parameters/variablemapping", "mappings/parameters/variablemapping")
+_PARAMETERS = (
+    "parameters/variable_mapping",
+    "parameters/variablemapping",
+    "mappings/parameters/variablemapping",
+)
 _TAKES_ALL = ("inherit_all_vars", "parameters/inherit_all_vars", "mappings/parameters/inherit_all_vars")
 _LEVELS = {"PARENT_WORKFLOW": 1, "PARENT_JOB": 1, "GP_WORKFLOW": 2, "GRAND_PARENT_WORKFLOW": 2}
 _STATISTICS = (
@@ -117,7 +121,9 @@ def _of_type(pipeline: Pipeline, *types: str) -> list[str]:
 
 def _named(transform: Transform, pipeline: Pipeline, name: str, kind: str = "") -> str | None:
     """The sub-pipeline's transform of that name or, with no name, its only one of that type."""
-    found = [one for one in pipeline.boxes if one.lower() == name.lower()] if name else _of_type(pipeline, kind)
+    found = (
+        [one for one in pipeline.boxes if one.lower() == name.lower()] if name else _of_type(pipeline, kind)
+    )
     if len(found) == 1:
         return found[0]
     what = f"a transform {name}" if name else f"exactly one {kind.replace('mapping', 'Mapping ')}"
@@ -185,7 +191,9 @@ def _mapping(transform: Transform) -> Rows:
     for definition in outputs:
         if definition is unset[0] and not _of_type(pipeline, "mappingoutput"):
             continue
-        rows = _output_of(transform, inner, _named(transform, pipeline, end(definition, "input"), "mappingoutput"))
+        rows = _output_of(
+            transform, inner, _named(transform, pipeline, end(definition, "input"), "mappingoutput")
+        )
         # Of rows with unlisted fields, only those that are listed can be the ones that were renamed.
         rows = _with_names(transform, rows, [pair for pair in back if rows.listed(pair[0])])
         rows = _with_names(transform, rows, _renames(definition))
@@ -370,7 +378,9 @@ def _inject(transform: Transform) -> Rows:
     rows = _output_of(transform, inner, _named(transform, template, source))
     if rows.whole and not transform.doubtful:
         return rows
-    listed = (next(iter(rows.candidates(one.name)), one) for one in declared.fields if not rows.listed(one.name))
+    listed = (
+        next(iter(rows.candidates(one.name)), one) for one in declared.fields if not rows.listed(one.name)
+    )
     return transform.with_unknown_fields(appended(rows, listed))
 
 
