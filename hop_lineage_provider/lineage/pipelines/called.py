@@ -1,4 +1,4 @@
-"""What one call finds on its way: the files that it opens, the calls that it makes, the rows that it leaves."""
+"""What one call finds on its way: the files that it opens, the calls that it makes, and what it leaves."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Finds the values of a field that a pipeline's file fixes. They name datasets, and are never shown as data."""
+"""Finds the values of a field that a pipeline's file fixes, for where they name datasets."""
 
 from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk

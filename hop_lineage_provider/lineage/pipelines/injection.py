@@ -13,7 +13,8 @@ from hop_lineage_provider.lineage.pipelines.constant_fields import constant_valu
 from hop_lineage_provider.lineage.pipelines.context import Transform
 
 _CHANGES = (
-    "SCHEMA_NAME=lookup/schema TABLE_NAME=lookup/table KEY_STREAM=lookup/key*name KEY_LOOKUP=lookup/key*field "
+    "SCHEMA_NAME=lookup/schema TABLE_NAME=lookup/table KEY_STREAM=lookup/key*name "
+    "KEY_LOOKUP=lookup/key*field "
     "KEY_CONDITION=lookup/key*condition KEY_STREAM2=lookup/key*name2 UPDATE_LOOKUP=lookup/value*name "
     "UPDATE_STREAM=lookup/value*rename UPDATE_FLAG=lookup/value*update DO_NOT=update_bypassed"
 )

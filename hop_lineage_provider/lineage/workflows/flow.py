@@ -22,7 +22,7 @@ from hop_lineage_provider.lineage.pipelines.context import Effects
 from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
 from hop_lineage_provider.lineage.workflows.actions import Action
 
-#: With how many different sets of variables one action is followed, before those that differ count as unknown.
+#: An action is followed with this many sets of variables. After that, those that differ count as unknown.
 MAX_STATES = 32
 
 _LEVELS = {"CURRENT_WORKFLOW": 0, "CURRENT_JOB": 0, "PARENT_WORKFLOW": 1, "PARENT_JOB": 1}
