@@ -163,7 +163,12 @@ class Derivation:
 
     def taken(self, handover: Handover, effects: Effects) -> Output | None:
         """What another call leaves. The datasets behind it count as read by whoever takes it."""
-        outcome = self.outcome(handover.call)
+        # That call may be the one that called this file, which is no cycle.
+        stack, self.stack = self.stack, [""] * len(self.stack)
+        try:
+            outcome = self.outcome(handover.call)
+        finally:
+            self.stack = stack
         if output := outcome.handed.get(handover.place):
             rows = output.rows
             if handover.field:

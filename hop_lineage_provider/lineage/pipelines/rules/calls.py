@@ -329,7 +329,7 @@ def _run_workflow(transform: Transform) -> Rows | None:
 
 
 def _executor(run: Callable[[Transform], Rows | None], *, keeps_input: bool) -> Rule:
-    """:param keeps_input: Whether the statistics of a run come after the fields of its input."""
+    """:param keeps_input: Whether its input goes on with the statistics of a run, and not as its main output."""
 
     def apply(transform: Transform) -> Rows:
         options, rows = transform.options, transform.rows
@@ -353,7 +353,7 @@ def _executor(run: Callable[[Transform], Rows | None], *, keeps_input: bool) -> 
         for option, sent in targets.items():
             if target := options.raw(option):
                 transform.sent[target] = decided_by(sent, rows.row_origins)
-        return rows
+        return Rows() if keeps_input else rows
 
     return Rule(apply)
 
@@ -376,12 +376,12 @@ def _inject(transform: Transform) -> Rows:
     if not (source := options.raw("source_transform")):
         return Rows()
     rows = _output_of(transform, inner, _named(transform, template, source))
-    if rows.whole and not transform.doubtful:
+    if not declared.fields or (rows.whole and not transform.doubtful):
         return rows
-    listed = (
-        next(iter(rows.candidates(one.name)), one) for one in declared.fields if not rows.listed(one.name)
-    )
-    return transform.with_unknown_fields(appended(rows, listed))
+    # The declared fields are then the better list. One that the template lacks may come from any of its own.
+    unknown = transform.origins_of(rows.fields, Flow.CONDITIONAL)
+    fields = (next(iter(rows.candidates(one.name)), one._replace(origins=unknown)) for one in declared.fields)
+    return transform.with_unknown_fields(replace(rows, fields=tuple(fields)), unknown)
 
 
 def _kafka_consumer(transform: Transform) -> Rows:
