@@ -14,6 +14,7 @@ from hop_lineage_provider.core.text_files import read_bytes
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.paths import as_text, resolve_path
 from hop_lineage_provider.hop.pipelines.files import Pipeline, Workflow, read_pipeline, read_workflow
+from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.hop.project import Project
 from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.lineage.pipelines.call import Assignment, Call, CallVariables, Handover, Run
@@ -26,11 +27,14 @@ from hop_lineage_provider.lineage.rows import Rows
 MAX_DEPTH = 20
 #: How many other files are walked to derive one call.
 MAX_WALKS = 10_000
+#: How often workflows are walked for all calls together.
+MAX_WORKFLOW_WALKS = 20_000
 EVERY_LEVEL = MAX_DEPTH * 2
 
 _KEPT_FILES = 64
-#: A pipeline without any of these leaves nothing for other files. A zero byte means a wide encoding.
-_MAY_LEAVE = re.compile(rb"setvariable|rowstoresult|executor|mapping|kafkaconsumer|\0", re.IGNORECASE)
+# Looked for before a file is parsed. A zero byte means a wide encoding, in which nothing would be found.
+_LEAVES = re.compile(rb"setvariable|rowstoresult|executor|kafkaconsumer|\0", re.IGNORECASE)
+_INCLUDES = re.compile(rb"(?:mapping|metainject)\s*</type", re.IGNORECASE)
 
 
 class Files:
@@ -40,9 +44,13 @@ class Files:
         self.project = project
         self.pipeline = lru_cache(_KEPT_FILES)(lambda name: read_pipeline(self.existing(name)))
         self.workflow = lru_cache(_KEPT_FILES)(lambda name: read_workflow(self.existing(name)))
-        self.may_leave = lru_cache(None)(
-            lambda name: bool(_MAY_LEAVE.search(read_bytes(self.existing(name))))
-        )
+        self.hints = lru_cache(None)(self._hints)
+        self.workflow_walks = 0
+
+    def _hints(self, name: str) -> tuple[bool, bool]:
+        """Whether a pipeline may leave rows or variables itself, and whether it has sub-pipelines."""
+        content = read_bytes(self.existing(name))
+        return bool(_LEAVES.search(content)), bool(_INCLUDES.search(content))
 
     def path(self, name: str) -> AnyPath:
         return resolve_path(name, self.project.home, self.project.home, self.project.around.open_path)
@@ -108,7 +116,11 @@ class Derivation:
 
     @property
     def exhausted(self) -> bool:
-        return len(self.stack) > MAX_DEPTH or self.walks > MAX_WALKS
+        return (
+            len(self.stack) > MAX_DEPTH
+            or self.walks > MAX_WALKS
+            or self.files.workflow_walks > MAX_WORKFLOW_WALKS
+        )
 
     def file_named(self, by: Transform, text: str) -> str | None:
         """The path in the project of a file that a transform or an action needs, or None and a warning."""
@@ -155,11 +167,31 @@ class Derivation:
             try:
                 if call.kind == "workflow":
                     self._walk_workflow(self, call, outcome)
-                elif self.files.may_leave(call.file):
+                elif self._may_leave(call):
                     self.walk_pipeline(call, outcome)
             except InputError:
                 del self.stack[depth:]
         return self.outcomes[call]
+
+    def _may_leave(self, call: Call) -> bool:
+        """Most pipelines leave nothing, and their workflow need not walk them."""
+        leaves, includes = self.files.hints(call.file)
+        if leaves or not includes:
+            return leaves
+        pipeline = self.pipeline(call.file)
+        variables = CallVariables.at_start(self.project, call, pipeline)
+        for box in pipeline.boxes.values():
+            if box.type.lower().endswith(("mapping", "metainject")) and box.type != "SchemaMapping":
+                text = Options(box.element, variables.expand).text("filename")
+                if scheme_of(self.project.relative(text)):
+                    return True
+                self.opened[name := self.project.relative(self.files.path(text))] = None
+                try:
+                    if any(self.files.hints(name)):
+                        return True
+                except FileError:
+                    continue
+        return False
 
     def taken(self, handover: Handover, effects: Effects) -> Output | None:
         """What another call leaves. The datasets behind it count as read by whoever takes it."""

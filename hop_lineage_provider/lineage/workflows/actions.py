@@ -170,11 +170,8 @@ def _copy(action: Action) -> None:
         if not source or not target:
             continue
         name = source.rpartition("/")[2]
-        is_file = (
-            "." in name
-            or ("${" in name
-            and not entry.raw("wildcard")
-            and options.flag("destination_is_a_file"))
+        is_file = "." in name or (
+            "${" in name and not entry.raw("wildcard") and options.flag("destination_is_a_file")
         )
         mask = "" if is_file else entry.text("wildcard") or ".*"
         if options.flag("add_date") or options.flag("add_time") or options.flag("SpecifyFormat"):

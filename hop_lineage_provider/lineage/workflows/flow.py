@@ -46,6 +46,7 @@ def walk_workflow(derivation: Derivation, call: Call, outcome: Outcome) -> list[
     """Fills the outcome, and gives each action once for each state in which it is reached."""
     workflow = derivation.workflow(call.file)
     derivation.walks += 1
+    derivation.files.workflow_walks += 1
     derivation.stack.append(call.file)
     try:
         return _Flow(derivation, call, workflow, outcome).run()

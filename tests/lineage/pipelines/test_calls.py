@@ -166,3 +166,9 @@ def test_a_kafka_consumer_hands_its_records_to_its_sub_pipeline(tmp_path):
         messageField={"outputName": "body"},
     )
     assert walk(tmp_path, call).writes == {"events": {"body": "clicks.message"}}
+
+
+def test_a_field_from_a_variable_shows_no_text_around_it(tmp_path):
+    get = transform("get", "GetVariable", fields={"field": {"name": "x", "variable": "PRIVATE${REGION}"}})
+    walked = walk(tmp_path, source("s", "a"), get)
+    assert (walked.fields(), walked.expressions()["x"]) == ({"a": "s.a", "x": ""}, "${REGION}")

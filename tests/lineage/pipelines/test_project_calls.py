@@ -373,3 +373,18 @@ def test_results_keep_no_xml(home):
     gc.collect()
     assert not [one for one in gc.get_objects() if type(one) is Pipeline and one.name == "kept-in-memory"]
     assert "pipeline/kept-in-memory" in found.jobs
+
+
+def test_a_variable_that_a_mapping_sets_reaches_the_workflow(home):
+    write_pipeline(home / "sub.hpl", reader("SELECT t FROM plan"), set_from("t", "T"))
+    write_pipeline(home / "set.hpl", transform("call", "SimpleMapping", filename="sub.hpl"))
+    workflow(home / "w.hwf", run("set.hpl", "first"), run("load.hpl"))
+    assert written(derived(home)) == ["${T}"]
+
+
+def test_calls_that_multiply_are_cut_off(home, monkeypatch):
+    monkeypatch.setattr("hop_lineage_provider.lineage.pipelines.called.MAX_WORKFLOW_WALKS", 50)
+    for level in range(15):
+        calls = (run(f"w{level + 1}.hwf", name, X="${X}" + name) for name in "abc")
+        workflow(home / f"w{level}.hwf", *calls, parameters={"X": "x"})
+    assert "TOO_MANY_CALLS" in codes(derived(home))

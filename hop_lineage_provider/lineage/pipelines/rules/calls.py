@@ -1,5 +1,6 @@
 """Transforms that call another file, and those by which a called file takes and leaves rows and variables."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
@@ -27,7 +28,6 @@ from hop_lineage_provider.lineage.pipelines.context import (
     renamed,
 )
 from hop_lineage_provider.lineage.pipelines.injection import injected
-from hop_lineage_provider.lineage.pipelines.rules import constants
 from hop_lineage_provider.lineage.pipelines.rules.services import kafka_records
 from hop_lineage_provider.lineage.pipelines.shapes import rule, stated_type
 from hop_lineage_provider.lineage.pipelines.unions import lacking, union
@@ -38,6 +38,7 @@ _PARAMETERS = (
     "parameters/variablemapping",
     "mappings/parameters/variablemapping",
 )
+_VARIABLE = re.compile(r"\$\{[\w.-]+\}")
 _TAKES_ALL = ("inherit_all_vars", "parameters/inherit_all_vars", "mappings/parameters/inherit_all_vars")
 _LEVELS = {"PARENT_WORKFLOW": 1, "PARENT_JOB": 1, "GP_WORKFLOW": 2, "GRAND_PARENT_WORKFLOW": 2}
 _STATISTICS = (
@@ -266,19 +267,20 @@ def _set_variables(transform: Transform) -> Rows:
 
 def _get_variables(transform: Transform) -> Rows:
     """A variable that was set from a field carries that field's value."""
-    walk, rows = _walk(transform), constants.RULES["GetVariable"].apply(transform)
-    entries = [one for one in transform.options.each("fields/field") if one.text("name")]
-    kept = len(rows.fields) - len(entries)
-    added = []
-    for field, entry in zip(rows.fields[kept:], entries, strict=True):
+    walk, added = _walk(transform), []
+    for entry in transform.options.each("fields/field"):
         text = entry.raw("variable").strip()
         names = walk.variables.names_behind(text)
         # It decides no rows, so it does not count among the variables that the options use.
         walk.outcome.variables.update({name: walk.variables.shown(name) for name in sorted(names)})
         flow = Flow.IDENTITY if text[2:-1] in names else Flow.TRANSFORMATION
         origins = origins_behind(walk.derivation, walk.variables, names, transform.effects)
-        added.append(field._replace(origins=tuple(origin.then(flow) for origin in origins)))
-    return replace(rows, fields=(*rows.fields[:kept], *added))
+        # The text around the variables is data.
+        shown = ", ".join(_VARIABLE.findall(text)) or "a constant"
+        added.append(
+            Field(entry.text("name"), tuple(o.then(flow) for o in origins), stated_type(entry), shown)
+        )
+    return appended(transform.rows, added)
 
 
 def _separately(transform: Transform, call: Call) -> Outcome:
@@ -329,7 +331,7 @@ def _run_workflow(transform: Transform) -> Rows | None:
 
 
 def _executor(run: Callable[[Transform], Rows | None], *, keeps_input: bool) -> Rule:
-    """:param keeps_input: Whether its input goes on with the statistics of a run, and not as its main output."""
+    """:param keeps_input: Whether its input goes on with the statistics, and not as its main output."""
 
     def apply(transform: Transform) -> Rows:
         options, rows = transform.options, transform.rows

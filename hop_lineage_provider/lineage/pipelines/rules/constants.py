@@ -1,25 +1,12 @@
 """Transforms that add constants, counters and other values that no column gives."""
 
-import re
-
 from hop_lineage_provider.core.job import Flow
-from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.lineage.pipelines.context import Transform, appended
-from hop_lineage_provider.lineage.pipelines.shapes import Adds, new_rows, rule, stated_type
+from hop_lineage_provider.lineage.pipelines.shapes import Adds, new_rows, rule
 from hop_lineage_provider.lineage.rows import Field, Rows
 
 _FIELDS = "fields/field"
-_VARIABLE = re.compile(r"\$\{[\w.-]+\}")
 _STRUCTURE = ("Position", "Fieldname", "Comments", "Type", "Length", "Precision", "Mask", "Origin")
-
-
-def _variables(transform: Transform, rows: Rows) -> Rows:
-    def field(entry: Options) -> Field:
-        # The text around the variables is data.
-        names = ", ".join(_VARIABLE.findall(entry.raw("variable")))
-        return Field(entry.text("name"), (), stated_type(entry), names or "a constant")
-
-    return appended(rows, map(field, transform.options.each(_FIELDS)))
 
 
 def _structure(transform: Transform, rows: Rows) -> Rows:
@@ -46,7 +33,6 @@ RULES = {
         Adds("last_time_field", "the previous row's time", fixed_type="Date", when="never_ending"),
         _CONSTANTS,
     ),
-    "GetVariable": rule(_variables),
     "SystemInfo": rule(Adds("name", "system information", _FIELDS, type="")),
     "RandomValue": rule(Adds("name", "a random value", _FIELDS, type="")),
     "Fake": rule(Adds("name", "a made-up value", _FIELDS, type="")),

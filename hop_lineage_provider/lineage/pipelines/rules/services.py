@@ -41,12 +41,6 @@ def kafka_records(transform: Transform) -> Rows:
     return appended(Rows(), (Field(name, column_of(topics, part)) for name, part in names))
 
 
-def _kafka_consumer(transform: Transform) -> Rows:
-    records = kafka_records(transform)
-    transform.warn("TRANSFORM_NOT_UNDERSTOOD", "what its sub-pipeline does with the records is not followed")
-    return transform.with_unknown_fields(Rows(), transform.origins_of(records.fields[:2], Flow.CONDITIONAL))
-
-
 def _mongo_input(transform: Transform, rows: Rows) -> Rows:
     whole = transform.options.flag("output_json", default=True) or not transform.options.has(
         "mongo_fields/mongo_field"
@@ -126,7 +120,6 @@ RULES: dict[str, Rule] = {
     **apis.RULES,
     **catalog.RULES,
     **neo4j.RULES,
-    "KafkaConsumer": Rule(_kafka_consumer),
     "BeamKafkaConsume": rule(new_rows, Receives(_KAFKA, fixed="key=key_field message=message_field")),
     **dict.fromkeys(
         ("KafkaProducerOutput", "BeamKafkaProduce"),
