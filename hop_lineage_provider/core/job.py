@@ -46,6 +46,8 @@ class ColumnEdge(NamedTuple):
     expression: str | None = None
     #: The value cannot be read back, as with a hash.
     masking: bool = False
+    #: In a pipeline, the transforms that read, change and write the value, in the order of its way.
+    transforms: tuple[str, ...] = ()
 
     def renamed(self, names: Mapping[NodeKey, NodeKey]) -> "ColumnEdge":
         return self._replace(
@@ -88,6 +90,14 @@ class JobOrigin(NamedTuple):
     kind: JobKind = JobKind.FOREIGN
     file: str | None = None
     name: str | None = None
+
+
+class RunBy(NamedTuple):
+    """A workflow's action or a pipeline's transform that runs a job, directly or through other files."""
+
+    #: Its path in the project.
+    file: str
+    action: str
 
 
 class Alias(NamedTuple):
@@ -133,6 +143,8 @@ class Job:
     #: Columns that the load names although no edge starts at them, as when SQL selects one that is not
     #: stored. The load fails without them.
     referenced_columns: tuple[ColumnRef, ...] = ()
+    #: Nearest first.
+    run_by: tuple[RunBy, ...] = ()
     #: For a job with an `identity`, this is filled in from that.
     origin: JobOrigin = JobOrigin()  # noqa: RUF009 - immutable
 
@@ -156,4 +168,6 @@ class Job:
     @property
     def layer(self) -> Layer | None:
         """None for a job that belongs to no layer of the warehouse."""
-        return self.identity.layer if self.identity else None
+        if self.identity:
+            return self.identity.layer
+        return None if self.origin.kind is JobKind.FOREIGN else Layer.PIPELINE

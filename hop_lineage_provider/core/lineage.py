@@ -36,7 +36,9 @@ class Lineage:
             self._describe_by_all_writers(key)
         for job in self.jobs.values():
             for read in job.inputs:
-                if read.key not in self.producers or not self.datasets[read.key].columns:
+                writers = self.producers.get(read.key)
+                # A pipeline states only the columns that it writes.
+                if not writers or not self.datasets[read.key].columns or writers[0].layer is Layer.PIPELINE:
                     self._mention(read)
         for dataset in datasets:
             self._mention(dataset)
@@ -70,11 +72,14 @@ class Lineage:
         return job.identity if job else None
 
     def layer_of(self, key: NodeKey) -> Layer:
-        """A dataset has its producer's layer. What Hop does not load is SOURCE."""
-        if job := self.job_of(key):
+        """A dataset has its producer's layer. A feed, and what Hop does not load, is SOURCE."""
+        job, dataset = self.job_of(key), self.datasets.get(key)
+        if job and (dataset is None or job.layer is not Layer.PIPELINE):
             return job.layer or Layer.SOURCE
-        elsewhere = self.datasets[key].elsewhere
-        return elsewhere.layer if elsewhere else Layer.SOURCE
+        if dataset and dataset.elsewhere:
+            return dataset.elsewhere.layer
+        is_feed = dataset and dataset.location and dataset.location.catalog_key
+        return Layer.PIPELINE if job and not is_feed else Layer.SOURCE
 
     def _describe_by_all_writers(self, key: NodeKey) -> None:
         """A column that its writers fill in different ways has all their expressions."""

@@ -28,6 +28,8 @@ class Layer(Choice):
     DV = "DV"
     BV = "BV"
     DM = "DM"
+    #: Hand-written pipelines, and the tables that only they write. Hop does not know this layer.
+    PIPELINE = "PIPELINE"
 
 
 class NodeKey(NamedTuple):

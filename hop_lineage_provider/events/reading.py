@@ -17,6 +17,7 @@ from hop_lineage_provider.core.job import (
     JobKind,
     JobOrigin,
     Query,
+    RunBy,
 )
 from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key, job_key
 from hop_lineage_provider.core.redaction import masked_job, safe_url
@@ -69,6 +70,9 @@ def read_job(event: object) -> Job | None:
         exported_at=read_time(event.get("eventTime")) if isinstance(event, dict) else None,
         exported_load=_load(part(run_facets, "hop_ops")),
         referenced_columns=tuple(filter(None, map(_field, items(ours, "referencedColumns")))),
+        run_by=tuple(
+            RunBy(text(one, "file") or "", text(one, "action") or "") for one in items(ours, "runBy")
+        ),
         origin=_origin(part(ours, "origin")),
     )
     return masked_job(read)
@@ -165,8 +169,9 @@ def _alias(entry: object) -> Alias | None:
 
 
 def _warning(entry: object) -> LineageWarning:
-    code, message, *about = (text(entry, key) for key in LineageWarning._fields)
-    return LineageWarning(code or "WARNING", message or "", *about)
+    code, message, file, table, missing = (text(entry, key) for key in LineageWarning._fields[:5])
+    advisory = (isinstance(entry, dict) and entry.get("advisory") is True) or None
+    return LineageWarning(code or "WARNING", message or "", file, table, missing, advisory)
 
 
 def _unread_sql(identity: HopIdentity | None, inputs: tuple[Dataset, ...]) -> tuple[LineageWarning, ...]:
@@ -263,7 +268,8 @@ def column_edges(targets: Iterable[tuple[str | None, list[Any]]], output: NodeKe
                 continue
             for step in items(source, "transformations") or [{"type": "DIRECT" if target else "INDIRECT"}]:
                 masking = part(step).get("masking") is True
-                yield ColumnEdge(column, output, target, _flow(step), text(step, "description"), masking)
+                way = tuple(one for one in items(step, "hopTransforms") if isinstance(one, str))
+                yield ColumnEdge(column, output, target, _flow(step), text(step, "description"), masking, way)
 
 
 def _flow(step: object) -> Flow:

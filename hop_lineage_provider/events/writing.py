@@ -74,6 +74,7 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
             "outputs": each if len(each) > 1 else None,
             "warnings": warnings,
             "materialization": job.query and job.query.materialization,
+            "runBy": [one._asdict() for one in job.run_by] or None,
             "referencedColumns": [_field(column) for column in job.referenced_columns] or None,
         },
     )
@@ -146,11 +147,13 @@ def _field(column: ColumnRef) -> Json:
 
 
 def _transformation(edge: ColumnEdge) -> Json:
-    content = {
+    content: Json = {
         "type": "DIRECT" if edge.flow.direct else "INDIRECT",
         "subtype": str(edge.flow),
         "masking": edge.masking,
     }
+    if edge.transforms:
+        content["hopTransforms"] = list(edge.transforms)
     return {**content, "description": edge.expression} if edge.expression else content
 
 

@@ -78,7 +78,7 @@ def view_xml(question: Question) -> str:
             if value is not None:
                 etree.SubElement(root, tag).text = str(value)
         filters = etree.SubElement(root, "layerFilters")
-        for layer in sorted(question.layers, key=list(Layer).index):
+        for layer in sorted(question.layers - {Layer.PIPELINE}, key=list(Layer).index):
             etree.SubElement(filters, "layerFilter").text = str(layer)
         etree.SubElement(root, "resourceGroup").text = question.group
     except ValueError as error:

@@ -1,9 +1,8 @@
 """Derives a project's lineage: a fragment for each unit, then the linking pass."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from hop_lineage_provider.core.job import RunBy
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import tracked
@@ -16,7 +15,12 @@ from hop_lineage_provider.lineage.linking import LinkedJob, link
 from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import TableJob
 from hop_lineage_provider.lineage.models.units import BuiltFeed, Scheduler, Unit, UnitResult
-from hop_lineage_provider.lineage.pipelines.jobs import Runners, draft_of, with_files_joined, with_known_writers
+from hop_lineage_provider.lineage.pipelines.jobs import (
+    Runners,
+    draft_of,
+    with_files_joined,
+    with_known_writers,
+)
 from hop_lineage_provider.lineage.pipelines.project_calls import ProjectCalls
 from hop_lineage_provider.lineage.pipelines.units import DerivedCall, PipelineScheduler
 
@@ -69,14 +73,18 @@ def derive(
         if job[1][0].file not in staging or any(load.effects.writes for load in job[1])
     }
     runners = Runners(calls)
-    run_by = [*map(runners.of_table, tables), *(() for _ in feeds), *(runners.of_loads(job[1]) for job in drafts)]
+    run_by = [
+        *map(runners.of_table, tables),
+        *(() for _ in feeds),
+        *(runners.of_loads(job[1]) for job in drafts),
+    ]
     of_models = [*tables, *sorted(feeds, key=lambda draft: draft.job.key)]
     every = [*with_known_writers(of_models, list(drafts.values())), *drafts.values()]
     every = with_files_joined(every, as_text(index.project.home))
     fragments = (result.fragment for result in results.values())
     linked = link(every, fragments, run_by, earlier.linked if earlier else {})
     lineage = _lineage(index, linked, (*selection.pipelines.warnings, *calls.warnings))
-    return Derivation(lineage, index, calls, results, pipelines.derived, dict(drafts.items()), linked)
+    return Derivation(lineage, index, calls, results, pipelines.derived, drafts, linked)
 
 
 def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:
@@ -99,16 +107,21 @@ def _scheduler(index: ModelIndex, earlier: Mapping[Unit, UnitResult]) -> Schedul
     }
     for _ in range(_MAX_ROUNDS):
         scheduler = Scheduler(index, kept)
-        holding = {unit: result for unit, result in kept.items() if scheduler.holds(result.fragment.consulted)}
+        holding = {
+            unit: result for unit, result in kept.items() if scheduler.holds(result.fragment.consulted)
+        }
         if len(holding) == len(kept):
             return scheduler
         kept = holding
     return Scheduler(index, {})
 
 
-def _add_feeds(scheduler: Scheduler, results: dict[Unit, UnitResult], pending: list[BuiltFeed]) -> list[Draft]:
+def _add_feeds(
+    scheduler: Scheduler, results: dict[Unit, UnitResult], pending: list[BuiltFeed]
+) -> list[Draft]:
     """Derives these built feeds and those behind them, unless `results` has them."""
-    known, drafts = {unit.feed for unit in results if isinstance(unit, BuiltFeed)}, []
+    known = {unit.feed for unit in results if isinstance(unit, BuiltFeed)}
+    drafts: list[Draft] = []
     for unit in pending:
         if unit.feed not in known:
             known.add(unit.feed)

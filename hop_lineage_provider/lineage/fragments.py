@@ -12,17 +12,24 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows
 
+#: For each file that is read by position, the place of each lower-case name that the reader gives a column.
+Layouts = dict[Hashable, dict[str, int]]
+
 
 class Subject(NamedTuple):
     """What a warning is about, such as the table `hub_bike` of a model file."""
 
     file: str
     kind: str
+    #: Empty for the file as a whole.
     name: str
+    advisory: bool | None = None
 
     def warning(self, code: str, cause: str, missing: str | None = None) -> LineageWarning:
-        message = f"{self.file}, {self.kind} {self.name}: {cause}."
-        return LineageWarning(code, message, self.file, self.name, missing)
+        place = f"{self.file}, {self.kind} {self.name}" if self.name else self.file
+        return LineageWarning(
+            code, f"{place}: {cause}.", self.file, self.name or None, missing, self.advisory
+        )
 
 
 class Output(NamedTuple):
@@ -45,6 +52,9 @@ class Draft:
     outputs: tuple[Output, ...]
     #: Columns that the job names, whether or not they reach an output.
     referenced: tuple[Origin, ...]
+    layouts: Layouts
+    #: What a pipeline writes, as it was known before. Its `outputs` have only the columns that it fills.
+    targets: tuple[Relation, ...] = ()
 
     def origins(self) -> Iterator[Origin]:
         for output in self.outputs:
@@ -54,8 +64,9 @@ class Draft:
 
     @cached_property
     def relations(self) -> tuple[Relation, ...]:
-        """All that it reads, or names a column of."""
-        return tuple(dict.fromkeys([*self.inputs, *[origin.relation for origin in self.origins()]]))
+        """All that it consulted: its targets, its inputs, and whatever it names a column of."""
+        named = [origin.relation for origin in self.origins()]
+        return tuple(dict.fromkeys([*self.targets, *self.inputs, *named]))
 
     @cached_property
     def mentions(self) -> tuple[Origin, ...]:
@@ -121,6 +132,7 @@ class JobBuilder:
     referenced: dict[Origin, None] = field(default_factory=dict)
     query: Query | None = None
     warnings: list[LineageWarning] = field(default_factory=list)
+    layouts: Layouts = field(default_factory=dict)
 
     def read(self, *relations: Relation) -> None:
         self.inputs.update(dict.fromkeys(relations))
@@ -138,4 +150,6 @@ class JobBuilder:
         job = Job(
             key, identity=identity, query=self.query, description=description, warnings=tuple(self.warnings)
         )
-        return Draft(job, self.subject, tuple(self.inputs), tuple(outputs), tuple(self.referenced))
+        return Draft(
+            job, self.subject, tuple(self.inputs), tuple(outputs), tuple(self.referenced), self.layouts
+        )

@@ -1,12 +1,12 @@
 """Links fragments into jobs: settles each dataset's columns, then checks every column that is read."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column, Dataset
-from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, Job
+from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, Job, RunBy
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.redaction import masked_job
 from hop_lineage_provider.core.warning import LineageWarning
@@ -24,9 +24,16 @@ class LinkedJob(NamedTuple):
 
 
 def link(
-    drafts: Sequence[Draft], fragments: Iterable[Fragment], earlier: Mapping[Draft, LinkedJob]
+    drafts: Sequence[Draft],
+    fragments: Iterable[Fragment],
+    run_by: Sequence[tuple[RunBy, ...]],
+    earlier: Mapping[Draft, LinkedJob],
 ) -> dict[Draft, LinkedJob]:
-    """:param earlier: The last result, whose jobs are kept if nothing that they touch has changed."""
+    """
+    :param drafts: Those of the models first.
+    :param run_by: For each draft.
+    :param earlier: The last result, whose jobs are kept if nothing that they touch has changed.
+    """
     relations, drafts = _settled(drafts)
     datasets = _datasets(relations)
     states = {id_: (datasets[id_], one.knowledge, one.unlisted) for id_, one in relations.items()}
@@ -35,13 +42,20 @@ def link(
         aliases.setdefault(id_, []).append(alias)
     keys, clashes = _clashes(drafts, relations)
     linked = {}
-    for draft, key in zip(drafts, keys, strict=True):
+    for draft, key, runners in zip(drafts, keys, run_by, strict=True):
         written = [output.relation for output in draft.outputs]
-        known_as = tuple(sorted(alias for one in written for alias in aliases.get(one.id, ())))
-        context = key, known_as, clashes.get(draft), [states[one.id] for one in (*written, *draft.relations)]
+        tables = written if draft.job.identity else ()
+        known_as = tuple(sorted(alias for one in tables for alias in aliases.get(one.id, ())))
+        context = (
+            key,
+            known_as,
+            runners,
+            clashes.get(draft),
+            [states[one.id] for one in (*written, *draft.relations)],
+        )
         known = earlier.get(draft)
         if known is None or known.context != context:
-            job = _JobLinker(draft, relations, datasets).job(key, known_as, clashes.get(draft, []))
+            job = _JobLinker(draft, relations, datasets).job(key, known_as, runners, clashes.get(draft, []))
             known = LinkedJob(masked_job(job), context)
         linked[draft] = known
     return linked
@@ -58,7 +72,7 @@ def _settled(drafts: Sequence[Draft]) -> tuple[_Relations, list[Draft]]:
         for origin in (
             draft.origins() if any(one.id in renamed for one in draft.relations) else draft.mentions
         )
-        if all(origin.relation.key != output.relation.key for output in draft.outputs)
+        if not draft.job.identity or origin.relation.key != draft.outputs[0].relation.key
     ]
     passed_on = _pass_mentions_on(drafts, mentions)
     drafts = [
@@ -82,9 +96,17 @@ def _settled(drafts: Sequence[Draft]) -> tuple[_Relations, list[Draft]]:
 
 
 def _described(drafts: Sequence[Draft]) -> _Relations:
-    """What the writers of each dataset say of it, or else its readers."""
-    written = _merged(output.relation for draft in drafts for output in draft.outputs)
-    return written | _merged(one for draft in drafts for one in draft.relations if one.id not in written)
+    """What a model says of each dataset. Else what all agree on, under the name that the first gives it."""
+    of_models = [draft for draft in drafts if draft.job.identity]
+    defined = _merged(draft.outputs[0].relation for draft in of_models)
+    others = [draft for draft in drafts if not draft.job.identity]
+    mentioned = (
+        *(one for draft in of_models for one in draft.relations),
+        *(one for draft in others for one in draft.targets),
+        *(output.relation for draft in others for output in draft.outputs),
+        *(one for draft in others for one in draft.relations),
+    )
+    return defined | _merged(one for one in mentioned if one.id not in defined)
 
 
 def _merged(relations: Iterable[Relation]) -> _Relations:
@@ -101,19 +123,15 @@ def _merged(relations: Iterable[Relation]) -> _Relations:
 
 def _feeds_over_tables(drafts: Sequence[Draft], relations: _Relations) -> _Relations:
     """A feed over one of the warehouse's own tables is another name for it, and so are its fields."""
-    written = (output.relation for draft in reversed(drafts) for output in draft.outputs)
-    tables = {one.address: one for one in written if one.address and not _is_feed(one)}
+    written = (draft.outputs[0].relation for draft in reversed(drafts) if draft.job.identity)
+    tables = {one.address: one for one in written if one.address and not one.is_feed}
     feeds = {}
     for id_, feed in relations.items():
-        if feed.address and _is_feed(feed) and (table := tables.get(feed.address)) and table.key != feed.key:
+        if feed.address and feed.is_feed and (table := tables.get(feed.address)) and table.key != feed.key:
             stored = {name: table.column(feed.stored_names.get(name, name)) for name in feed.columns}
             columns = {name: Column(column.name, column.type) for name, column in stored.items() if column}
             feeds[id_] = replace(feed, columns=columns, symlinks=(table.key,), knowledge=table.knowledge)
     return feeds
-
-
-def _is_feed(relation: Relation) -> bool:
-    return bool(relation.location and relation.location.catalog_key)
 
 
 def _pass_mentions_on(drafts: Sequence[Draft], mentions: list[Origin]) -> dict[Relation, Output]:
@@ -164,7 +182,7 @@ def _clashes(
 
     owners: dict[NodeKey, Relation] = {}
     writers: dict[NodeKey, Draft] = {}
-    for draft, own in ((one, output.relation) for one in drafts for output in one.outputs):
+    for draft, own in ((one, one.outputs[0].relation) for one in drafts if one.job.identity):
         owner, first = owners.setdefault(own.key, own), writers.setdefault(own.key, draft)
         if owner.id != own.id and owner.address == own.address:
             one, other = first.subject, draft.subject
@@ -192,9 +210,23 @@ def _clashes(
 def _place(relation: Relation) -> str:
     location = relation.location
     if location is None or location.kind != "DATABASE":
-        return f"the feed {relation.key.name}"
+        return f"the {'feed' if relation.is_feed else 'dataset'} {relation.key.name}"
     table = ".".join(filter(None, (location.schema_name, location.table_name)))
     return f"{table} on {location.connection_name}"
+
+
+def _one_for_each_way(edges: Collection[ColumnEdge]) -> tuple[ColumnEdge, ...]:
+    """Edges that differ only in their transforms become one that has them all."""
+    if not any(edge.transforms for edge in edges):
+        return tuple(edges)
+    ways: dict[tuple[object, ...], ColumnEdge] = {}
+    for edge in edges:
+        first = ways.setdefault(edge[:-1], edge)
+        if first is not edge:
+            ways[edge[:-1]] = first._replace(
+                transforms=tuple(dict.fromkeys(first.transforms + edge.transforms))
+            )
+    return tuple(ways.values())
 
 
 class _JobLinker:
@@ -205,39 +237,61 @@ class _JobLinker:
         self._own = {datasets[output.relation.id].key: output for output in draft.outputs}
         self._inputs = {self._settled[one]: None for one in draft.inputs if self._key(one) not in self._own}
         self._warnings = list(draft.job.warnings)
+        self._relations = relations
 
-    def job(self, key: NodeKey, aliases: tuple[Alias, ...], clashes: list[LineageWarning]) -> Job:
+    def job(
+        self,
+        key: NodeKey,
+        aliases: tuple[Alias, ...],
+        run_by: tuple[RunBy, ...],
+        clashes: list[LineageWarning],
+    ) -> Job:
         draft = self._draft
         edges = dict.fromkeys(edge for own, output in self._own.items() for edge in self._edges(own, output))
         named = (self._source(one) for one in draft.referenced if self._key(one.relation) not in self._own)
         flowing = {edge.source for edge in edges}
         referenced = tuple(dict.fromkeys(column for column in named if column and column not in flowing))
         inputs = {one.key: self._datasets[one.id] for one in self._inputs}
-        outputs = tuple(self._datasets[output.relation.id] for output in draft.outputs)
+        outputs = tuple(map(self._output, self._own.values()))
         self._warnings += clashes
-        self._warn_of_variables(inputs, outputs)
+        # A pipeline's rules have said which names only a run knows.
+        if draft.job.identity:
+            self._warn_of_variables(inputs, outputs)
         return replace(
             draft.job,
             key=key,
             inputs=tuple(inputs.values()),
             outputs=outputs,
-            column_edges=tuple(edges),
+            column_edges=_one_for_each_way(edges),
             aliases=aliases,
             warnings=tuple(dict.fromkeys(self._warnings)),
             referenced_columns=referenced,
+            run_by=run_by,
         )
 
     def _key(self, relation: Relation) -> NodeKey:
         return self._settled[relation].key
 
+    def _output(self, output: Output) -> Dataset:
+        """A pipeline may write only some of a dataset's columns, and has its own expressions for them."""
+        dataset, settled = self._datasets[output.relation.id], self._relations[output.relation.id]
+        if self._draft.job.identity:
+            return dataset
+        own = output.relation.columns.items()
+        columns = (one._replace(name=(settled.column(lower) or one).name) for lower, one in own)
+        return replace(dataset, columns=tuple(columns))
+
     def _edges(self, own: NodeKey, output: Output) -> Iterator[ColumnEdge]:
+        settled, of_model = self._relations[output.relation.id], self._draft.job.identity
         for lower, origins in output.origins.items():
             target = None if lower is None else output.relation.columns[lower]
-            name, expression = (target.name, target.expression) if target else (None, None)
-            for origin in self._from_other_tables(own, output, origins):
-                if source := self._source(origin):
+            name = (settled.column(target.name) or target).name if target else None
+            expression = target.expression if target else None
+            # A pipeline that updates one column of a table from another does read that table.
+            for origin in self._from_other_tables(own, output, origins) if of_model else origins:
+                if (source := self._source(origin)) and source != (own, name):
                     self._inputs[self._settled[origin.relation]] = None
-                    yield ColumnEdge(source, own, name, origin.flow, expression, origin.masking)
+                    yield ColumnEdge(source, own, name, origin.flow, expression, origin.masking, origin.via)
 
     def _from_other_tables(self, own: NodeKey, output: Output, origins: Sequence[Origin]) -> Iterator[Origin]:
         """No table is its own input: its own column, as in a look-up of the parent row, is followed on."""

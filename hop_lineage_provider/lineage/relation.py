@@ -56,6 +56,10 @@ class Relation:
         if self.id is None:
             object.__setattr__(self, "id", self.key)
 
+    @property
+    def is_feed(self) -> bool:
+        return bool(self.location and self.location.catalog_key)
+
     def column(self, name: str) -> Column | None:
         return self.columns.get(name.lower())
 

@@ -6,7 +6,7 @@ from dataclasses import fields
 from cachetools import LRUCache
 
 from hop_lineage_provider.core.file_watch import FileWatch
-from hop_lineage_provider.hop.project.project import HOP_SUFFIXES
+from hop_lineage_provider.hop.project.project import HOP_SUFFIXES, PIPELINE_SUFFIXES
 from hop_lineage_provider.workspace.settings import Connections, Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -33,7 +33,7 @@ class WorkspaceCache:
 
 def _refreshed(workspace: Workspace, watch: FileWatch) -> Workspace | None:
     edited, added_or_removed = watch.changes()
-    only_models = all(path.lower().endswith(HOP_SUFFIXES) for path in edited)
+    only_models = all(path.lower().endswith((*HOP_SUFFIXES, *PIPELINE_SUFFIXES)) for path in edited)
     if added_or_removed or not only_models or workspace.connections.changed():
         return None
     return workspace.after_edits(edited) if edited else workspace

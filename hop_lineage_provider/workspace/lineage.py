@@ -70,7 +70,9 @@ class ModelLineage:
                 self._derivations[key] = derivation
                 self._lineages[key] = self._named(derivation.lineage, namespaces)
             index = self._derivations[key].index
-            if (errors := index.broken.errors) and (whole or not index.selection.files):
+            if (errors := index.broken.errors) and (
+                whole or not (index.selection.files or index.selection.pipelines.chosen)
+            ):
                 raise self.models.every_error(errors)
             return self._lineages[key]
 

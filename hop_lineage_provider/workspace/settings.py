@@ -32,6 +32,7 @@ class Settings:
     :param ops_profile: Which execution metrics profile, when the project has several.
     :param ops_timezone: The zone of the times in the OPS tables. Default: UTC.
     :param git_url: For links to model files.
+    :param pipelines: Globs of the `.hpl` and `.hwf` files to read, or `none`. Default: all but tests.
     """
 
     home: str | None = None
@@ -55,6 +56,7 @@ class Settings:
     ops_schema: str | None = None
     ops_timezone: str | None = None
     git_url: str | None = None
+    pipelines: tuple[str, ...] = ()
 
 
 class Connections:

@@ -75,7 +75,9 @@ class Workspace:
         with self._lock:
             if self._model_lineage is None:
                 project = open_project(self.settings, self.connections.path, self._watch)
-                self._model_lineage = ModelLineage(ModelFiles(project), self.settings.models)
+                self._model_lineage = ModelLineage(
+                    ModelFiles(project, self.settings.pipelines), self.settings.models
+                )
             return self._model_lineage
 
     @cached_property

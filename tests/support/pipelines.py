@@ -17,7 +17,7 @@ from xml.sax.saxutils import escape
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.core.names import dataset_key
-from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.lineage.pipelines.context import Rule
 from hop_lineage_provider.lineage.pipelines.rules import RULES
 from hop_lineage_provider.lineage.pipelines.standalone import walk_file

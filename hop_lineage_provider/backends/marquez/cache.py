@@ -84,9 +84,7 @@ class JobCache:
             if node and not one and key not in self._thorough:
                 one = self._held[key] = self._from_facets(key, node)
             if node:
-                one = one or StoredJob(
-                    Event(Job(self.true_key(key), traces_columns=False), "", True), None
-                )
+                one = one or StoredJob(Event(Job(self.true_key(key), traces_columns=False), "", True), None)
                 found[key] = _still_running(one, node) or one.with_job(self._as_in_graph(one.job, node))
             elif one:
                 found[key] = one

@@ -79,6 +79,7 @@ class DimensionalTable(ModelTable):
     source_sql: str | None = None
     source_connection: str | None = None
     source_pipeline_file: str | None = None
+    source_pipeline_transform: str = ""
     source_catalog_connection: str | None = None
     source_record_namespace: str | None = None
     source_record_name: str | None = None

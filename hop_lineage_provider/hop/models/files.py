@@ -26,6 +26,7 @@ from hop_lineage_provider.hop.models.common import (
 from hop_lineage_provider.hop.models.dimensional import DimensionalModel
 from hop_lineage_provider.hop.models.source import SourceModel
 from hop_lineage_provider.hop.models.vault import VaultModel
+from hop_lineage_provider.hop.pipelines.selection import PipelineSelection, select_pipelines
 from hop_lineage_provider.hop.project.metadata import GROUP, ResourceGroup
 from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.hop.project.project import Project
@@ -70,13 +71,14 @@ _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]|file:")
 
 
 class Selection(NamedTuple):
-    """The models to derive lineage for, in load order."""
+    """The models to derive lineage for, in load order, and the pipelines."""
 
     files: tuple[AnyModelFile, ...]
     #: The group that each model was taken from.
     groups: Mapping[AnyModelFile, ResourceGroup]
     #: Why the chosen models that are not among `files` could not be read.
     errors: tuple[FileError, ...] = ()
+    pipelines: PipelineSelection = PipelineSelection()
 
     @property
     def group(self) -> ResourceGroup | None:
@@ -91,8 +93,11 @@ def one_error(errors: Iterable[FileError]) -> InputError:
 
 
 class ModelFiles:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, pipelines: str | Sequence[str] | None = None) -> None:
+        """:param pipelines: The setting of that name."""
         self.project = project
+        self._pipelines = pipelines
+        self._versions: dict[str, object] = {}
         self._paths: dict[tuple[str, AnyPath | None], AnyPath] = {}
         self._opened: dict[str, AnyModelFile] = {}
         self._well_formed: set[str] = set()
@@ -103,6 +108,7 @@ class ModelFiles:
         other = copy(self)
         other._opened = {path: file for path, file in dict(self._opened).items() if path not in paths}
         other._well_formed = self._well_formed - set(paths)
+        other._versions = {path: one for path, one in dict(self._versions).items() if path not in paths}
         return other
 
     def select(
@@ -120,7 +126,8 @@ class ModelFiles:
             paths = [project.path(model) for model in models]
             holder = self._group(group) if group else self._holder(paths)
             files, errors = self._open_readable(paths)
-            return Selection(files, dict.fromkeys(files, holder) if holder else {}, errors)
+            pipelines = select_pipelines(project, self._pipelines) if self._pipelines else PipelineSelection()
+            return Selection(files, dict.fromkeys(files, holder) if holder else {}, errors, pipelines)
         groups = [self._group(group)] if group else project.metadata.groups()
         holders = {path: one for one in reversed(groups) for path in self.paths_of(one)}
         paths = (
@@ -128,11 +135,12 @@ class ModelFiles:
             if groups
             else project.files(*LOADED_SUFFIXES)
         )
-        if not paths:
+        pipelines = select_pipelines(project, self._pipelines)
+        if not (paths or pipelines.chosen):
             where = f"The group {groups[0].name} lists" if groups else f"{project.home} holds"
-            raise InputError("NO_MODELS", f"{where} no .hdv, .hbv or .hdm file.")
+            raise InputError("NO_MODELS", f"{where} no .hdv, .hbv or .hdm file, and {pipelines.why_none}.")
         files, errors = self._open_readable(paths, stem)
-        return Selection(files, {file: holders[file.path] for file in files if groups}, errors)
+        return Selection(files, {file: holders[file.path] for file in files if groups}, errors, pipelines)
 
     def paths_of(self, group: ResourceGroup) -> list[AnyPath]:
         return [self.listed_path(path, f"A model of group {group.name}") for path in group.model_paths]
@@ -183,13 +191,17 @@ class ModelFiles:
             self._opened[str(path)] = self._read(path)
         return self._opened[str(path)]
 
+    def version(self, path: AnyPath) -> object:
+        """An object that stays the same until the file is edited."""
+        return self._versions.setdefault(str(path), object())
+
     def is_current(self, file: AnyModelFile) -> bool:
         """False once the file has been edited."""
         return self._opened.get(str(file.path)) is file
 
-    def referenced(self, text: str, referrer: AnyModelFile, suffix: str) -> AnyModelFile:
+    def referenced(self, text: str, referrer: AnyPath, suffix: str) -> AnyModelFile:
         """The model that another one points to."""
-        path = self.locate(text, referrer.path)
+        path = self.locate(text, referrer)
         if path.suffix.lower() != suffix:
             raise FileError("BAD_MODEL", path, f"it is not an {suffix} file")
         return self.open(path)

@@ -119,6 +119,7 @@ class PipelineSource(BuiltSource):
 
     published_catalog_name: Annotated[str | None, Tag("catalogSourceName")] = None
     pipeline_filename: str | None = None
+    output_transform_name: str = ""
     columns: Annotated[tuple[SourceColumn, ...], Tag("columns/column")] = ()
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import FileError
-from hop_lineage_provider.core.paths import AnyPath
+from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.hop.xml_object import Element, read_xml, tag_of
 

@@ -62,6 +62,7 @@ class FeedSettings(JsonObject):
     masking_source_model_filename: str | None = None
     masking_source_name: str | None = None
     pipeline_filename: str | None = None
+    pipeline_transform_name: str | None = None
     pipeline_source_model_filename: str | None = None
     pipeline_source_name: str | None = None
 

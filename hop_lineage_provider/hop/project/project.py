@@ -17,7 +17,9 @@ from hop_lineage_provider.hop.project.paths import as_text, resolve_path
 from hop_lineage_provider.hop.variables import Variables
 
 HOP_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".hsl", ".hlv")
+PIPELINE_SUFFIXES = (".hpl", ".hwf")
 
+_LISTED_SUFFIXES = (*HOP_SUFFIXES, *PIPELINE_SUFFIXES)
 _DEFAULT_CATALOG = "local-catalog"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "catalog-versions"})
 
@@ -42,7 +44,7 @@ class Project:
         if not self.home.is_dir():
             raise InputError("PROJECT_NOT_FOUND", f"The project folder {self.home} does not exist.")
         self.context = context or ProjectContext()
-        self.context.watched(self.home, *HOP_SUFFIXES)
+        self.context.watched(self.home, *_LISTED_SUFFIXES)
         self.configuration = Configuration(self.home, environment_files, variables or {}, self.context)
         self.variables = self.configuration.variables
         self.metadata = Metadata(self.configuration.sources)
@@ -77,13 +79,18 @@ class Project:
     @cached_property
     def public_variables(self) -> Variables:
         """Without secrets, for text that ends up in events and on the page."""
+        return self.variables.without_secrets(self.secret_names)
+
+    @cached_property
+    def secret_names(self) -> frozenset[str]:
+        """The variables that are secrets whatever they are called."""
         secret = set(self.context.secret_names)
         for name in self.metadata.names("rdbms"):
             # A broken connection is reported if a model uses it.
             with suppress(FileError):
                 connection = self.metadata.connection(name)
                 secret |= self.variables.names_behind(connection.password if connection else "")
-        return self.variables.without_secrets(frozenset(secret - {"PROJECT_HOME"}))
+        return frozenset(secret - {"PROJECT_HOME"})
 
     def shown_variable(self, name: str) -> str | None:
         """Its value, or `${NAME}` for a secret. None if it is unset."""
@@ -93,7 +100,11 @@ class Project:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}")
         path = resolve_path(resolved, self.home, base or self.home, self.context.open_path)
-        if self.context.watch and path.suffix.lower() in HOP_SUFFIXES and not self._is_walked(path):
+        return self.watched(path) if self.context.watch and path.suffix.lower() in _LISTED_SUFFIXES else path
+
+    def watched(self, path: AnyPath) -> AnyPath:
+        """Has a server notice changes to a file that is about to be read."""
+        if self.context.watch and not (path.suffix.lower() in _LISTED_SUFFIXES and self._is_walked(path)):
             self.context.watched(path)
         return path
 
@@ -156,7 +167,9 @@ def _local_names(home: Path) -> Iterator[str]:
             continue
         seen.add(real)
         inner[:] = sorted(name for name in inner if not _is_passed_over(name))
-        own = (name for name in files if name.lower().endswith(HOP_SUFFIXES) and not _is_passed_over(name))
+        own = (
+            name for name in files if name.lower().endswith(_LISTED_SUFFIXES) and not _is_passed_over(name)
+        )
         yield from (f"{relative}/{name}".removeprefix("./") for name in own)
 
 
@@ -167,9 +180,9 @@ def _stored(home: AnyPath) -> Iterator[AnyPath]:
         folder = pending.pop()
         inside = [entry for entry in entries(folder) if not _is_passed_over(entry.name)]
         if folder == home or all(entry.name != CONFIG_FILE for entry in inside):
-            yield from (entry for entry in inside if entry.suffix.lower() in HOP_SUFFIXES)
+            yield from (entry for entry in inside if entry.suffix.lower() in _LISTED_SUFFIXES)
             pending += (
                 entry
                 for entry in inside
-                if entry.suffix.lower() not in (*HOP_SUFFIXES, ".json") and entry.is_dir()
+                if entry.suffix.lower() not in (*_LISTED_SUFFIXES, ".json") and entry.is_dir()
             )

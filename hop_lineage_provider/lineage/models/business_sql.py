@@ -110,7 +110,7 @@ class BusinessSqlRules:
         calls = rendered.calls
         names = rendered.sql.tables() or [name for name, _ in calls.targets.values()]
         found = (
-            calls.target_of(name) or self._resolver.model_table_at(database.address(name), job.table.file)
+            calls.target_of(name) or self._resolver.model_table_at(database.address(name), job.path)
             for name in names
         )
         return [one for one in found if isinstance(one, Table)]

@@ -16,7 +16,7 @@ from hop_lineage_provider.hop.models.dimensional import (
 )
 from hop_lineage_provider.hop.models.files import DimensionalFile
 from hop_lineage_provider.lineage.models.index import Table
-from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob
+from hop_lineage_provider.lineage.models.resolver import Reader, Resolver, TableJob
 from hop_lineage_provider.lineage.models.staging import Staging, StagingReader
 from hop_lineage_provider.lineage.relation import Origin
 from hop_lineage_provider.lineage.rows import Field
@@ -147,7 +147,7 @@ class DimensionalRules:
 
 
 def find_dimension(
-    resolver: Resolver, reader: TableJob | None, file: DimensionalFile, name: str
+    resolver: Resolver, reader: Reader | None, file: DimensionalFile, name: str
 ) -> Table | None:
     """Finds a dimension by its name, an alias of it, or a conformed name. Letter case counts here."""
     conformed = (one.dimension_table_name for one in file.model.conformed if one.logical_name == name)
@@ -156,7 +156,7 @@ def find_dimension(
         definition = file.model.by_name.get(candidate)
         if isinstance(definition, DimensionAlias):
             path = definition.referenced_model_filename
-            home = resolver.open_referenced(reader, path, file, ".hdm") if path else file
+            home = resolver.open_referenced(reader, path, file.path, ".hdm") if path else file
             definition = home.model.by_name.get(definition.referenced_dimension_name) if home else None
         if home and isinstance(definition, KeyedDimension):
             return resolver.index.table_of(home, definition)

@@ -12,7 +12,7 @@ from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.models.files import ModelFiles, SourceFile
-from hop_lineage_provider.hop.models.source import BuiltSource
+from hop_lineage_provider.hop.models.source import BuiltSource, PipelineSource
 from hop_lineage_provider.hop.project.catalog import (
     BUILT_KINDS,
     STORED_KINDS,
@@ -251,4 +251,10 @@ def _record_of(source: BuiltSource, namespace: str) -> Record:
     """What publishing it would write."""
     fields = tuple(RecordField(name=one.name, hop_type=one.hop_type) for one in source.outputs)
     settings = FeedSettings(source_type=source.feed_kind, fields=fields)
+    if isinstance(source, PipelineSource):
+        made_by = {
+            "pipeline_filename": source.pipeline_filename,
+            "pipeline_transform_name": source.output_transform_name,
+        }
+        settings = settings.model_copy(update=made_by)
     return Record(namespace=namespace, name=source.feed_name, type="DV_SOURCE", dv_source=settings)

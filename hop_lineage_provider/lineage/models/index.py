@@ -18,6 +18,7 @@ from hop_lineage_provider.hop.models.vault import LinkedTable, Satellite
 from hop_lineage_provider.hop.project.catalog import Catalog
 from hop_lineage_provider.lineage.databases import Databases
 from hop_lineage_provider.lineage.models.feeds import BrokenFiles, Feed, Feeds
+from hop_lineage_provider.lineage.pipelines.called import Files
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Relation
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.sql.templates import TemplateRenderer
@@ -80,6 +81,9 @@ class ModelIndex:
         self.feeds: Feeds = Feeds(
             models, self.databases, namespaces.dataset, self.broken, earlier.feeds if earlier else ()
         )
+        self.pipeline_files = Files(self.project)
+        #: Beside models, doubts about pipelines fail strict mode only if the settings name the pipelines.
+        self.advisory = True if selection.files and not selection.pipelines.named else None
         self._only_group = selection.group
         self._chosen = set(selection.files)
         known = earlier._tables if earlier else {}
@@ -169,7 +173,7 @@ class ModelIndex:
             self.broken.models(error)
             return None
 
-    def referenced_model(self, path: str, referrer: AnyModelFile, suffix: str) -> AnyModelFile | str:
+    def referenced_model(self, path: str, referrer: AnyPath, suffix: str) -> AnyModelFile | str:
         """The model that another points to, or what is the matter with it."""
         try:
             return self.models.referenced(path, referrer, suffix)
@@ -180,6 +184,23 @@ class ModelIndex:
                 raise
             self.broken.models(error)
             return "cannot be read"
+
+    def version(self, name: str) -> object:
+        """Stands for the content of a file that a pipeline opened."""
+        return self.models.version(self.pipeline_files.path(name))
+
+    def pipeline_file(self, text: str, referrer: AnyPath) -> str | None:
+        """The path in the project of a pipeline that a model or a feed names. None if it is not there."""
+        with suppress(InputError):
+            if text and (path := self.models.locate(text, referrer)).is_file():
+                return self.project.relative(path)
+        return None
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The one in which a pipeline's tables are sought: that of the first model."""
+        tables = (table for file in self.selection.files for table in self.tables_in(file))
+        return next((table.catalog for table in tables), None) or self.project.catalog()
 
     @cached_property
     def _chosen_by_stem(self) -> dict[str, list[AnyModelFile]]:

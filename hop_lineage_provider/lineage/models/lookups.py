@@ -43,7 +43,7 @@ class VaultLookup:
         definition = pointer = file.model.by_name.get(name.lower())
         if isinstance(pointer, LinkedTable):
             path = pointer.referenced_model_filename
-            target = self._resolver.open_referenced(reader, path, file, ".hdv") if path else file
+            target = self._resolver.open_referenced(reader, path, file.path, ".hdv") if path else file
             if target is None:
                 return None
             file, definition = target, target.model.by_name.get(pointer.referenced_table_name.lower())
@@ -88,7 +88,9 @@ class BusinessLookup:
         )
         paths = [path for path in dict.fromkeys(named) if path]
         found = [
-            model for path in paths if (model := self._resolver.open_referenced(reader, path, file, ".hdv"))
+            model
+            for path in paths
+            if (model := self._resolver.open_referenced(reader, path, file.path, ".hdv"))
         ]
         # A missing model is looked for again, so that each table that needs it gets the warning.
         if len(found) == len(paths):
@@ -149,9 +151,7 @@ class BusinessLookup:
         for reference in reader.table.file.model.business_references:
             path = reference.referenced_model_filename
             if path and reference.bv_table_name.lower() == name.lower():
-                yield from filter(
-                    None, [self._resolver.open_referenced(reader, path, reader.table.file, ".hbv")]
-                )
+                yield from filter(None, [self._resolver.open_referenced(reader, path, reader.path, ".hbv")])
 
     def _models_called(self, reader: TableJob, model: str) -> Iterator[AnyModelFile]:
         """In Hop's order. The chosen models stand in for those that Hop has registered in its catalog."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Protocol, TypeVar
 
+from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.job import HopIdentity
 from hop_lineage_provider.core.names import dataset_key, job_key, job_name
 from hop_lineage_provider.core.warning import LineageWarning
@@ -14,17 +15,42 @@ from hop_lineage_provider.lineage.fragments import Draft, JobBuilder, Output, Ou
 from hop_lineage_provider.lineage.models.feeds import Feed
 from hop_lineage_provider.lineage.models.index import ModelIndex, Table
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Origin, Relation
-from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, rows_of
 from hop_lineage_provider.lineage.sql.parsing import TableName
 
 T = TypeVar("T")
 
 
-class TableJob(JobBuilder):
+class Reader(JobBuilder):
+    """A job that reads through a `Resolver`.
+
+    :param path: Its file, from which relative paths start.
+    :param address: The table that it loads, if it is a model's.
+    """
+
+    def __init__(
+        self, subject: Subject, path: AnyPath, catalog: Catalog, address: Address | None = None
+    ) -> None:
+        super().__init__(subject)
+        self.path = path
+        self.catalog = catalog
+        self.address = address
+
+    def warn_of_unread(self, element: XmlObject, holder: str = "it") -> None:
+        if element.unread:
+            cause = (
+                f"{holder} has {', '.join(element.unread)}, which we do not know and may change its columns"
+            )
+            self.warn("UNKNOWN_ELEMENT", cause)
+
+
+class TableJob(Reader):
     """The job that loads one model table, while its rule fills it in."""
 
     def __init__(self, table: Table) -> None:
-        super().__init__(Subject(table.file_name, "table", table.name))
+        super().__init__(
+            Subject(table.file_name, "table", table.name), table.file.path, table.catalog, table.address
+        )
         self.table = table
         self.config = table.file.config
         self.output = OutputBuilder(table.relation, Knowledge.WHOLE)
@@ -47,13 +73,6 @@ class TableJob(JobBuilder):
         ]
         self.output.origins.clear()
         self.output.columns = {k: one._replace(expression=None) for k, one in self.output.columns.items()}
-
-    def warn_of_unread(self, element: XmlObject, holder: str = "it") -> None:
-        if element.unread:
-            cause = (
-                f"{holder} has {', '.join(element.unread)}, which we do not know and may change its columns"
-            )
-            self.warn("UNKNOWN_ELEMENT", cause)
 
     def finish(self, index: ModelIndex, output: Output) -> Draft:
         table, project, location = self.table, index.project, self.table.relation.location
@@ -104,7 +123,9 @@ class Resolver:
         #: The key is a table whose columns were read, or a method of the index with its arguments.
         self.consulted: dict[Hashable, object] = {}
         #: Gives the rows of a table that is really a model's object, offered by a service.
-        self.served_rows: Callable[[TableJob, Database, TableName], Rows | None] = lambda *_: None
+        self.served_rows: Callable[[Reader, Database, TableName], Rows | None] = lambda *_: None
+        #: Gives the rows that leave a transform of a pipeline file. None if the file cannot be read.
+        self.pipeline_rows: Callable[[Reader, str, str], Rows | None] = lambda *_: None
         self._tables = tables
         self._outside: dict[Address, Relation] = {}
 
@@ -118,7 +139,7 @@ class Resolver:
         return self._done(table) or table
 
     def open_referenced(
-        self, reader: JobBuilder | None, path: str, referrer: AnyModelFile, suffix: str
+        self, reader: JobBuilder | None, path: str, referrer: AnyPath, suffix: str
     ) -> AnyModelFile | None:
         """Opens the model that another points to. If that fails, the reader gets a warning."""
         file = self.ask(ModelIndex.referenced_model, path, referrer, suffix)
@@ -127,20 +148,20 @@ class Resolver:
         return None if isinstance(file, str) else file
 
     def feed(
-        self, reader: TableJob, name: str, catalog: Catalog | None = None, namespace: str | None = None
+        self, reader: Reader, name: str, catalog: Catalog | None = None, namespace: str | None = None
     ) -> Feed:
         """Finds a feed, and makes it an input of the reader."""
-        feed = self.ask(ModelIndex.feed, catalog or reader.table.catalog, name, namespace)
+        feed = self.ask(ModelIndex.feed, catalog or reader.catalog, name, namespace)
         if feed.record is None:
             self._warn_of_missing_record(reader, feed)
         reader.read(feed.relation)
         return feed
 
-    def model_table_at(self, address: Address, near: AnyModelFile | None = None) -> Table | None:
+    def model_table_at(self, address: Address, near: AnyPath | None = None) -> Table | None:
         found = self.ask(ModelIndex.tables_at, address)
-        return next((table for table in found if table.file is near), found[0]) if found else None
+        return next((table for table in found if table.file.path is near), found[0]) if found else None
 
-    def rows_of_table(self, reader: TableJob, table: Table) -> Rows:
+    def rows_of_table(self, reader: Reader, table: Table) -> Rows:
         """Where several models load the table, a column comes from each that has it."""
         loaders = [self._done(one) for one in (table, *self._other_loaders(reader, table))]
         if loaders[0]:
@@ -150,15 +171,15 @@ class Resolver:
         return Rows(relations=(table.relation,), unlisted=(unchecked,))
 
     def physical_rows(
-        self, reader: TableJob, database: Database, name: TableName, *, declared: bool = False
+        self, reader: Reader, database: Database, name: TableName, *, declared: bool = False
     ) -> Rows:
         """A table that SQL reads: a model's, else the feeds that are that table, else a new dataset."""
         if (served := self.served_rows(reader, database, name)) is not None:
             return served
         address = database.address(name)
-        if table := self.model_table_at(address, reader.table.file):
+        if table := self.model_table_at(address, reader.path):
             return self.rows_of_table(reader, table)
-        if feeds := self.ask(ModelIndex.feeds_at, reader.table.catalog, address):
+        if feeds := self.ask(ModelIndex.feeds_at, reader.catalog, address):
             return self.rows(*(feed.relation for feed in feeds))
         if not declared:
             cause = f"it reads {name}, which no model or feed defines"
@@ -166,6 +187,14 @@ class Resolver:
                 cause += f" (the one in {other.file_name} is in another database or schema)"
             reader.warn("UNKNOWN_TABLE", cause, str(name))
         return self.rows(self.outside_table(database, name))
+
+    def record_rows(self, reader: Reader, catalog: Catalog, name: str, namespace: str | None) -> Rows:
+        """The rows of a catalog record, which is a feed or describes one of the warehouse's own tables."""
+        feed = self.ask(ModelIndex.feed, catalog, name, namespace)
+        address = feed.relation.address if feed.record and feed.record.type != "DV_SOURCE" else None
+        if address and (own := self.model_table_at(address)):
+            return self.rows_of_table(reader, own)
+        return rows_of([self.feed(reader, name, catalog, namespace).relation])
 
     def outside_table(self, database: Database, name: TableName) -> Relation:
         """A table that no model or feed defines."""
@@ -181,9 +210,9 @@ class Resolver:
         self.consulted[table] = done and columns_of(done.relation)
         return done
 
-    def _other_loaders(self, reader: TableJob, table: Table) -> list[Table]:
+    def _other_loaders(self, reader: Reader, table: Table) -> list[Table]:
         """Those among the chosen models. One that is not only gets a mention in the warning."""
-        if table.address is None or reader.table.address == table.address:
+        if table.address is None or reader.address == table.address:
             return []
         others = [one for one in self.ask(ModelIndex.loaders_of, table.address) if one.file is not table.file]
         if others:

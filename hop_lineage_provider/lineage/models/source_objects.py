@@ -26,7 +26,7 @@ from hop_lineage_provider.lineage.databases import Database
 from hop_lineage_provider.lineage.models.dimensional import find_dimension
 from hop_lineage_provider.lineage.models.feeds import Feed
 from hop_lineage_provider.lineage.models.index import ModelIndex
-from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob
+from hop_lineage_provider.lineage.models.resolver import Reader, Resolver, TableJob
 from hop_lineage_provider.lineage.models.staging import Staging
 from hop_lineage_provider.lineage.queries import ParsedSql
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
@@ -60,12 +60,14 @@ def fill_feed(resolver: Resolver, job: TableJob) -> None:
 
 
 class SourceModelReader:
-    def __init__(self, resolver: Resolver, job: TableJob, file: SourceFile) -> None:
+    def __init__(self, resolver: Resolver, job: Reader, file: SourceFile) -> None:
         """:param job: What is loaded from the rows. It gets the warnings."""
         self._resolver = resolver
         self._job = job
         self._file = file
-        self._catalog: Catalog = job.table.catalog
+        self._catalog: Catalog = job.catalog
+        #: The table that the job loads. A pipeline has none.
+        self._own = job.table if isinstance(job, TableJob) else None
         self._building: list[BuiltSource] = []
         self._built: dict[int, Rows] = {}
         self._declared: dict[int, Relation] = {}
@@ -110,7 +112,7 @@ class SourceModelReader:
         if isinstance(found, PipelineSource):
             return self._feed_rows(found.feed_name)
         published = self._resolver.ask(ModelIndex.feed, self._catalog, found.feed_name)
-        if _is_feed_of(published, found) and published.relation is not self._job.table.relation:
+        if _is_feed_of(published, found) and not (self._own and published.relation is self._own.relation):
             return self._resolver.rows(published.relation)
         if id(found) not in self._built:
             rows = self.build(found)
@@ -196,7 +198,7 @@ class SourceModelReader:
 
     def _sql(self, sql: str, query: SourceQuery) -> Rows:
         dialect = self._database(None).dialect
-        if query is self._job.table.definition and query.generation_mode == "FREE_SQL":
+        if self._own and query is self._own.definition and query.generation_mode == "FREE_SQL":
             self._job.query = Query(sql, dialect)
         return ParsedSql.of(self._job, sql, dialect).read(self._job, lambda name: self.named(name.name))
 
@@ -274,9 +276,9 @@ class ModelServices:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._metadata = resolver.project.metadata
-        self._serving: set[TableJob] = set()
+        self._serving: set[Reader] = set()
 
-    def rows(self, reader: TableJob, database: Database, name: TableName) -> Rows | None:
+    def rows(self, reader: Reader, database: Database, name: TableName) -> Rows | None:
         """None for a table of a real database."""
         connection = self._metadata.connection(database.connection) if database.connection else None
         if connection is None or connection.plugin_id.upper() != "HOPSOURCEMODEL":
@@ -288,7 +290,7 @@ class ModelServices:
         for kind, suffix in _SUFFIX_BY_KIND.items():
             if service := self._metadata.find(kind, ModelService, schema):
                 file = (
-                    self._resolver.open_referenced(reader, service.model_filename, reader.table.file, suffix)
+                    self._resolver.open_referenced(reader, service.model_filename, reader.path, suffix)
                     if service.model_filename
                     else None
                 )
@@ -304,7 +306,7 @@ class ModelServices:
                 return rows
         return self._unknown(reader, database, name, f"the project has no service {schema or 'for it'}")
 
-    def _dimensional_rows(self, reader: TableJob, file: DimensionalFile, name: str) -> Rows | None:
+    def _dimensional_rows(self, reader: Reader, file: DimensionalFile, name: str) -> Rows | None:
         """The service masks what is stored in clear."""
         resolver, wanted = self._resolver, name.lower()
         own = (
@@ -331,6 +333,6 @@ class ModelServices:
         )
         return replace(rows, fields=tuple(fields))
 
-    def _unknown(self, reader: TableJob, database: Database, name: TableName, cause: str) -> Rows:
+    def _unknown(self, reader: Reader, database: Database, name: TableName, cause: str) -> Rows:
         reader.warn("SOURCE_NOT_FOUND", f"what is behind {name} on {database.connection} is unknown: {cause}")
         return self._resolver.rows(self._resolver.outside_table(database, name))

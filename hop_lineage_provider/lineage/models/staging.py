@@ -8,10 +8,10 @@ from hop_lineage_provider.hop.models.dimensional import DimensionalTable, Fact, 
 from hop_lineage_provider.hop.project.catalog import type_name
 from hop_lineage_provider.lineage.databases import Database
 from hop_lineage_provider.lineage.fragments import JobBuilder
-from hop_lineage_provider.lineage.models.index import ModelIndex, Table
+from hop_lineage_provider.lineage.models.index import Table
 from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.queries import ParsedSql
-from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
+from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows
 
 _QUOTED_OR_COMMENT = r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?(?:\*/|\Z)"""
 
@@ -54,9 +54,7 @@ class StagingReader:
         job.query = Query(sql, database.dialect)
         sql = _with_window_as_constants(sql, definition.load_window)
         parsed = self._parsed[job] = ParsedSql.of(job, sql, database.dialect)
-        found = (
-            self._resolver.model_table_at(database.address(name), job.table.file) for name in parsed.tables()
-        )
+        found = (self._resolver.model_table_at(database.address(name), job.path) for name in parsed.tables())
         return list(filter(None, found))
 
     def read(self, job: TableJob) -> Staging:
@@ -79,10 +77,16 @@ class StagingReader:
                 tuple(Field(one.name, (), type_name(one.hop_type), "the date generator") for one in fields)
             )
         elif definition.source_type == "RECORD_DEFINITION" and definition.source_record_name:
-            return self._record(job, definition, definition.source_record_name)
+            catalog = resolver.project.catalog(definition.source_catalog_connection, job.catalog.name)
+            return resolver.record_rows(
+                job, catalog, definition.source_record_name, definition.source_record_namespace
+            )
         elif definition.source_type == "PIPELINE":
-            shown = resolver.project.relative(definition.source_pipeline_file or "")
-            job.warn("OPAQUE_PIPELINE", f"its rows come from the pipeline {shown}, which is not read")
+            file = definition.source_pipeline_file or ""
+            if (rows := resolver.pipeline_rows(job, file, definition.source_pipeline_transform)) is not None:
+                return rows
+            shown = resolver.project.relative(file)
+            job.warn("OPAQUE_PIPELINE", f"its rows come from the pipeline {shown}, which cannot be read")
         elif definition.source_type == "NONE":
             pass
         elif definition.source_type not in ("SQL", "RECORD_DEFINITION", "FACT_TABLE"):
@@ -91,17 +95,6 @@ class StagingReader:
         elif not definition.unknown_type:
             job.warn("NO_SOURCE", f"its {definition.source_type} source is empty")
         return opaque_rows()
-
-    def _record(self, job: TableJob, definition: DimensionalTable, name: str) -> Rows:
-        resolver = self._resolver
-        catalog = resolver.project.catalog(definition.source_catalog_connection, job.table.catalog.name)
-        feed = resolver.ask(ModelIndex.feed, catalog, name, definition.source_record_namespace)
-        # The catalog also describes the warehouse's own tables, and those are no feeds.
-        if feed.record and feed.record.type != "DV_SOURCE" and feed.relation.address:
-            own = resolver.model_table_at(feed.relation.address)
-            if own:
-                return resolver.rows_of_table(job, own)
-        return rows_of([resolver.feed(job, name, catalog, definition.source_record_namespace).relation])
 
     def _database(self, job: TableJob, definition: DimensionalTable) -> Database:
         config = job.config

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -10,15 +11,17 @@ from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.hop.models.dimensional import DimensionAlias
 from hop_lineage_provider.hop.models.files import AnyModelFile, SourceFile
 from hop_lineage_provider.hop.models.vault import LinkedTable, VaultTable
+from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.lineage.fragments import Fragment, Output
 from hop_lineage_provider.lineage.models.business_vault import BusinessVaultRules
 from hop_lineage_provider.lineage.models.dimensional import DimensionalRules, find_dimension
 from hop_lineage_provider.lineage.models.feeds import Feed
 from hop_lineage_provider.lineage.models.index import ModelIndex, Table
 from hop_lineage_provider.lineage.models.lookups import VaultLookup
-from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob, columns_of
+from hop_lineage_provider.lineage.models.resolver import Reader, Resolver, TableJob, columns_of
 from hop_lineage_provider.lineage.models.source_objects import ModelServices, fill_feed
 from hop_lineage_provider.lineage.models.vault import VaultRules
+from hop_lineage_provider.lineage.pipelines.resolver import staging_rows
 from hop_lineage_provider.lineage.relation import Knowledge, Relation
 from hop_lineage_provider.lineage.rows import Rows, rows_of
 
@@ -37,10 +40,23 @@ class BuiltFeed(NamedTuple):
 Unit = AnyModelFile | BuiltFeed
 
 
+class PipelineUse(NamedTuple):
+    """A pipeline that a model or a feed names."""
+
+    #: Its path in the project.
+    file: str
+    #: The feed that it makes, and the transform whose rows those are.
+    feed: Feed | None = None
+    transform: str = ""
+    #: It gives a table its staging rows.
+    inline: bool = False
+
+
 class UnitResult(NamedTuple):
     fragment: Fragment
     #: The built feeds that its jobs read, which are units of their own.
     feeds: tuple[BuiltFeed, ...]
+    pipelines: tuple[PipelineUse, ...]
 
 
 class Rules(Protocol):
@@ -72,9 +88,9 @@ class Scheduler:
             return self._kept[unit]
         return self._feed_result(unit) if isinstance(unit, BuiltFeed) else self._model_result(unit)
 
-    def holds(self, fragment: Fragment) -> bool:
-        """Whether each of its look-ups gives the same answer today."""
-        return all(self._answer(question) == answer for question, answer in fragment.consulted.items())
+    def holds(self, consulted: Mapping[Hashable, object]) -> bool:
+        """Whether each of these look-ups gives the same answer today."""
+        return all(self._answer(question) == answer for question, answer in consulted.items())
 
     def met_a_cycle(self) -> bool:
         """Whether a table that was derived here lies on or after a cycle, where the order of work matters."""
@@ -147,14 +163,16 @@ class Scheduler:
         table = self.derived(tables[question.position])
         return table and columns_of(table.relation)
 
-    def _resolver(self) -> Resolver:
+    def resolver(self) -> Resolver:
+        """A new one, for one unit."""
         resolver = Resolver(self)
         resolver.served_rows = ModelServices(resolver).rows
+        resolver.pipeline_rows = partial(staging_rows, resolver)
         return resolver
 
     def _unit(self, file: AnyModelFile) -> tuple[Resolver, Rules]:
         if file not in self._units:
-            resolver = self._resolver()
+            resolver = self.resolver()
             self._units[file] = resolver, cast(Rules, _RULES[file.layer](resolver))
         return self._units[file]
 
@@ -163,21 +181,23 @@ class Scheduler:
         for table in tables:
             self.derived(table)
         jobs = [self._jobs[table.relation.id] for table in tables]
-        feeds = tuple(dict.fromkeys(feed for job in jobs for feed in _built_feeds(resolver, job)))
+        feeds = tuple(dict.fromkeys(feed for job in jobs for feed in built_feeds(resolver, job)))
+        pipelines = tuple(use for job in jobs for use in _pipelines(resolver, job))
         drafts = tuple(job.finish(self.index, self._done[job.table.relation.id][1]) for job in jobs)
         aliases = tuple(_aliases(resolver, file))
-        return UnitResult(Fragment(drafts, resolver.consulted, aliases), feeds)
+        return UnitResult(Fragment(drafts, resolver.consulted, aliases), feeds, pipelines)
 
     def _feed_result(self, unit: BuiltFeed) -> UnitResult:
-        (feed, file, position), resolver = unit, self._resolver()
+        (feed, file, position), resolver = unit, self.resolver()
         source, file_name = file.model.built_sources[position], self.index.project.relative(file.path)
         kind, name = source.feed_kind, feed.name
         job = TableJob(
             Table(file_name, position, name, name, None, kind, file, source, feed.catalog, feed.relation)
         )
         fill_feed(resolver, job)
-        feeds = tuple(_built_feeds(resolver, job))
-        return UnitResult(Fragment((job.finish(self.index, job.output.build()),), resolver.consulted), feeds)
+        feeds, pipelines = tuple(built_feeds(resolver, job)), tuple(_pipelines(resolver, job))
+        draft = job.finish(self.index, job.output.build())
+        return UnitResult(Fragment((draft,), resolver.consulted), feeds, pipelines)
 
 
 def _aliases(resolver: Resolver, file: AnyModelFile) -> Iterator[tuple[Hashable, Alias]]:
@@ -193,7 +213,37 @@ def _aliases(resolver: Resolver, file: AnyModelFile) -> Iterator[tuple[Hashable,
             yield target.relation.id, Alias(file.layer, file.name, definition.name)
 
 
-def _built_feeds(resolver: Resolver, job: TableJob) -> Iterator[BuiltFeed]:
+def _pipelines(resolver: Resolver, job: TableJob) -> Iterator[PipelineUse]:
+    """Those that load the table, give it its staging rows, or make one of its feeds."""
+    definition = job.table.definition
+    custom = definition.custom_pipelines if job.table.integration_mode == "CUSTOM_PIPELINES" else ()
+    staging = (
+        [definition.source_pipeline_file or ""]
+        if getattr(definition, "source_type", "") == "PIPELINE"
+        else []
+    )
+    for text in (*custom, *staging):
+        if file := resolver.ask(ModelIndex.pipeline_file, text, job.path):
+            yield PipelineUse(file, inline=bool(staging))
+    for feed in filter(None, map(resolver.index.feeds.of, job.inputs)):
+        if feed.record and feed.record.dv_source and feed.record.kind == "PIPELINE":
+            text, transform = (
+                feed.record.dv_source.pipeline_filename,
+                feed.record.dv_source.pipeline_transform_name,
+            )
+            referrer = feed.definition[0].path if feed.definition else resolver.project.home / CONFIG_FILE
+            if file := resolver.ask(ModelIndex.pipeline_file, text or "", referrer):
+                yield PipelineUse(file, feed, transform or "")
+            else:
+                shown = resolver.project.relative(
+                    resolver.project.public_variables.expand(text or "a pipeline")
+                )
+                cause = f"its feed {feed.name} is made by {shown}, which is not there"
+                warning = job.subject.warning("CALL_NOT_FOLLOWED", cause, shown)
+                job.warnings.append(warning._replace(advisory=resolver.index.advisory))
+
+
+def built_feeds(resolver: Resolver, job: Reader) -> Iterator[BuiltFeed]:
     """The job's inputs that a source model builds. On the way, it is warned of doubts about its feeds."""
     for feed in filter(None, map(resolver.index.feeds.of, job.inputs)):
         for code, cause in feed.doubts:
@@ -205,7 +255,7 @@ def _built_feeds(resolver: Resolver, job: TableJob) -> Iterator[BuiltFeed]:
         if feed.definition:
             file: SourceFile | None = feed.definition[0]
         else:
-            file = resolver.open_referenced(job, path, job.table.file, ".hsm") if path else None
+            file = resolver.open_referenced(job, path, job.path, ".hsm") if path else None
         wanted = (record.kind, (name or feed.name).lower())
         for position, one in enumerate(file.model.built_sources if file else ()):
             if file and (

@@ -47,7 +47,7 @@ class VaultRules:
                 ", ".join(map(self._resolver.project.relative, job.table.definition.custom_pipelines))
                 or "none is listed"
             )
-            cause = f"it is loaded by custom pipelines ({pipelines}), which are not read"
+            cause = f"it is loaded by custom pipelines ({pipelines}), and none that can be read writes it"
             job.warn("OPAQUE_PIPELINE", f"{cause}; its inputs are those that the model declares")
         elif (mode := job.table.integration_mode) != "HOP_MANAGED":
             cause = f"its integration mode {mode} is unknown; its inputs are those that the model declares"

@@ -1,13 +1,14 @@
 """Finds the dataset that a transform names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from hop_lineage_provider.core.dataset import Column, Location
+from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.names import NodeKey, dataset_key
-from hop_lineage_provider.core.paths import AnyPath
-from hop_lineage_provider.hop.catalog import Catalog, type_name
-from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.project.catalog import Catalog, type_name
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.lineage.databases import Database, Databases
 from hop_lineage_provider.lineage.relation import Knowledge, Relation
 from hop_lineage_provider.lineage.rows import Rows, rows_of
@@ -70,8 +71,8 @@ class PlainDatasets:
         location = Location("UNKNOWN", catalog_key=f"{namespace}/{name}", catalog_connection=catalog.name)
         relation = self.other(dataset_key(namespace.partition("/")[0], name), location)
         if record and record.fields:
-            relation.knowledge = Knowledge.LISTED
-            relation.columns = {f.name.lower(): Column(f.name, type_name(f.hop_type)) for f in record.fields}
+            columns = {f.name.lower(): Column(f.name, type_name(f.hop_type)) for f in record.fields}
+            relation = replace(relation, knowledge=Knowledge.LISTED, columns=columns)
         return rows_of([relation])
 
     def source_object_rows(self, source_model: AnyPath, name: str) -> Rows:

@@ -18,7 +18,9 @@ from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
 def draft_of(index: ModelIndex, name: str, loads: Sequence[Load], layouts: Layouts) -> Draft:
     """One job for loads that touch the same datasets."""
     first = loads[0]
-    subject = Subject(first.file, "action" if first.action else "pipeline", first.action or "", index.advisory)
+    subject = Subject(
+        first.file, "action" if first.action else "pipeline", first.action or "", index.advisory
+    )
     job = JobBuilder(subject, layouts=layouts)
     outputs: dict[Hashable, OutputBuilder] = {}
     targets: dict[Relation, None] = {}
@@ -34,7 +36,8 @@ def draft_of(index: ModelIndex, name: str, loads: Sequence[Load], layouts: Layou
                 _store(job, write, target, outputs[target.id])
     key = job_key(index.namespaces.job_namespace(index.project.key), name)
     kind = JobKind.WORKFLOW_ACTION if first.action else JobKind.PIPELINE
-    origin = JobOrigin(kind, index.project.portable(index.pipeline_files.path(first.file)), first.action or name.rpartition("[")[0].rpartition("/")[2] or name.rpartition("/")[2])
+    path = index.pipeline_files.path(first.file)
+    origin = JobOrigin(kind, index.project.portable(path), first.action or path.stem)
     draft = job.draft(key, (one.build() for one in outputs.values()), None, first.description)
     return replace(draft, job=replace(draft.job, origin=origin), targets=tuple(targets))
 
@@ -48,7 +51,10 @@ def _same_table(index: ModelIndex, relation: Relation) -> list[Relation]:
 
 def _store(job: JobBuilder, write: Write, target: Relation, output: OutputBuilder) -> None:
     def by_writer(origins: Iterable[Origin]) -> list[Origin]:
-        return [one if write.transform in one.via else one._replace(via=(*one.via, write.transform)) for one in origins]
+        return [
+            one if write.transform in one.via else one._replace(via=(*one.via, write.transform))
+            for one in origins
+        ]
 
     # A table is written under the database's names, and a feed may have its own for them.
     renamed = {stored.lower(): name for name, stored in target.stored_names.items()} if target.address else {}
@@ -72,12 +78,18 @@ def with_known_writers(drafts: Sequence[Draft], pipelines: Sequence[Draft]) -> I
         job = draft.job
         if job.warnings and written:
             known = {bare_name(one.key.name) for one in draft.inputs if one.id in written}
-            doubts = [w for w in job.warnings if w.code != "UNKNOWN_TABLE" or bare_name(w.missing or "") not in known]
+            doubts = [
+                w
+                for w in job.warnings
+                if w.code != "UNKNOWN_TABLE" or bare_name(w.missing or "") not in known
+            ]
             custom = job.identity and job.identity.integration_mode == "CUSTOM_PIPELINES"
             if custom and (output := draft.outputs[0]).relation.id in written:
                 # Only the pipelines load it. Its hub or link must still load first.
                 doubts = [one for one in doubts if one.code != "OPAQUE_PIPELINE"]
-                columns = {name: one._replace(expression=None) for name, one in output.relation.columns.items()}
+                columns = {
+                    name: one._replace(expression=None) for name, one in output.relation.columns.items()
+                }
                 outputs = (Output(replace(output.relation, columns=columns), {}),)
                 parents = tuple(one for one in draft.inputs if not one.is_feed)
                 draft = replace(draft, inputs=parents, outputs=outputs, referenced=())
@@ -87,7 +99,7 @@ def with_known_writers(drafts: Sequence[Draft], pipelines: Sequence[Draft]) -> I
 
 
 def with_files_joined(drafts: Sequence[Draft], home: str) -> list[Draft]:
-    """Leads each reader of a file to its writers, whether it names the file by a mask or is a catalog's feed."""
+    """Leads each reader of a file to its writers, also if it has a mask or is a catalog's feed."""
     writers: dict[Hashable, list[Output]] = {}
     for output in (output for draft in drafts if draft.targets for output in draft.outputs):
         if output.relation.location and output.relation.location.folder and not output.relation.is_feed:
@@ -119,7 +131,9 @@ def _reading(draft: Draft, sources: Mapping[Hashable, Sequence[Output]]) -> Draf
         for output in outputs:
             names = [column.name for column in output.relation.columns.values()]
             placed = position is not None and position < len(names) and not output.passes_on
-            yield origin._replace(relation=output.relation, column=names[position or 0] if placed else origin.column)
+            yield origin._replace(
+                relation=output.relation, column=names[position or 0] if placed else origin.column
+            )
 
     def all_written(origins: Iterable[Origin]) -> tuple[Origin, ...]:
         return tuple(dict.fromkeys(one for origin in origins for one in written(origin)))
@@ -131,10 +145,17 @@ def _reading(draft: Draft, sources: Mapping[Hashable, Sequence[Output]]) -> Draf
         output._replace(origins={name: all_written(origins) for name, origins in output.origins.items()})
         for output in draft.outputs
     )
-    return replace(draft, inputs=(*draft.inputs, *files), outputs=tuple(outputs), referenced=all_written(draft.referenced))
+    return replace(
+        draft,
+        inputs=(*draft.inputs, *files),
+        outputs=tuple(outputs),
+        referenced=all_written(draft.referenced),
+    )
 
 
-def _writing_feeds(draft: Draft, feeds: Mapping[Hashable, Sequence[Relation]], still_read: set[Hashable]) -> Draft:
+def _writing_feeds(
+    draft: Draft, feeds: Mapping[Hashable, Sequence[Relation]], still_read: set[Hashable]
+) -> Draft:
     """A file that a feed stands for is shown as that feed, and also as itself if a pipeline reads it."""
     if not any(output.relation.id in feeds for output in draft.outputs):
         return draft
@@ -147,13 +168,17 @@ def _writing_feeds(draft: Draft, feeds: Mapping[Hashable, Sequence[Relation]], s
             earlier = outputs.get(feed.id)
             outputs[feed.id] = _as_feed(output, feed, earlier)
             targets.append(feed)
-    return replace(draft, outputs=tuple(outputs.values()), targets=tuple(one for one in targets if one.id in outputs))
+    return replace(
+        draft, outputs=tuple(outputs.values()), targets=tuple(one for one in targets if one.id in outputs)
+    )
 
 
 def _as_feed(file: Output, feed: Relation, earlier: Output | None) -> Output:
     """By name. Where the file's fields have other names than the feed's, by position."""
     output = OutputBuilder(earlier.relation if earlier else replace(feed, columns={}), Knowledge.PARTIAL)
-    output.origins = {name: dict.fromkeys(found) for name, found in (earlier.origins if earlier else {}).items()}
+    output.origins = {
+        name: dict.fromkeys(found) for name, found in (earlier.origins if earlier else {}).items()
+    }
     columns, listed = file.relation.columns, list(feed.columns.values())
     by_position = len(columns) == len(listed) and columns.keys() != feed.columns.keys()
     for position, (lower, column) in enumerate(columns.items()):
@@ -191,15 +216,26 @@ class Runners:
 
     def of_table(self, draft: Draft) -> tuple[RunBy, ...]:
         identity, file = draft.job.identity, draft.subject.file
-        if not self._models or identity is None or identity.integration_mode in ("EXTERNAL_READ", "DESIGN_ONLY"):
+        if (
+            not self._models
+            or identity is None
+            or identity.integration_mode in ("EXTERNAL_READ", "DESIGN_ONLY")
+        ):
             return ()
         runs = [
             (call, run)
-            for call, run in (*self._models.get(file, ()), *self._models.get(identity.resource_group or "", ()))
+            for call, run in (
+                *self._models.get(file, ()),
+                *self._models.get(identity.resource_group or "", ()),
+            )
             if (run.kind == "model" or file.lower().endswith(run.suffixes))
             and (not run.tables or identity.logical_name in run.tables)
         ]
-        return tuple(dict.fromkeys(one for call, run in runs for one in (RunBy(run.file, run.action), *self._of_call(call))))
+        return tuple(
+            dict.fromkeys(
+                one for call, run in runs for one in (RunBy(run.file, run.action), *self._of_call(call))
+            )
+        )
 
     def _of_call(self, call: Call) -> tuple[RunBy, ...]:
         """Nearest first."""

@@ -1,4 +1,4 @@
-"""Finds the datasets that one call of a pipeline names: among the models' tables, the feeds, or as new ones."""
+"""Finds the datasets that a pipeline names: among the models' tables, among the feeds, or as new ones."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column, Location
 from hop_lineage_provider.core.files import AnyPath
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import NodeKey, dataset_key
 from hop_lineage_provider.hop.project.catalog import Catalog
 from hop_lineage_provider.lineage.databases import Database
 from hop_lineage_provider.lineage.fragments import Layouts
 from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import Reader, Resolver
 from hop_lineage_provider.lineage.models.source_objects import SourceModelReader
+from hop_lineage_provider.lineage.pipelines.call import Call
+from hop_lineage_provider.lineage.pipelines.standalone import derive_call
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Origin, Relation
-from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows, rows_of
+from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows
 from hop_lineage_provider.lineage.sql.parsing import TableName
 
 
@@ -57,7 +59,9 @@ class CallResolver:
         written = self._written.get(database.address(name))
         if written is None or len(rows.relations) != 1:
             return rows
-        fields = (Field(one.name, (Origin(rows.relations[0], one.name),), one.type) for one in written.columns)
+        fields = (
+            Field(one.name, (Origin(rows.relations[0], one.name),), one.type) for one in written.columns
+        )
         # The table may have columns that nothing writes, so another name is no fault.
         unlisted = (source._replace(expected=not written.whole) for source in rows.unlisted)
         return replace(rows, fields=tuple(fields), unlisted=tuple(unlisted))
@@ -81,3 +85,22 @@ class CallResolver:
     def source_object_rows(self, source_model: AnyPath, name: str) -> Rows:
         file = self._resolver.open_referenced(self._reader, str(source_model), self._reader.path, ".hsm")
         return SourceModelReader(self._resolver, self._reader, file).named(name) if file else opaque_rows()
+
+
+def staging_rows(resolver: Resolver, reader: Reader, text: str, transform: str) -> Rows | None:
+    """The rows that a pipeline gives a model's table. None if its file cannot be read."""
+    file = resolver.ask(ModelIndex.pipeline_file, text, reader.path)
+    if file is None:
+        return None
+    staged = Relation(dataset_key("", ""), Knowledge.PARTIAL)
+    datasets = CallResolver(resolver, reader)
+    result = derive_call(resolver.index.pipeline_files, Call.of(file), datasets, [(transform, staged)])
+    for name in result.opened:
+        resolver.ask(ModelIndex.version, name)
+    doubts = (*result.warnings, *(one for load in result.loads for one in load.effects.warnings))
+    reader.warnings += (one._replace(advisory=resolver.index.advisory) for one in doubts)
+    for effects in (load.effects for load in result.loads):
+        for relation, rows, _ in effects.writes:
+            if relation is staged:
+                return replace(rows, relations=tuple(effects.reads), referenced=tuple(effects.referenced))
+    return None

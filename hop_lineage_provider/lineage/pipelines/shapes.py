@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hop_lineage_provider.core.job import Flow
-from hop_lineage_provider.hop.catalog import type_name
 from hop_lineage_provider.hop.pipelines.options import Options
+from hop_lineage_provider.hop.project.catalog import type_name
 from hop_lineage_provider.lineage.pipelines.context import Rule, Transform, appended, decided_by, overwritten
 from hop_lineage_provider.lineage.rows import Field, Rows
 

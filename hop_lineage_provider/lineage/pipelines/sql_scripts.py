@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from hop_lineage_provider.hop.paths import as_text
+from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.lineage.pipelines.context import Transform, decided_by
 from hop_lineage_provider.lineage.pipelines.file_names import file_dataset
 from hop_lineage_provider.lineage.pipelines.queries import database_of

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
@@ -45,7 +45,9 @@ class PipelineScheduler:
     Most pipelines name their columns, so that they depend on no other pipeline and are derived once.
     """
 
-    def __init__(self, tables: Scheduler, uses: Iterable[PipelineUse], kept: Mapping[Hashable, DerivedCall]) -> None:
+    def __init__(
+        self, tables: Scheduler, uses: Iterable[PipelineUse], kept: Mapping[Hashable, DerivedCall]
+    ) -> None:
         """:param uses: The pipelines that models and feeds name, which are always read."""
         self.derived: dict[Hashable, DerivedCall] = {}
         self._tables = tables
@@ -92,7 +94,9 @@ class PipelineScheduler:
             if written != told.get(call, ()) and tries[call] < _MAX_TRIES:
                 told[call], tries[call] = written, tries[call] + 1
                 self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ()), written))
-                pending += (one for table in _written(self._current[call].result) for one in readers.get(table, ()))
+                pending += (
+                    one for table in _written(self._current[call].result) for one in readers.get(table, ())
+                )
         return bool(told)
 
     def _columns(self, address: Address, writers: Sequence[Call]) -> WrittenColumns:
@@ -123,7 +127,9 @@ def _needed_tables(result: CallResult) -> tuple[Address, ...]:
     """The undefined tables that a call reads, if it would get further with their columns."""
     for load in result.loads:
         effects = load.effects
-        if not all(one.complete for one in load.outputs) or any(w.code in _OPEN_QUESTIONS for w in effects.warnings):
+        if not all(one.complete for one in load.outputs) or any(
+            w.code in _OPEN_QUESTIONS for w in effects.warnings
+        ):
             reads = (relation for one in result.loads for relation in one.effects.reads)
             return tuple(dict.fromkeys(one.id for one in reads if isinstance(one.id, Address)))
     return ()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hop_lineage_provider.hop.project import Project
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.lineage.pipelines.rules import databases, files, services
 from tests.lineage.pipelines.store_cases import CASES, DIMENSION, SECRET, TABLE, fields
 from tests.support.pipelines import source, tags, transform, walk

@@ -6,7 +6,7 @@ from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.errors import FileError, HopLineageError
 from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.core.redaction import safe_url
-from hop_lineage_provider.hop.model_files import AnyModelFile, ModelFiles
+from hop_lineage_provider.hop.models.files import AnyModelFile, ModelFiles
 from hop_lineage_provider.lineage.databases import as_uri
 from hop_lineage_provider.lineage.pipelines.context import Rule, Transform, overwritten
 from hop_lineage_provider.lineage.pipelines.queries import sql_rows

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.files import read_text
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.core.redaction import safe_url
-from hop_lineage_provider.core.text_files import read_text
-from hop_lineage_provider.hop.catalog import type_name
+from hop_lineage_provider.hop.project.catalog import type_name
 from hop_lineage_provider.lineage.pipelines.context import (
     Rule,
     Transform,

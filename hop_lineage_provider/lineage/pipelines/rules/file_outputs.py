@@ -8,8 +8,8 @@ from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.core.names import dataset_key
 from hop_lineage_provider.hop.json_object import JsonObject
-from hop_lineage_provider.hop.paths import as_text
 from hop_lineage_provider.hop.pipelines.options import Options
+from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.lineage.pipelines.context import Rule, Transform, appended, decided_by
 from hop_lineage_provider.lineage.pipelines.file_names import Stamp, stamped_dataset
 from hop_lineage_provider.lineage.pipelines.shapes import rule

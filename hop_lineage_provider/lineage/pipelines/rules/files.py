@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Flow
-from hop_lineage_provider.hop.catalog import type_name
-from hop_lineage_provider.hop.paths import as_text
 from hop_lineage_provider.hop.pipelines.options import Options
+from hop_lineage_provider.hop.project.catalog import type_name
+from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.lineage.pipelines.context import Rule, Transform, appended, decided_by, without
 from hop_lineage_provider.lineage.pipelines.file_names import compiled_mask, file_dataset
 from hop_lineage_provider.lineage.pipelines.rules import file_outputs
