@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from hop_lineage_provider.api.check import check_seeds
-from hop_lineage_provider.backends import folder as folder_module
+from hop_lineage_provider.backends.folder import backend as folder_module
 from hop_lineage_provider.backends.folder.backend import FolderBackend
 from hop_lineage_provider.backends.protocol import Delivery
 from hop_lineage_provider.core.errors import InputError, ServiceError
