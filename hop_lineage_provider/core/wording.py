@@ -7,10 +7,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some_of(names: Iterable[str], most: int = 5) -> str:
+def some_of(names: Iterable[str], most: int = 5, separator: str = ", ") -> str:
     """The first few, and how many are left out: `a, b and 3 more`."""
     listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+    return separator.join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
 def badge_duration(milliseconds: int) -> str:
