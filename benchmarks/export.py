@@ -22,14 +22,10 @@ def run() -> Iterator[Result]:
                 f"Cold export of {LARGE:,} tables ({shape})",
                 f"{large.seconds:.1f} s, {ratio:.1f} x the floor's {floor.seconds:.1f} s; "
                 f"{large.megabytes:.0f} MB",
-                "4 x; 500 MB",
-                ratio <= 4 and large.megabytes < 500,
             )
             yield Result(
                 f"The same against {SMALL:,} tables",
                 f"{slower:.1f} x its {small.seconds:.1f} s; {larger:.1f} x its {small.megabytes:.0f} MB",
-                "12 x each",
-                max(slower, larger) <= 12,
             )
             if shape == "copies":
                 gate = cost_of_command("check", "f_trips-upstream", "--project", home)

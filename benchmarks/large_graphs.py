@@ -45,8 +45,9 @@ def run() -> Iterator[Result]:
         for what, (command, key, expected) in questions.items():
             cost = cost_of_command(*command, "--from", events, "--format", "json", "-o", answer)
             found = len(json.loads(answer.read_text())[key])
+            assert found == expected, f"{what}: {found:,} of {expected:,} {key}"
             measured = f"{found:,} {key} in {cost.seconds:.0f} s; {cost.megabytes:.0f} MB"
-            yield Result(f"{what}, from {STEPS:,} events", measured, f"all {expected:,}", found == expected)
+            yield Result(f"{what}, from {STEPS:,} events", measured)
 
 
 def _step(number: int) -> Job:

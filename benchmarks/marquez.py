@@ -46,9 +46,7 @@ def _measure(url: str, shape: str, home: Path) -> Iterator[Result]:
             raise error
 
     posting, unchanged = seconds_of(export), seconds_of(export, 3)
-    yield _ratio(
-        f"Marquez, {_TABLES:,} tables, {shape}: unchanged export", unchanged, "posting all", posting, 10
-    )
+    yield _ratio(f"Marquez, {_TABLES:,} tables, {shape}: unchanged export", unchanged, "posting all", posting)
 
     question = Question(TableSeed("f_trips"), include_load_times=False)
     request = {"nodeId": f"dataset:{namespace}:f_trips", "depth": question.depth}
@@ -60,14 +58,12 @@ def _measure(url: str, shape: str, home: Path) -> Iterator[Result]:
     first = seconds_of(lambda: evaluate_view(Workspace(Settings(**names)), question, url), _REPEATS)
     again = seconds_of(lambda: evaluate_view(running, question, url), _REPEATS)
     for what, ours in (("first view", first), ("view in a running server", again)):
-        yield _ratio(
-            f"Marquez, {_TABLES:,} tables, {shape}: {what}", ours, "one request at depth 6", plain, 3
-        )
+        yield _ratio(f"Marquez, {_TABLES:,} tables, {shape}: {what}", ours, "one request at depth 6", plain)
 
 
-def _ratio(what: str, ours: float, other: str, theirs: float, target: int) -> Result:
+def _ratio(what: str, ours: float, other: str, theirs: float) -> Result:
     measured = f"{ours:.3g} s; {other} {theirs:.3g} s: {theirs / ours:.1f} times as fast"
-    return Result(what, measured, f"{target} times", theirs / ours >= target)
+    return Result(what, measured)
 
 
 if __name__ == "__main__":

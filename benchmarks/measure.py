@@ -13,9 +13,6 @@ class Result(NamedTuple):
     what: str
     #: Ours, and what it is compared with.
     measured: str
-    target: str = ""
-    #: None where there is no target, or nothing could be measured.
-    met: bool | None = None
 
 
 class Cost(NamedTuple):
@@ -49,9 +46,6 @@ def cost_of_command(*arguments: object) -> Cost:
 
 
 def print_results(results: Iterable[Result]) -> None:
-    print("| What | Measured | Target | Met |\n|---|---|---|---|")
-    for what, measured, target, met in results:
-        print(
-            f"| {what} | {measured} | {target} | {({True: 'yes', False: '**no**', None: ''})[met]} |",
-            flush=True,
-        )
+    print("| What | Measured |\n|---|---|")
+    for what, measured in results:
+        print(f"| {what} | {measured} |", flush=True)

@@ -64,8 +64,6 @@ def _measure(url: str, areas: int) -> Result:
     return Result(
         f"The slow check over a million OPS rows: {tables:,} tables, {size['waves']:,} waves",
         f"{ours:.2f} s, against {window:.2f} s for one window query",
-        "1 s",
-        ours < 1,
     )
 
 

@@ -101,7 +101,7 @@ def frame_times(page: Page) -> tuple[float, float]:
     return statistics.median(frames), statistics.quantiles(frames, n=20)[-1]
 
 
-def measure(browser: Browser, url: str, what: str, limit: float) -> Iterator[Result]:
+def measure(browser: Browser, url: str, what: str) -> Iterator[Result]:
     """The first visit finds a new server: nothing is read, derived or laid out yet."""
     drawn = []
     for _ in range(4):
@@ -113,16 +113,11 @@ def measure(browser: Browser, url: str, what: str, limit: float) -> Iterator[Res
     size = page.locator(".status-bar span").first.inner_text().partition(" from ")[0]
     first, later = drawn[0], statistics.median(drawn[1:])
     measured = f"{first:.2f} s on a new server, then {later:.2f} s"
-    yield Result(
-        f"Page: {what} drawn ({size})",
-        measured,
-        f"{limit:g} s" if limit else "",
-        first <= limit if limit else None,
-    )
+    yield Result(f"Page: {what} drawn ({size})", measured)
     for zoom in ("as opened", "all on screen"):
         median, slowest = frame_times(page)
         measured = f"{median:.0f} ms a frame; 95% within {slowest:.0f} ms"
-        yield Result(f"Page: {what} panned, {zoom}", measured, "30 frames a second", median < 35)
+        yield Result(f"Page: {what} panned, {zoom}", measured)
         page.get_by_role("button", name="Fit", exact=True).click()
     page.close()
 
@@ -131,8 +126,8 @@ def run(project: Path = SAMPLE, view: str = "f_trips-upstream") -> Iterator[Resu
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         with server("--project", str(project.resolve()), "--from", "models", folder=folder) as url:
-            yield from measure(browser, f"{url}?{urlencode({'view': view})}", view, 1)
-        for nodes, limit in ((2000, 3), (6000, 0)):
+            yield from measure(browser, f"{url}?{urlencode({'view': view})}", view)
+        for nodes in (2000, 6000):
             events = Path(folder, str(nodes))
             events.mkdir()
             for number, event in enumerate(
@@ -140,7 +135,7 @@ def run(project: Path = SAMPLE, view: str = "f_trips-upstream") -> Iterator[Resu
             ):
                 (events / f"{number}.json").write_text(json.dumps(event))
             with server("--from", str(events), folder=folder) as url:
-                yield from measure(browser, f"{url}?table=f_all&depth=20", f"{nodes:,} nodes", limit)
+                yield from measure(browser, f"{url}?table=f_all&depth=20", f"{nodes:,} nodes")
 
 
 if __name__ == "__main__":

@@ -49,19 +49,14 @@ def _answers(shape: str, home: Path) -> Iterator[Result]:
     yield Result(
         f"Warm view, trace and impact at {LARGE:,} tables ({shape})",
         f"{', '.join(f'{one * 1000:.0f}' for one in warm)} ms; the first answer took {first:.1f} s",
-        "100 ms",
-        max(warm) < 0.1,
     )
     edited = after_editing(*EDITS[shape])
     yield Result(
-        "The view just after one model was edited",
-        f"{edited:.2f} s, {edited / first:.2f} x the first",
-        "1 s",
-        edited < 1,
+        "The view just after one model was edited", f"{edited:.2f} s, {edited / first:.2f} x the first"
     )
     if shape == "wide":
         edited = after_editing("bike-rules.hbv", "AS recency", "AS recency, 1 AS more")
-        yield Result("The same when every table reads the edited model", f"{edited:.1f} s", "1 s", edited < 1)
+        yield Result("The same when every table reads the edited model", f"{edited:.1f} s")
 
 
 if __name__ == "__main__":

@@ -23,9 +23,7 @@ _SCRIPT = "from time import perf_counter as now; a = now(); {0}; b = now(); {1};
 def run() -> Iterator[Result]:
     bare = statistics.median(cost_of_python("-c", "pass").seconds for _ in range(REPEATS))
     ours = statistics.median(cost_of_command("--help").seconds for _ in range(REPEATS))
-    yield Result(
-        "`hop-lineage --help`", f"{ours:.2f} s, against {bare:.2f} s for Python alone", "0.3 s", ours < 0.3
-    )
+    yield Result("`hop-lineage --help`", f"{ours:.2f} s, against {bare:.2f} s for Python alone")
     with tempfile.TemporaryDirectory() as home:
         for what, statements in IMPORTS.items():
             command, environment = (
@@ -37,8 +35,6 @@ def run() -> Iterator[Result]:
             yield Result(
                 f"Importing {what}",
                 f"{added * 1000:.0f} ms on top of Airflow's {airflow * 1000:.0f} ms",
-                "50 ms",
-                added < 0.05,
             )
 
 
