@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from hop_lineage_provider.api.backend_tests import probe_backends
 from hop_lineage_provider.api.check import check_seeds
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError, HopLineageError
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning
@@ -200,9 +201,8 @@ def _models(workspace: Workspace) -> Iterator[Finding]:
         fix = "Add it, or the parent project that has it. Without it the SQL dialect and schema are unknown."
         yield Finding("Models", message, "warning", "UNKNOWN_CONNECTION", fix)
     for warning in (warning for warning in lineage.all_warnings() if warning not in project.warnings):
-        # This one stops an export.
         yield Finding.of("Models", warning)._replace(
-            status="problem" if warning.code == "UNRESOLVED_VARIABLE" else "warning"
+            status="problem" if warning.code in codes.STOPS_EXPORT else "warning"
         )
 
 

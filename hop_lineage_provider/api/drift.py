@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hop_lineage_provider.api.search import readable_views
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
 from hop_lineage_provider.core.files import scheme_of
-from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.job import Job, JobKind
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.drift.changes import Change, Drift, Severity
@@ -54,13 +55,11 @@ def _in_one_environment(jobs: list[Job], current: Lineage) -> list[Job]:
 
 
 def _shares_jobs(jobs: list[Job], current: Lineage) -> bool:
-    names = {key.name for key in current.jobs if not key.name.startswith("source/")}
+    names = {key.name for key, job in current.jobs.items() if job.origin.kind is not JobKind.FEED}
     return any(job.key.name in names for job in jobs)
 
 
 PUBLISHED = "published"
-
-_NO_BASELINE = frozenset({"FOLDER_NOT_FOUND", "NO_EVENTS", "NO_MODELS", "NOT_PUBLISHED"})
 
 
 def find_drift(
@@ -78,7 +77,7 @@ def find_drift(
         earlier = _project_at(today or workspace, old)
         baseline = _all_groups(earlier) if earlier else _exported(workspace, old)
     except InputError as error:
-        if not (first_run_ok and error.code in _NO_BASELINE):
+        if not (first_run_ok and error.code in codes.EMPTY_BASELINE):
             raise
         baseline = Lineage(())
         warnings.append(

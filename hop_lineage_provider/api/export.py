@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hop_lineage_provider.backends.protocol import Delivery, Receipt, Replaced, Target
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
@@ -148,7 +149,7 @@ def _prepared(workspace: Workspace, namespaces: Namespaces, load_times: bool, st
     lineage = workspace.lineage(namespaces)
     for warning in lineage.all_warnings():
         # A name like ${PREFIX}orders would stay in the target for good.
-        if warning.code == "UNRESOLVED_VARIABLE":
+        if warning.code in codes.STOPS_EXPORT:
             raise InputError(warning.code, warning.message)
     if strict:
         refuse_warnings(lineage.all_warnings())

@@ -37,8 +37,8 @@ def tables_feeding(
         fed = _fed_by_group(upstream, groups, source_group, view)
         jobs = {key: job for key, job in jobs.items() if key in fed}
     if not include_seed:
-        seed_job = next(node.job for node in upstream.nodes if node.key == upstream.seed)
-        jobs = {key: job for key, job in jobs.items() if seed_job is None or key != seed_job.key}
+        own = {job.key for node in upstream.nodes if node.key == upstream.seed for job in node.jobs}
+        jobs = {key: job for key, job in jobs.items() if key not in own}
     tables = {
         table: job
         for job in jobs.values()

@@ -8,6 +8,7 @@ from typing import Any
 
 from hop_lineage_provider.api.export import ExportResult, deliver
 from hop_lineage_provider.backends.protocol import Delivery
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.progress import tracked
@@ -85,7 +86,7 @@ def export_load_runs(
 
 def _resolved(lineage: Lineage) -> Lineage:
     for warning in lineage.all_warnings():
-        if warning.code == "UNRESOLVED_VARIABLE":
+        if warning.code in codes.STOPS_EXPORT:
             raise InputError(warning.code, warning.message)
     return lineage
 

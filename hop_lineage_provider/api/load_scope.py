@@ -60,7 +60,7 @@ def view_scope(workspace: Workspace, view: str) -> LoadScope:
     """The view's seed and all that feeds it."""
     upstream = whole_upstream(workspace, view).view
     tables = dict.fromkeys(
-        table for node in upstream.nodes if node.job and (table := table_loaded_by(node.job))
+        table for node in upstream.nodes for job in node.jobs if (table := table_loaded_by(job))
     )
     if not tables:
         raise InputError("NOTHING_MEASURED", f"No load of Hop feeds the view {view}.")

@@ -35,7 +35,7 @@ def with_load_times(workspace: Workspace, view: View, wave: str | None = None) -
     warnings: list[LineageWarning] = []
     try:
         verdicts, warnings = _verdicts(
-            workspace, (node.job for node in view.nodes if node.job), wave, SHORT_WAIT
+            workspace, (job for node in view.nodes for job in node.jobs), wave, SHORT_WAIT
         )
     except NoOpsDatabaseError:
         pass
@@ -98,12 +98,17 @@ def _verdicts(
 
 
 def _load_time(node: ViewNode, verdicts: Mapping[NodeKey, Verdict]) -> LoadTime | None:
-    if node.job is None:
-        return None
-    verdict = verdicts.get(node.job.key)
+    """Of a table with several writers, the load that most needs attention."""
+    times = filter(None, (_job_time(job, verdicts.get(job.key)) for job in node.jobs))
+    return max(
+        times, key=lambda one: (one.state is LoadState.FAILED, one.slow, one.last_ms or -1), default=None
+    )
+
+
+def _job_time(job: Job, verdict: Verdict | None) -> LoadTime | None:
     measured = verdict.load_time if verdict else None
     if measured is None or measured.state is LoadState.NOT_MEASURED:
-        return _exported_time(node.job.exported_load) or measured
+        return _exported_time(job.exported_load) or measured
     return measured
 
 

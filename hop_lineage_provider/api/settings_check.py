@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import HopLineageError, InputError
 from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.hop.project.metadata import GROUP
@@ -52,7 +53,7 @@ def _check_models(workspace: Workspace) -> str:
     lineages = [workspace.lineage(group=group) for group in groups]
     warnings = dict.fromkeys(warning for lineage in lineages for warning in lineage.all_warnings())
     for warning in warnings:
-        if warning.code == "UNRESOLVED_VARIABLE":  # It stops an export.
+        if warning.code in codes.STOPS_EXPORT:
             raise InputError(warning.code, warning.message)
     models = {file.path for group in groups for file in workspace.selection(group).files}
     jobs = {key for lineage in lineages for key in lineage.jobs}

@@ -55,7 +55,7 @@ class DataProducts:
 
     def _names(self, key: NodeKey) -> list[str]:
         job, layer = self._lineage.job_of(key), self._lineage.layer_of(key)
-        tables = [output.key.name for output in job.outputs] if job else [key.name]
+        tables = [output.key.name for output in job.outputs] if job and key.kind == "job" else [key.name]
         if not (job and job.identity):
             return [*tables, layer]
         model, table = f"{layer}/{job.identity.model_name}", job.identity.logical_name

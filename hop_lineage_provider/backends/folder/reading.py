@@ -69,8 +69,8 @@ _PROJECT_KEY = re.compile(rb'"projectKey"\s*:\s*"([^"\\]+)"')
 _JOB_FILE = re.compile(r"(?:dv|bv|dm|source)_.+_.+\.json")
 
 
-def project_of(sighting: Event) -> str | None:
-    return sighting.job.identity.project_key if sighting.job.identity else None
+def project_of(event: Event) -> str | None:
+    return event.job.identity.project_key if event.job.identity else None
 
 
 def project_in(damaged: bytes) -> str | None:
@@ -79,14 +79,14 @@ def project_in(damaged: bytes) -> str | None:
     return keys.pop().decode(errors="replace") if len(keys) == 1 else None
 
 
-def unrelated_projects(sightings: Iterable[Event], own: Collection[str]) -> set[str]:
+def unrelated_projects(events: Iterable[Event], own: Collection[str]) -> set[str]:
     """All the others, but for those that load a table which `own` read, or the reverse, however indirectly.
 
     A project that loads a table of the same name as they do is a copy or a namesake, and stays out.
     """
     writes: dict[str, set[tuple[object, ...]]] = {}
     reads: dict[str, set[tuple[object, ...]]] = {}
-    for one in sightings:
+    for one in events:
         if project := project_of(one):
             writes.setdefault(project, set()).update(map(_table, one.job.outputs))
             reads.setdefault(project, set()).update(map(_table, one.job.inputs))
@@ -105,11 +105,11 @@ def unrelated_projects(sightings: Iterable[Event], own: Collection[str]) -> set[
         related |= more
 
 
-def cannot_be_ours(name: str, sightings: Iterable[Event]) -> bool:
+def cannot_be_ours(name: str, events: Iterable[Event]) -> bool:
     """A damaged file of some job, while every export among these events has all its files."""
     if not _JOB_FILE.fullmatch(name):
         return False
-    present = Counter(batch for _, batch in {(one.job.key, one.batch) for one in sightings if one.batch})
+    present = Counter(batch for _, batch in {(one.job.key, one.batch) for one in events if one.batch})
     return bool(present) and all(batch.size == count for batch, count in present.items())
 
 

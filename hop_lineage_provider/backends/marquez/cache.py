@@ -84,9 +84,7 @@ class JobCache:
             if node and not one and key not in self._thorough:
                 one = self._held[key] = self._from_facets(key, node)
             if node:
-                one = one or StoredJob(
-                    Event(Job(self.true_key(key), traces_columns=False), "", True), None
-                )
+                one = one or StoredJob(Event(Job(self.true_key(key), traces_columns=False), "", True), None)
                 found[key] = _still_running(one, node) or one.with_job(self._as_in_graph(one.job, node))
             elif one:
                 found[key] = one
@@ -123,12 +121,12 @@ class JobCache:
         for event in self._rest.events_at(time for some in times.values() for time in some):
             for key in _stored_as(event, wanted):
                 true_event = as_it_was(event)
-                sighting = Event.of(true_event)
-                if sighting and _is_at(sighting.job.exported_at, times[key]):
-                    seen.setdefault(key, []).append((sighting, Ownership.of(true_event)))
+                parsed = Event.of(true_event)
+                if parsed and _is_at(parsed.job.exported_at, times[key]):
+                    seen.setdefault(key, []).append((parsed, Ownership.of(true_event)))
         self._held |= dict.fromkeys(keys)
         for key, events in seen.items():
-            held = StoredJob(current_run(sighting for sighting, _ in events), events[0][1])
+            held = StoredJob(current_run(parsed for parsed, _ in events), events[0][1])
             self._held[key] = held if is_hop_job(key) else held.with_job(_named(held.job, key))
             self._note_namespaces(held.job)
 
