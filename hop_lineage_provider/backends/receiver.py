@@ -214,7 +214,7 @@ class _Outcome:
             self._http.without_secrets(text(one, "name") or str(one))
             for one in items(said, "unresolvedDatasets")
         }
-        if not reply.ok or status in ("failure", "failed", "error") or said.get("success") is False:
+        if not reply.ok or _reports_failure(said, status):
             if not unknown or not unknown <= inputs - outputs:
                 raise self._refusal(reply, unknown)
             self.skipped += 1
@@ -247,6 +247,13 @@ class _Outcome:
             # It is about this event, and says nothing against the server.
             error.status = 400
         return error
+
+
+def _reports_failure(said: Json, status: str) -> bool:
+    summary = part(said, "summary")
+    if status in ("failure", "failed", "error") or said.get("success") is False or said.get("error"):
+        return True
+    return bool(summary.get("failed") and summary.get("successful") == 0)
 
 
 def receiver_namespaces(config: BackendConfig, namespaces: Namespaces) -> Namespaces:

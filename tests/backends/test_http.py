@@ -178,6 +178,9 @@ def test_a_sign_in_page_is_no_delivery_and_fails_the_test(small, plugin, redirec
         (b"Notice: x <html></html>", "text/plain", 0),
         ("<div>Anmelden</div>".encode("utf-16"), "text/html", 0),
         (b'{"status": "error"}', "application/json", 0),
+        (b'{"error": "unauthorized"}', "application/json", 0),
+        (b'{"error": null}', "application/json", 2),
+        (b'{"status": "partial_success", "summary": {"successful": 0, "failed": 1}}', "application/json", 0),
     ],
 )
 def test_a_200_is_judged_by_what_it_says(small, body, kind, delivered):
