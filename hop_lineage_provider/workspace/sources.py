@@ -9,12 +9,16 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import JobSeed, Question
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
+from hop_lineage_provider.events.batches import loaded_model
 from hop_lineage_provider.events.declared import with_job_whole
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.workspace.backends import MODELS, require_defined
 from hop_lineage_provider.workspace.workspace import Workspace
+
+_HOME = "${PROJECT_HOME}/"
 
 
 class Fetched(NamedTuple):
@@ -74,32 +78,34 @@ def _prepared(
         lineage = with_job_whole(lineage, question.seed.name)
     lineage = joined(lineage)
     if workspace.has_project and source.is_export:
-        lineage = lineage.derived(_LostGroupCheck(workspace.project, source.where, source.namespaces))
+        lineage = lineage.derived(_LeftoverCheck(workspace.project, source.where, source.namespaces))
     return Fetched(lineage, SeedSearch(source.where, source.namespaces, workspace.project_key, exact))
 
 
 @dataclass(frozen=True)
-class _LostGroupCheck:
-    """Adds a warning if a renamed or deleted group still has jobs: they stay until an export removes them."""
+class _LeftoverCheck:
+    """Warns of the jobs of a renamed or deleted group or model. They stay until an export removes them."""
 
     project: Project
     where: str
     namespaces: Namespaces
 
     def __call__(self, lineage: Lineage) -> Lineage:
-        own = [
-            (key.namespace, job.identity.resource_group)
-            for key, job in lineage.jobs.items()
-            if job.identity and job.identity.project_key == self.project.key
-        ]
-        environment = self.namespaces.job_namespace(self.project.key)
-        here = {group for namespace, group in own if namespace == environment}
-        exported, known = here or {group for _, group in own}, self.project.group_names
-        lost = [] if known is None else sorted(filter(None, exported - known))
+        project = self.project
+        own = [(job, job.identity) for job in lineage.jobs.values() if job.identity]
+        own = [(job, identity) for job, identity in own if identity.project_key == project.key]
+        environment = self.namespaces.job_namespace(project.key)
+        own = [(job, identity) for job, identity in own if job.key.namespace == environment] or own
+        groups, known = {identity.resource_group for _, identity in own}, project.group_names
+        files = {loaded_model(job) or "" for job, _ in own}
+        inside = (file.removeprefix(_HOME) for file in sorted(files) if file.startswith(_HOME))
+        kind, lost = "groups", [] if known is None else sorted(filter(None, groups - known))
+        if not lost:
+            kind, lost = "models", [file for file in inside if not (project.home / file).is_file()]
         if not lost:
             return lineage
         message = (
-            f"Some jobs in {self.where} are of groups that the project does not have: {', '.join(lost)}. "
+            f"Some jobs in {self.where} are of {kind} that the project does not have: {some_of(lost)}. "
             "Their tables may no longer exist."
         )
         warnings = (*lineage.warnings, LineageWarning("OLDER_EXPORT", message))

@@ -12,7 +12,7 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.question import TableSeed
 from tests.support.command import hop_lineage
 from tests.support.exports import export, exported, shape, view
-from tests.support.projects import business_table, codes_of, write
+from tests.support.projects import business_table, codes_of, hub, write
 
 FILE = "dv_vault_hub_person.json"
 
@@ -121,3 +121,16 @@ def test_a_write_keeps_a_link_and_a_files_mode(small, out, tmp_path, name, linke
     hop_lineage("impact", "hub_person", "--project", small.home, "-o", out / "view.txt")
     assert ((out / name).is_symlink(), stat.S_IMODE(file.stat().st_mode)) == (linked, 0o600)
     assert file.read_bytes() != before
+
+
+def test_the_tables_of_a_renamed_model_file_fail_a_strict_check(small, tmp_path):
+    out = tmp_path / "out"
+    small.model("old.hdv", hub("hub_shop"))
+    small.view("shops", modelLayer="DV", modelName="old", logicalTable="hub_shop")
+    exported(small.workspace(), out)
+    assert not check_seeds(small.workspace(), ["shops"], str(out), strict=True).missing
+    (small.home / "models/old.hdv").unlink()
+    small.model("new.hdv", hub("hub_store"))
+    exported(small.workspace(models=("models/new.hdv",)), out)
+    with pytest.raises(InputError, match=r"OLDER_EXPORT.*models/old\.hdv"):
+        check_seeds(small.workspace(), ["shops"], str(out), strict=True)
