@@ -88,9 +88,10 @@ def publish(workspace: Workspace, lineage: Lineage) -> None:
     environment = environment_name(workspace)
     path = folder / file_name(project.key, namespace, environment, group)
     try:
-        if workspace.settings.models and path.exists():
+        earlier = PublicationFile(path) if workspace.settings.models and path.exists() else None
+        if earlier and not _is_namesake(earlier.manifest, workspace.settings):
             # Hand-picked models are only a part of the group.
-            lineage = Lineage([*PublicationFile(path).jobs(), *lineage.jobs.values()], lineage.warnings)
+            lineage = Lineage([*earlier.jobs(), *lineage.jobs.values()], lineage.warnings)
         ops, ops_problem = _load_history(workspace, lineage)
         now, revision = datetime.now(UTC), revision_of(project.home)
         manifest = Manifest(
@@ -145,6 +146,8 @@ def read_published(workspace: Workspace) -> Publication:
         others = f" It holds only: {'; '.join(owners(files))}." if files else ""
         others += f" These cannot be read: {', '.join(unread)}." if unread else ""
         advice = " If one of them is this project's, set its key as the project key." if others else ""
+        if any(_is_namesake(file.manifest, workspace.settings) for file in files):
+            advice += " Another folder of the same name published there: give each project a key of its own."
         message = f"No export with these settings has been published to {folder}.{others}{advice}"
         raise InputError("NOT_PUBLISHED", message)
     return _publication(tuple(own))
@@ -235,6 +238,7 @@ def own_files(workspace: Workspace, files: Sequence[PublicationFile]) -> list[Pu
         exact = settings.project_key or any(file.manifest.project_key == key for file in files)
         home = home_folders(settings)
         tests.append(lambda manifest: manifest.project_key == key if exact else _is_from(manifest, home))
+        tests.append(lambda manifest: not _is_namesake(manifest, settings))
     if (settings.home or settings.job_namespace) and _plain(settings.job_namespace or DEFAULT_JOB_NAMESPACE):
         wanted = Namespaces((settings.job_namespace or "").strip())
         tests.append(lambda manifest: manifest.job_namespace == wanted.job_namespace(manifest.project_key))
@@ -285,16 +289,31 @@ def _is_from(manifest: Manifest, home: tuple[str, ...]) -> bool:
     if manifest.home == home or not (manifest.key_is_found and manifest.home):
         return manifest.home == home
     theirs = manifest.home
-    named, their_named = ([name for name in path if not _is_checkout(name)] for path in (home, theirs))
-    if named == their_named or named[-1:] == [manifest.project_key]:
+    named = _without_checkouts(home)
+    if named == _without_checkouts(theirs) or named[-1:] == [manifest.project_key]:
         return True
-    # Paths that differ are two projects, unless the two machines are laid out differently.
-    in_bundle = [not _BUNDLE_FOLDERS.isdisjoint(path) for path in (home, theirs)]
-    if home[0] == theirs[0] and in_bundle[0] == in_bundle[1]:
+    if _laid_out_alike(home, theirs):
         return False
     if _is_checkout(home[-1]):
         return _is_checkout(theirs[-1]) and home[-1] != theirs[-1]
     return home[-1] == theirs[-1]
+
+
+def _is_namesake(manifest: Manifest, settings: Settings) -> bool:
+    """Whether it is another project's, which has the same key only because its folder has the same name."""
+    home, theirs = home_folders(settings), manifest.home
+    if settings.project_key or not (home and theirs and home[-1] == theirs[-1] == manifest.project_key):
+        return False
+    return _laid_out_alike(home, theirs) and _without_checkouts(home) != _without_checkouts(theirs)
+
+
+def _laid_out_alike(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """If so, paths that differ are two projects. If not, they may be one project on two machines."""
+    return one[0] == other[0] and _BUNDLE_FOLDERS.isdisjoint(one) == _BUNDLE_FOLDERS.isdisjoint(other)
+
+
+def _without_checkouts(path: tuple[str, ...]) -> list[str]:
+    return [name for name in path if not _is_checkout(name)]
 
 
 def _is_checkout(folder: str) -> bool:

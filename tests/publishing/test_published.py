@@ -152,6 +152,15 @@ def test_a_project_whose_key_is_not_its_folders_name_is_known_by_its_path(
             tables(settings, home=str(tmp_path / asking))
 
 
+def test_a_project_does_not_get_the_publication_of_a_folder_of_the_same_name(settings, tmp_path):
+    export(settings)
+    other = str(tmp_path / "finance" / "city-bikes")
+    with pytest.raises(InputError, match=r"NOT_PUBLISHED.*folder of the same name"):
+        tables(settings, home=other)
+    assert "f_trips" in tables(settings, home=other, project_key="city-bikes")
+    assert "f_trips" in tables(settings, home="/another-machine/city-bikes")
+
+
 def test_only_a_projects_own_damaged_file_stops_it(settings, tmp_path):
     export(settings)
     (own,) = (tmp_path / "published").iterdir()
