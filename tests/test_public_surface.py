@@ -3,6 +3,7 @@
 To add them: `python -m tests.test_public_surface`.
 """
 
+import enum
 import importlib
 import inspect
 import json
@@ -29,6 +30,7 @@ DOCUMENTED = (
     "hooks.HopOpsHook.slow_loads",
     "hooks.HopOpsHook.overview",
 )
+INTERNAL = {*dir(tuple), "other_writers"}
 TRIGGERS = {
     "seed.LineageSeedTrigger": ("views", "source", "group"),
     "upstream_freshness.UpstreamFreshnessTrigger": ("awaited", "since"),
@@ -41,7 +43,10 @@ def python_names():
         for name in module.__all__:
             found = getattr(module, name)
             yield f"{package}.{name}"
-            yield from arguments(found.__init__ if inspect.isclass(found) else found, f"{package}.{name}")
+            if isinstance(found, enum.EnumType):
+                yield from (f"{package}.{name}.{member}" for member in found.__members__)
+            else:
+                yield from arguments(found.__init__ if inspect.isclass(found) else found, f"{package}.{name}")
     for path in DOCUMENTED:
         yield from (path, *arguments(pkgutil.resolve_name(f"hop_lineage_provider.{path}"), path))
 
@@ -85,7 +90,7 @@ def result_attributes(folder):
         part = getattr(result, main_part)
         inner = part[0] if type(part) in (list, tuple) else part
         for path, value in ((f"api.{function}()", result), (f"api.{function}().{main_part}", inner)):
-            yield from (f"{path}.{name}" for name in dir(value) if name[0] != "_" and name not in dir(tuple))
+            yield from (f"{path}.{name}" for name in dir(value) if name[0] != "_" and name not in INTERNAL)
 
 
 def command_lines(command=cli, path="hop-lineage"):
