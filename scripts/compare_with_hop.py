@@ -12,9 +12,9 @@ from pathlib import Path
 
 from hop_lineage_provider.core.errors import HopLineageError
 from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.lineage.pipelines.call_graph import derive_calls
 from hop_lineage_provider.lineage.pipelines.datasets import PlainDatasets
-from hop_lineage_provider.lineage.pipelines.project_calls import derive_calls
-from hop_lineage_provider.lineage.pipelines.standalone import walk_file
+from hop_lineage_provider.lineage.pipelines.derive_call import walk_file
 
 
 def home_of(file: Path, checkout: Path) -> Path:

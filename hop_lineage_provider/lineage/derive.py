@@ -15,13 +15,14 @@ from hop_lineage_provider.lineage.linking import LinkedJob, link
 from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import TableJob
 from hop_lineage_provider.lineage.models.units import BuiltFeed, Scheduler, Unit, UnitResult
+from hop_lineage_provider.lineage.pipelines.call import Call
+from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, CallResult
 from hop_lineage_provider.lineage.pipelines.jobs import (
     Runners,
     draft_of,
     with_files_joined,
     with_known_writers,
 )
-from hop_lineage_provider.lineage.pipelines.project_calls import ProjectCalls
 from hop_lineage_provider.lineage.pipelines.units import DerivedCall, PipelineScheduler
 
 #: A change that is still spreading after this many rounds is cheaper to derive from nothing.
@@ -34,7 +35,7 @@ class Derivation:
 
     lineage: Lineage
     index: ModelIndex
-    calls: ProjectCalls
+    calls: CallGraph
     results: Mapping[Unit, UnitResult]
     derived_calls: Mapping[Hashable, DerivedCall]
     #: The jobs of pipelines and actions, by their name and their loads.
@@ -85,6 +86,12 @@ def derive(
     linked = link(every, fragments, run_by, earlier.linked if earlier else {})
     lineage = _lineage(index, linked, (*selection.pipelines.warnings, *calls.warnings))
     return Derivation(lineage, index, calls, results, pipelines.derived, drafts, linked)
+
+
+def derive_alone(derivation: Derivation, file: str) -> CallResult:
+    """A file as if it were run by itself, such as one that is left out or is only a sub-pipeline."""
+    pipelines = PipelineScheduler(Scheduler(derivation.index, derivation.results), (), {})
+    return pipelines.result(Call.of(file))
 
 
 def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:

@@ -16,13 +16,21 @@ from unittest.mock import patch
 from xml.sax.saxutils import escape
 
 from hop_lineage_provider.core.job import Flow
-from hop_lineage_provider.core.names import dataset_key
+from hop_lineage_provider.core.names import Namespaces, dataset_key
+from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.lineage.fragments import Subject
+from hop_lineage_provider.lineage.models.index import ModelIndex
+from hop_lineage_provider.lineage.models.resolver import Reader
+from hop_lineage_provider.lineage.models.units import Scheduler
+from hop_lineage_provider.lineage.pipelines.call import Call
+from hop_lineage_provider.lineage.pipelines.call_tree import CallTree, Outcome
 from hop_lineage_provider.lineage.pipelines.context import Rule
+from hop_lineage_provider.lineage.pipelines.resolver import CallResolver
 from hop_lineage_provider.lineage.pipelines.rules import RULES
-from hop_lineage_provider.lineage.pipelines.standalone import walk_file
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, rows_of
+from hop_lineage_provider.lineage.workflows.flow import walk_workflow
 
 
 def tags(**values):
@@ -78,7 +86,16 @@ def walk_path(home, path):
     if not (home / "project-config.json").exists():
         (home / "project-config.json").write_text("{}")
     with patch.dict(RULES, testsource=Rule(_test_source)):
-        return Walked(walk_file(Project(home), path))
+        project = Project(home)
+        resolver, call = scheduler_of(project).resolver(), Call(project.relative(path), "pipeline")
+        reader = Reader(Subject(call.file, call.kind, ""), path, resolver.index.catalog)
+        tree = CallTree(resolver.index.pipeline_files, CallResolver(resolver, reader), RULES, walk_workflow)
+        return Walked(tree.walk_pipeline(call, tree.outcomes.setdefault(call, Outcome())))
+
+
+def scheduler_of(project):
+    """One with no model chosen."""
+    return Scheduler(ModelIndex(ModelFiles(project), Selection((), {}), Namespaces()), {})
 
 
 def sources(origins):

@@ -1,15 +1,23 @@
 """Reads `.hpl` and `.hwf` files: their parameters, their transforms or actions, and the hops between them."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
-from hop_lineage_provider.core.errors import FileError
-from hop_lineage_provider.core.files import AnyPath
+from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.files import AnyPath, read_bytes
 from hop_lineage_provider.hop.pipelines.options import Options
+from hop_lineage_provider.hop.project.paths import as_text, resolve_path
+from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.xml_object import Element, read_xml, tag_of
 
+_KEPT_FILES = 64
+# Looked for before a file is parsed. A zero byte means a wide encoding, in which nothing would be found.
+_LEAVES = re.compile(rb"setvariable|rowstoresult|executor|kafkaconsumer|\0", re.IGNORECASE)
+_INCLUDES = re.compile(rb"(?:mapping|metainject)\s*</type", re.IGNORECASE)
 _DEFAULT_ERROR_FIELDS = ("error_row", "error_description", "", "error_code")
 
 
@@ -62,6 +70,40 @@ class Pipeline(Flowchart):
 @dataclass(frozen=True, eq=False)
 class Workflow(Flowchart):
     pass
+
+
+class PipelineFiles:
+    """Reads a project's pipelines and workflows, and keeps the last few. Make a new one when files change."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.pipeline = lru_cache(_KEPT_FILES)(lambda name: read_pipeline(self.existing(name)))
+        self.workflow = lru_cache(_KEPT_FILES)(lambda name: read_workflow(self.existing(name)))
+        self.hints = lru_cache(None)(self._hints)
+        self.workflow_walks = 0
+
+    def _hints(self, name: str) -> tuple[bool, bool]:
+        """Whether a pipeline may leave rows or variables itself, and whether it has sub-pipelines."""
+        content = read_bytes(self.existing(name))
+        return bool(_LEAVES.search(content)), bool(_INCLUDES.search(content))
+
+    def path(self, name: str) -> AnyPath:
+        home = self.project.home
+        return self.project.watched(resolve_path(name, home, home, self.project.context.open_path))
+
+    def existing(self, name: str) -> AnyPath:
+        path = self.path(name)
+        try:
+            found = path.is_file()
+        except OSError:
+            found = False
+        if not found:
+            raise FileError("FILE_NOT_FOUND", path, "there is no such file")
+        return path
+
+    def cause(self, error: InputError) -> str:
+        """The error's message, with paths from the project's folder."""
+        return error.message.replace(f"{as_text(self.project.home)}/", "").rstrip(".")
 
 
 def read_pipeline(path: AnyPath) -> Pipeline:

@@ -15,10 +15,10 @@ from hop_lineage_provider.hop.models.common import ModelTable
 from hop_lineage_provider.hop.models.dimensional import DimensionAlias, RangeDimension
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES, AnyModelFile, ModelFiles, Selection
 from hop_lineage_provider.hop.models.vault import LinkedTable, Satellite
+from hop_lineage_provider.hop.pipelines.files import PipelineFiles
 from hop_lineage_provider.hop.project.catalog import Catalog
 from hop_lineage_provider.lineage.databases import Databases
 from hop_lineage_provider.lineage.models.feeds import BrokenFiles, Feed, Feeds
-from hop_lineage_provider.lineage.pipelines.called import Files
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Relation
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.sql.templates import TemplateRenderer
@@ -81,7 +81,7 @@ class ModelIndex:
         self.feeds: Feeds = Feeds(
             models, self.databases, namespaces.dataset, self.broken, earlier.feeds if earlier else ()
         )
-        self.pipeline_files = Files(self.project)
+        self.pipeline_files = PipelineFiles(self.project)
         #: Beside models, doubts about pipelines fail strict mode only if the settings name the pipelines.
         self.advisory = True if selection.files and not selection.pipelines.named else None
         self._only_group = selection.group

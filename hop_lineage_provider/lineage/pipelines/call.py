@@ -12,6 +12,8 @@ from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.variables import is_encoded
 
+MAX_DEPTH = 20
+
 Kind: TypeAlias = Literal["pipeline", "workflow"]
 
 # A value that was passed is final: a variable left in it is the caller's, and the called file may have
@@ -74,7 +76,7 @@ class Call:
         return f"Call({self.file!r}, {self.key})"
 
 
-class Run(NamedTuple):
+class Invocation(NamedTuple):
     """An action of a workflow, or a transform of a pipeline, and what it runs."""
 
     file: str

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.hop.pipelines.files import Box
+from hop_lineage_provider.hop.pipelines.files import Box, Pipeline
 from hop_lineage_provider.hop.pipelines.options import Options
-from hop_lineage_provider.lineage.pipelines.unions import lacking
+from hop_lineage_provider.lineage.pipelines.datasets import Datasets
+from hop_lineage_provider.lineage.pipelines.unions import lacking, via
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
-
-if TYPE_CHECKING:
-    from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
-
 
 #: As a rule's `info`: it has no main input, and takes each hop's rows from `inputs`.
 EVERY_INPUT = ("*",)
@@ -40,6 +37,18 @@ class Effects:
     warnings: dict[LineageWarning, None] = field(default_factory=dict)
 
 
+@dataclass(eq=False)
+class FileContext:
+    """What all the transforms of a pipeline share in one call."""
+
+    pipeline: Pipeline
+    file_name: str
+    #: Expands the variables of this call.
+    expand: Callable[[str], str]
+    datasets: Datasets
+    effects: Effects
+
+
 class Rule(NamedTuple):
     """How one type of transform turns the rows of its inputs into its own."""
 
@@ -54,12 +63,12 @@ class Transform:
     """One transform in one call of its pipeline."""
 
     def __init__(
-        self, walk: "PipelineWalk", box: Box, effects: Effects, inputs: Mapping[str, Rows], rows: Rows
+        self, context: FileContext, box: Box, effects: Effects, inputs: Mapping[str, Rows], rows: Rows
     ) -> None:
-        self.walk = walk
+        self.context = context
         self.name = box.name
         self.type = box.type
-        self.options = Options(box.element, walk.expand)
+        self.options = Options(box.element, context.expand)
         self.effects = effects
         #: What arrives over each hop, info hops too, by the name of the transform that sends it.
         self.inputs = inputs
@@ -140,10 +149,24 @@ class Transform:
     def write(self, relation: Relation, rows: Rows) -> None:
         """Records that the pipeline stores these rows, whose fields are named as the dataset's columns."""
         self.examined.update(dict.fromkeys(origin for one in rows.fields for origin in one.origins))
-        self.effects.writes.append(Write(relation, self.walk.passed_through(self, rows), self.name))
+        self.effects.writes.append(Write(relation, self.passed_through(rows), self.name))
+
+    def passed_through(self, rows: Rows) -> Rows:
+        """The rows as they leave it: with unique names, and its name on what it made or changed."""
+        if rows is self.rows:
+            return rows
+        arriving = (self.rows, *self.inputs.values())
+        known = {id(one) for incoming in arriving for one in incoming.fields}
+        fields = (
+            one if id(one) in known else one._replace(origins=via(one.origins, self.name))
+            for one in rows.fields
+        )
+        deciding = {origin for incoming in arriving for origin in incoming.row_origins}
+        row_origins = via(rows.row_origins, self.name, deciding)
+        return Rows(tuple(uniquely_named(fields)), row_origins, unlisted=rows.unlisted)
 
     def warn(self, code: str, cause: str, missing: str | None = None) -> None:
-        file = self.walk.file_name
+        file = self.context.file_name
         message = f"{file}, transform {self.name}: {cause}."
         self.effects.warnings[LineageWarning(code, message, file, self.name, missing)] = None
 

@@ -86,7 +86,7 @@ def injected(transform: Transform, template: Pipeline) -> Pipeline:
             emptied.add((box.name, entry))
         else:
             # It is this injection's alone, so that the dataset meets no other.
-            place = f"{mapping.raw('source_field')} in {transform.walk.file_name.removesuffix('.hpl')}"
+            place = f"{mapping.raw('source_field')} in {transform.context.file_name.removesuffix('.hpl')}"
             _element(copies[box.name], path).text = values[0] if values else f"${{{place}}}"
     for name, keys in unknown.items():
         cause = f"what it injects into {name} of {template.path.name} is not known ({', '.join(keys)})"
@@ -100,7 +100,7 @@ def _values(transform: Transform, mapping: Options) -> list[str] | None:
     if not (source := mapping.raw("source_transform")):
         return [mapping.text("source_field")]
     sender = next((name for name in transform.inputs if name.lower() == source.lower()), None)
-    return constant_values(transform.walk, sender, mapping.raw("source_field")) if sender else None
+    return constant_values(transform.context, sender, mapping.raw("source_field")) if sender else None
 
 
 def _set_list(root: Element, path: str, tag: str, values: list[str], first: bool) -> None:

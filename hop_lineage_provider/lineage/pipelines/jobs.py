@@ -7,15 +7,14 @@ from hop_lineage_provider.core.job import JobKind, JobOrigin, RunBy
 from hop_lineage_provider.core.names import bare_name, job_key
 from hop_lineage_provider.lineage.fragments import Draft, JobBuilder, Layouts, Output, OutputBuilder, Subject
 from hop_lineage_provider.lineage.models.index import ModelIndex
-from hop_lineage_provider.lineage.pipelines.call import Call, Run
+from hop_lineage_provider.lineage.pipelines.call import Call, Invocation
+from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, FileLoad
 from hop_lineage_provider.lineage.pipelines.context import Write
 from hop_lineage_provider.lineage.pipelines.file_names import meetings
-from hop_lineage_provider.lineage.pipelines.project_calls import ProjectCalls
-from hop_lineage_provider.lineage.pipelines.standalone import Load
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
 
 
-def draft_of(index: ModelIndex, name: str, loads: Sequence[Load], layouts: Layouts) -> Draft:
+def draft_of(index: ModelIndex, name: str, loads: Sequence[FileLoad], layouts: Layouts) -> Draft:
     """One job for loads that touch the same datasets."""
     first = loads[0]
     subject = Subject(
@@ -192,10 +191,10 @@ def _as_feed(file: Output, feed: Relation, earlier: Output | None) -> Output:
 class Runners:
     """Tells which workflows run a job, directly or through other files."""
 
-    def __init__(self, calls: ProjectCalls) -> None:
-        self._calls: dict[Load, list[Call]] = {}
-        self._callers: dict[Call, list[tuple[Call, Run]]] = {}
-        self._models: dict[str, list[tuple[Call, Run]]] = {}
+    def __init__(self, calls: CallGraph) -> None:
+        self._calls: dict[FileLoad, list[Call]] = {}
+        self._callers: dict[Call, list[tuple[Call, Invocation]]] = {}
+        self._models: dict[str, list[tuple[Call, Invocation]]] = {}
         self._above: dict[Call, tuple[RunBy, ...]] = {}
         for call, result in calls.results.items():
             for load in result.loads:
@@ -209,7 +208,7 @@ class Runners:
                 for called in [run.call] if run.call else by_file.get(run.target, ()):
                     self._callers.setdefault(called, []).append((call, run))
 
-    def of_loads(self, loads: Iterable[Load]) -> tuple[RunBy, ...]:
+    def of_loads(self, loads: Iterable[FileLoad]) -> tuple[RunBy, ...]:
         found = [RunBy(load.file, load.action) for load in loads if load.action]
         found += (one for load in loads for call in self._calls[load] for one in self._of_call(call))
         return tuple(dict.fromkeys(found))

@@ -32,7 +32,7 @@ _NAME_PART = re.compile(r"""(?:\$\{[^}]*\}|%%[\w.]+%%|"[^"]*"|\[[^\]]*\]|`[^`]*`
 
 def database_of(transform: Transform, spellings: str = "connection") -> Database:
     """What the transform's connection reaches. Of a missing or broken one, only the name is known."""
-    name, datasets = option(transform.options, spellings), transform.walk.datasets
+    name, datasets = option(transform.options, spellings), transform.context.datasets
     try:
         if not name or datasets.project.metadata.connection(name) is None:
             cause = f"the project does not define its connection {name}" if name else "it names no connection"
@@ -78,7 +78,7 @@ def query_rows(
         if name.name.lower() == _PARAMETERS:
             return Rows(tuple(Field(f"p{at}", one.origins, one.type) for at, one in enumerate(bound)))
         checked(transform, str(name))
-        return transform.walk.datasets.table_rows(database, name)
+        return transform.context.datasets.table_rows(database, name)
 
     def shown(field: Field) -> Field:
         if not field.expression or not bound:

@@ -14,7 +14,7 @@ from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import Reader, Resolver
 from hop_lineage_provider.lineage.models.source_objects import SourceModelReader
 from hop_lineage_provider.lineage.pipelines.call import Call
-from hop_lineage_provider.lineage.pipelines.standalone import derive_call
+from hop_lineage_provider.lineage.pipelines.call_graph import CallResult
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, opaque_rows
 from hop_lineage_provider.lineage.sql.parsing import TableName
@@ -43,6 +43,16 @@ class CallResolver:
         self._reader = reader
         self._written = written or {}
         self._others: dict[NodeKey, Relation] = {}
+
+    def derive(self, call: Call, taken: Sequence[tuple[str, Relation]] = ()) -> CallResult:
+        """Derives the call, and records the files that it opened."""
+        # Imported late, for the projects that have no pipeline.
+        from hop_lineage_provider.lineage.pipelines.derive_call import derive_call
+
+        result = derive_call(self._resolver.index.pipeline_files, call, self, taken)
+        for name in result.opened:
+            self._resolver.ask(ModelIndex.version, name)
+        return result
 
     def database(self, connection: str) -> Database:
         return self._resolver.databases[connection]
@@ -93,10 +103,7 @@ def staging_rows(resolver: Resolver, reader: Reader, text: str, transform: str) 
     if file is None:
         return None
     staged = Relation(dataset_key("", ""), Knowledge.PARTIAL)
-    datasets = CallResolver(resolver, reader)
-    result = derive_call(resolver.index.pipeline_files, Call.of(file), datasets, [(transform, staged)])
-    for name in result.opened:
-        resolver.ask(ModelIndex.version, name)
+    result = CallResolver(resolver, reader).derive(Call.of(file), [(transform, staged)])
     doubts = (*result.warnings, *(one for load in result.loads for one in load.effects.warnings))
     reader.warnings += (one._replace(advisory=resolver.index.advisory) for one in doubts)
     for effects in (load.effects for load in result.loads):

@@ -35,7 +35,7 @@ FIELD_IN_QUERY = re.compile(r"\?\{([^{}]+)\}")
 def service_dataset(transform: Transform, kind: str, namespace: str, name: str) -> Relation:
     checked(transform, f"{namespace}/{name}")
     location = Location(kind, table_name=name, uri=as_uri(f"{namespace}/{name.lstrip('/')}"))
-    return transform.walk.datasets.other(dataset_key(namespace, name), location)
+    return transform.context.datasets.other(dataset_key(namespace, name), location)
 
 
 @dataclass(frozen=True)

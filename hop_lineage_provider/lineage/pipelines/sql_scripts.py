@@ -45,7 +45,7 @@ class _Datasets:
     def __init__(self, transform: Transform) -> None:
         self.database = database_of(transform)
         self._transform = transform
-        self._datasets = transform.walk.datasets
+        self._datasets = transform.context.datasets
 
     def address(self, name: TableName) -> Hashable:
         return self.database.address(name)

@@ -42,7 +42,7 @@ def named_by_field(transform: Transform, what: str, field: str) -> str:
     """Stands for a name that the rows hold. It is this transform's alone, so that it meets no other."""
     cause = f"its {what} is named by the field {field or '(none)'}, and so is known only at run time"
     transform.warn("NAME_AT_RUN_TIME", cause, field)
-    return f"<{field} in {transform.walk.file_name.removesuffix('.hpl')}: {transform.name}>"
+    return f"<{field} in {transform.context.file_name.removesuffix('.hpl')}: {transform.name}>"
 
 
 def warn_unnamed(transform: Transform, what: str) -> None:
@@ -51,13 +51,13 @@ def warn_unnamed(transform: Transform, what: str) -> None:
 
 def is_followed(transform: Transform) -> bool:
     """Whether any transform takes its output."""
-    return any(hop.enabled and hop.source == transform.name for hop in transform.walk.pipeline.hops)
+    return any(hop.enabled and hop.source == transform.name for hop in transform.context.pipeline.hops)
 
 
 def metadata(transform: Transform, kind: str, shape: type[T], name: str) -> T | None:
     """One of the project's metadata objects. A missing or broken one is a warning."""
     try:
-        found = transform.walk.datasets.project.metadata.find(kind, shape, name)
+        found = transform.context.datasets.project.metadata.find(kind, shape, name)
     except FileError:
         transform.warn("MISSING_METADATA", f"its {kind} {name} cannot be read", name)
         return None

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.lineage.fragments import Layouts, Subject
-from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import Reader
 from hop_lineage_provider.lineage.models.units import BuiltFeed, PipelineUse, Scheduler, built_feeds
 from hop_lineage_provider.lineage.pipelines.call import Call
-from hop_lineage_provider.lineage.pipelines.project_calls import ProjectCalls, follow_calls
+from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, CallResult, follow_calls
 from hop_lineage_provider.lineage.pipelines.resolver import CallResolver, WrittenColumns
-from hop_lineage_provider.lineage.pipelines.standalone import CallResult, derive_call
 from hop_lineage_provider.lineage.relation import Address
 
 #: Pipelines that copy tables in a circle could add columns for ever.
@@ -58,21 +56,21 @@ class PipelineScheduler:
             self._feeds[use.file] = (*self._feeds.get(use.file, ()), use)
         self._current: dict[Call, DerivedCall] = {}
 
-    def run(self, chosen: Iterable[str]) -> ProjectCalls:
+    def run(self, chosen: Iterable[str]) -> CallGraph:
         files = [*chosen, *(use.file for use in self._uses)]
-        calls = follow_calls(files, self._result)
-        return follow_calls(files, self._result) if self._tell_columns(calls) else calls
+        calls = follow_calls(files, self.result)
+        return follow_calls(files, self.result) if self._tell_columns(calls) else calls
 
-    def calls_of(self, calls: ProjectCalls) -> list[DerivedCall]:
+    def calls_of(self, calls: CallGraph) -> list[DerivedCall]:
         reached = set(calls.results.values())
         return [one for one in self._current.values() if one.result in reached]
 
-    def _result(self, call: Call) -> CallResult:
+    def result(self, call: Call) -> CallResult:
         if call not in self._current:
             self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ())))
         return self._current[call].result
 
-    def _tell_columns(self, calls: ProjectCalls) -> bool:
+    def _tell_columns(self, calls: CallGraph) -> bool:
         """Derives again the calls that need a table's columns, as `SELECT *` does. True if there were any."""
         reached = set(calls.results.values())
         own = [call for call, one in self._current.items() if one.result in reached]
@@ -111,9 +109,7 @@ class PipelineScheduler:
             reader = Reader(Subject(file, unit.call.kind, ""), index.pipeline_files.path(file), index.catalog)
             datasets = CallResolver(resolver, reader, dict(unit.written))
             feeds = [(use.transform, use.feed.relation) for use in unit.feeds if use.feed]
-            result = derive_call(index.pipeline_files, unit.call, datasets, feeds)
-            for name in result.opened:
-                resolver.ask(ModelIndex.version, name)
+            result = datasets.derive(unit.call, feeds)
             reader.read(*(relation for load in result.loads for relation in load.effects.reads))
             built = tuple(built_feeds(resolver, reader))
             for load in result.loads:

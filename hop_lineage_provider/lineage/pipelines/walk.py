@@ -10,14 +10,14 @@ from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.lineage.pipelines.context import (
     EVERY_INPUT,
     Effects,
+    FileContext,
     Rule,
     Transform,
     appended,
     decided_by,
-    uniquely_named,
 )
 from hop_lineage_provider.lineage.pipelines.datasets import Datasets
-from hop_lineage_provider.lineage.pipelines.unions import union, union_by_name, via
+from hop_lineage_provider.lineage.pipelines.unions import union, union_by_name
 from hop_lineage_provider.lineage.rows import Field, Rows
 
 MAX_FIELDS = 20_000
@@ -25,7 +25,7 @@ MAX_FIELDS = 20_000
 _ERROR_FIELDS = ("the number of errors", "the errors", "the fields in error", "the error codes")
 
 
-class Output(NamedTuple):
+class Outflow(NamedTuple):
     """What leaves one transform."""
 
     rows: Rows
@@ -39,10 +39,9 @@ class Output(NamedTuple):
         return self.rows.whole and not self.doubtful
 
 
-class PipelineWalk:
+class PipelineWalk(FileContext):
     """One call of a pipeline.
 
-    :param expand: Expands the variables of this call.
     :param rules: By the transform's type, in lower case.
     """
 
@@ -55,12 +54,8 @@ class PipelineWalk:
         datasets: Datasets,
         effects: Effects,
     ) -> None:
-        self.pipeline = pipeline
-        self.file_name = file_name
-        self.expand = expand
-        self.datasets = datasets
-        self.effects = effects
-        self.outputs: dict[str, Output] = {}
+        super().__init__(pipeline, file_name, expand, datasets, effects)
+        self.outputs: dict[str, Outflow] = {}
         self._rules = rules
         self._sources: dict[str, list[str]] = {name: [] for name in pipeline.boxes}
         self._targets: dict[str, list[str]] = {name: [] for name in pipeline.boxes}
@@ -69,7 +64,7 @@ class PipelineWalk:
                 self._sources[hop.target].append(hop.source)
                 self._targets[hop.source].append(hop.target)
 
-    def run(self) -> dict[str, Output]:
+    def run(self) -> dict[str, Outflow]:
         """Each transform's output, in the file's order."""
         on_a_hop = {end for hop in self.pipeline.hops for end in hop[:2]}
         for name in self._in_order():
@@ -77,20 +72,6 @@ class PipelineWalk:
             runs = name not in on_a_hop or self._sources[name] or self._targets[name]
             self.outputs[name] = self._output(self.pipeline.boxes[name], self.effects if runs else Effects())
         return {name: self.outputs[name] for name in self.pipeline.boxes}
-
-    def passed_through(self, transform: Transform, rows: Rows) -> Rows:
-        """The rows as they leave a transform: with unique names, and its name on what it made or changed."""
-        if rows is transform.rows:
-            return rows
-        arriving = (transform.rows, *transform.inputs.values())
-        known = {id(one) for incoming in arriving for one in incoming.fields}
-        fields = (
-            one if id(one) in known else one._replace(origins=via(one.origins, transform.name))
-            for one in rows.fields
-        )
-        deciding = {origin for incoming in arriving for origin in incoming.row_origins}
-        row_origins = via(rows.row_origins, transform.name, deciding)
-        return Rows(tuple(uniquely_named(fields)), row_origins, unlisted=rows.unlisted)
 
     def _in_order(self) -> Iterator[str]:
         """Each transform after those that send to it. A loop is entered where rows first reach it."""
@@ -108,7 +89,7 @@ class PipelineWalk:
                     if not waiting[target]:
                         ready.append(target)
 
-    def _output(self, box: Box, effects: Effects) -> Output:
+    def _output(self, box: Box, effects: Effects) -> Outflow:
         rule = self._rules.get(box.type.lower(), _UNKNOWN)
         before = {name: self.outputs[name] for name in self._sources[box.name] if name in self.outputs}
         inputs = {name: one.sent.get(box.name.lower(), one.rows) for name, one in before.items()}
@@ -142,9 +123,9 @@ class PipelineWalk:
         if handling and handling.target.lower() in map(str.lower, self._targets[box.name]):
             rows = decided_by(rows, (origin.then(Flow.FILTER) for origin in transform.examined))
             transform.sent[handling.target] = _error_rows(transform, rows, map(self.expand, handling.fields))
-        return Output(
-            self.passed_through(transform, rows),
-            {name.lower(): self.passed_through(transform, one) for name, one in transform.sent.items()},
+        return Outflow(
+            transform.passed_through(rows),
+            {name.lower(): transform.passed_through(one) for name, one in transform.sent.items()},
             transform.doubtful or any(one.doubtful for one in before.values()),
         )
 

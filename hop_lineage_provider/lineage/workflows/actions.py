@@ -8,14 +8,13 @@ from hop_lineage_provider.core.files import read_text
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.pipelines.files import Box
 from hop_lineage_provider.hop.project.paths import as_text
-from hop_lineage_provider.lineage.pipelines.call import CallVariables, Run
-from hop_lineage_provider.lineage.pipelines.called import Derivation
-from hop_lineage_provider.lineage.pipelines.context import Transform
+from hop_lineage_provider.lineage.pipelines.call import CallVariables, Invocation
+from hop_lineage_provider.lineage.pipelines.call_tree import CallTree
+from hop_lineage_provider.lineage.pipelines.context import FileContext, Transform
 from hop_lineage_provider.lineage.pipelines.file_names import file_dataset
 from hop_lineage_provider.lineage.pipelines.queries import database_of, table_name
 from hop_lineage_provider.lineage.pipelines.sql_scripts import run_script
 from hop_lineage_provider.lineage.pipelines.storing import checked, store, warn_unnamed
-from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
 from hop_lineage_provider.lineage.relation import Relation
 from hop_lineage_provider.lineage.rows import Rows, rows_of
 
@@ -51,23 +50,21 @@ _FILE_KINDS = {"csv": "CSV", "txt": "CSV", "parquet": "PARQUET", "json": "JSON",
 class Action(Transform):
     """An action as the rules for datasets see it: a transform with no input, and effects of its own."""
 
-    def __init__(
-        self, walk: PipelineWalk, box: Box, derivation: Derivation, variables: CallVariables
-    ) -> None:
-        super().__init__(walk, box, walk.effects, {}, Rows())
-        self.derivation = derivation
+    def __init__(self, context: FileContext, box: Box, tree: CallTree, variables: CallVariables) -> None:
+        super().__init__(context, box, context.effects, {}, Rows())
+        self.tree = tree
         self.variables = variables
 
     def warn(self, code: str, cause: str, missing: str | None = None) -> None:
-        file = self.walk.file_name
+        file = self.context.file_name
         message = f"{file}, action {self.name}: {cause}."
         self.effects.warnings[LineageWarning(code, message, file, self.name, missing)] = None
 
     def text_of(self, path: str) -> str:
         """A file's text. One that cannot be read is a warning, and empty."""
-        files = self.derivation.files
+        files = self.tree.files
         try:
-            if name := self.derivation.file_named(self, path):
+            if name := self.tree.file_named(self, path):
                 return read_text(files.path(name))
         except InputError as error:
             self.warn("CALL_NOT_FOLLOWED", f"it needs {files.cause(error)}")
@@ -84,43 +81,45 @@ def record_effects(action: Action) -> None:
         action.warn("ACTION_NOT_FOLLOWED", cause)
 
 
-def model_runs(action: Action) -> Iterator[Run]:
+def model_runs(action: Action) -> Iterator[Invocation]:
     """The model or the group of models that the action loads."""
-    kind, options, file = action.type.upper(), action.options, action.walk.file_name
+    kind, options, file = action.type.upper(), action.options, action.context.file_name
     if (kind != _GROUP_UPDATE and kind not in _MODEL_FILES) or options.flag("doNotUpdateTargetDatabase"):
         return
     sources = options.text("recordSourceGroup").strip()
     if kind == _GROUP_UPDATE:
         suffixes = tuple(suffix for tag, suffix in _GROUP_PARTS.items() if options.flag(tag, default=True))
         if group := checked(action, options.text("resourceDefinitionGroup").strip()):
-            yield Run(file, action.name, "group", group, (), suffixes, sources)
+            yield Invocation(file, action.name, "group", group, (), suffixes, sources)
         else:
             warn_unnamed(action, "group")
-    elif model := action.derivation.file_named(action, options.text(_MODEL_FILES[kind])):
+    elif model := action.tree.file_named(action, options.text(_MODEL_FILES[kind])):
         tables = tuple(filter(None, map(str.strip, options.text("selectedTableNames").split(","))))
-        yield Run(file, action.name, "model", model, tables, (), sources)
+        yield Invocation(file, action.name, "model", model, tables, (), sources)
 
 
 def _sql(action: Action) -> None:
     options = action.options
     sql = action.text_of(options.text("sqlfilename")) if options.flag("sqlfromfile") else options.raw("sql")
     if sql.strip():
-        run_script(action, action.walk.expand(sql) if options.flag("useVariableSubstitution") else sql)
+        run_script(action, action.context.expand(sql) if options.flag("useVariableSubstitution") else sql)
 
 
 def _table(action: Action, schema: str, table: str) -> Relation | None:
     if not table.strip():
         warn_unnamed(action, "table")
         return None
-    return action.walk.datasets.table(database_of(action), table_name(action, schema.strip(), table.strip()))
+    return action.context.datasets.table(
+        database_of(action), table_name(action, schema.strip(), table.strip())
+    )
 
 
 def _file(action: Action, path: str, mask: str = "", kind: str = "") -> Relation:
     kind = kind or _FILE_KINDS.get((mask or path).rstrip("$").rpartition(".")[2].lower(), "UNKNOWN")
-    home, deep = as_text(action.derivation.project.home), action.options.flag("include_subfolders")
+    home, deep = as_text(action.tree.project.home), action.options.flag("include_subfolders")
     key, location = file_dataset(home, path, kind, mask, subfolders=deep)
     checked(action, f"{key.namespace.removeprefix('file')} {key.name}".strip())
-    return action.walk.datasets.other(key, location)
+    return action.context.datasets.other(key, location)
 
 
 def _truncate(action: Action) -> None:
@@ -151,7 +150,7 @@ def _bulk(action: Action) -> None:
     ]:
         rows = Rows(tuple(action.field(name, rows) for name in names))
         if not exports:
-            action.walk.datasets.note_layout(file, names)
+            action.context.datasets.note_layout(file, names)
     store(action, target, rows)
 
 

@@ -12,14 +12,13 @@ from hop_lineage_provider.lineage.pipelines.call import (
     Call,
     CallVariables,
     Handover,
+    Invocation,
     Kind,
-    Run,
     Value,
     public,
 )
-from hop_lineage_provider.lineage.pipelines.called import EVERY_LEVEL, Derivation, Outcome
-from hop_lineage_provider.lineage.pipelines.context import Effects
-from hop_lineage_provider.lineage.pipelines.walk import PipelineWalk
+from hop_lineage_provider.lineage.pipelines.call_tree import EVERY_LEVEL, CallTree, Outcome
+from hop_lineage_provider.lineage.pipelines.context import Effects, FileContext
 from hop_lineage_provider.lineage.workflows.actions import Action
 
 #: An action is followed with this many sets of variables. After that, those that differ count as unknown.
@@ -42,21 +41,21 @@ class _Next(NamedTuple):
     parted_at: int | None = None
 
 
-def walk_workflow(derivation: Derivation, call: Call, outcome: Outcome) -> list[Action]:
+def walk_workflow(tree: CallTree, call: Call, outcome: Outcome) -> list[Action]:
     """Fills the outcome, and gives each action once for each state in which it is reached."""
-    workflow = derivation.workflow(call.file)
-    derivation.walks += 1
-    derivation.files.workflow_walks += 1
-    derivation.stack.append(call.file)
+    workflow = tree.workflow(call.file)
+    tree.walks += 1
+    tree.files.workflow_walks += 1
+    tree.stack.append(call.file)
     try:
-        return _Flow(derivation, call, workflow, outcome).run()
+        return _Flow(tree, call, workflow, outcome).run()
     finally:
-        derivation.stack.pop()
+        tree.stack.pop()
 
 
 class _Flow:
-    def __init__(self, derivation: Derivation, call: Call, workflow: Workflow, outcome: Outcome) -> None:
-        self._derivation = derivation
+    def __init__(self, tree: CallTree, call: Call, workflow: Workflow, outcome: Outcome) -> None:
+        self._tree = tree
         self._call = call
         self._workflow = workflow
         self._outcome = outcome
@@ -66,7 +65,7 @@ class _Flow:
 
     def run(self) -> list[Action]:
         boxes, targets = self._workflow.boxes, _targets(self._workflow)
-        variables = CallVariables.at_start(self._derivation.project, self._call, self._workflow)
+        variables = CallVariables.at_start(self._tree.project, self._call, self._workflow)
         first = _State(variables.handed_down(), self._call.rows)
         pending = [_Next(box.name, first) for box in boxes.values() if _is_start(box)][:1]
         if boxes and not pending:
@@ -89,7 +88,7 @@ class _Flow:
             try:
                 state = self._after(action, state)
             except InputError as error:
-                action.warn(error.code, self._derivation.files.cause(error))
+                action.warn(error.code, self._tree.files.cause(error))
             if not targets[name]:
                 results.update(dict.fromkeys(state.rows))
             for target, follows in reversed(targets[name]):
@@ -99,27 +98,29 @@ class _Flow:
         return actions
 
     def _action(self, box: Box, state: _State) -> Action:
-        derivation = self._derivation
-        variables = CallVariables(derivation.project, state.variables)
-        walk = PipelineWalk(
-            self._no_transforms, self._call.file, variables.expand, {}, derivation.datasets, Effects()
+        tree = self._tree
+        variables = CallVariables(tree.project, state.variables)
+        context = FileContext(
+            self._no_transforms, self._call.file, variables.expand, tree.datasets, Effects()
         )
-        return Action(walk, box, derivation, variables)
+        return Action(context, box, tree, variables)
 
     def _after(self, action: Action, state: _State) -> _State:
         kind = action.type.upper()
         if kind == "SET_VARIABLES":
             for name, text, scope in _definitions(action):
-                now = CallVariables(self._derivation.project, state.variables)
+                now = CallVariables(self._tree.project, state.variables)
                 levels = _LEVELS.get(scope.upper(), EVERY_LEVEL)
                 state = self._assigned(state, Assignment(now.expand(name), now.value_of(text), levels))
         elif kind in ("PIPELINE", "WORKFLOW", "REPEAT") and (call := self._call_of(action, state)):
-            self._outcome.runs[Run(self._call.file, action.name, call.kind, call.file, call=call)] = None
-            if self._derivation.exhausted:
+            self._outcome.runs[Invocation(self._call.file, action.name, call.kind, call.file, call=call)] = (
+                None
+            )
+            if self._tree.exhausted:
                 action.warn("TOO_MANY_CALLS", f"{call.file} is not followed: calls are too many or too deep")
                 return state
             self._outcome.calls[call] = None
-            outcome = self._derivation.outcome(call)
+            outcome = self._tree.outcome(call)
             for one in outcome.assignments:
                 state = self._assigned(state, one._replace(levels=one.levels - 1))
             if kind == "REPEAT" and outcome.assignments:
@@ -131,7 +132,7 @@ class _Flow:
         return state
 
     def _assigned(self, state: _State, assignment: Assignment) -> _State:
-        values = public(self._derivation.project, {assignment.name: assignment.value})
+        values = public(self._tree.project, {assignment.name: assignment.value})
         for name, value in values.items():
             self._set_names.append(name)
             if assignment.levels:
@@ -140,8 +141,8 @@ class _Flow:
         return state._replace(variables={**state.variables, **values})
 
     def _call_of(self, action: Action, state: _State) -> Call | None:
-        options, derivation = action.options, self._derivation
-        if not (file := derivation.file_named(action, options.text("filename"))):
+        options, tree = action.options, self._tree
+        if not (file := tree.file_named(action, options.text("filename"))):
             return None
         repeats = action.type.upper() == "REPEAT"
         kind: Kind = "workflow" if action.type.upper() == "WORKFLOW" else "pipeline"
@@ -153,13 +154,13 @@ class _Flow:
                 passed[entry.raw("name")] = action.variables.value_of(entry.raw("value"))
         if kind == "workflow":
             # Hop passes a workflow only the parameters that it declares.
-            declared = derivation.workflow(file).parameters
+            declared = tree.workflow(file).parameters
             passed = {name: value for name, value in passed.items() if name in declared}
         return Call(
             file,
             Call.of(file).kind if repeats else kind,
             state.variables,
-            public(derivation.project, passed),
+            public(tree.project, passed),
             options.flag("parameters/pass_all_parameters", default=True),
             ()
             if repeats or (options.flag("clear_rows") and not options.flag("exec_per_row"))

@@ -121,4 +121,4 @@ def test_a_reader_takes_the_files_that_were_listed_for_it(home):
 
     assert walked.fields() == {"x": r"in/.*\.csv.x", "y": r"in/.*\.csv.y"}
     assert walked.codes == []
-    assert list(walked.walk.datasets.layouts.values()) == [{("x", "y")}]
+    assert list(walked.walk.datasets.layouts.values()) == [{"x": 0, "y": 1}]

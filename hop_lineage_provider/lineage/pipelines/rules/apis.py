@@ -43,7 +43,7 @@ def _api(transform: Transform, url_option: str = "url") -> tuple[Relation | None
     url = option(options, url_option)
     if (name := options.text("connection_name")) and "://" not in url:
         connection = metadata(transform, "restconnection", RestConnection, name)
-        base = transform.walk.expand(connection.base_url) if connection else f"http://{name}"
+        base = transform.context.expand(connection.base_url) if connection else f"http://{name}"
         url = f"{base.rstrip('/')}/{url.lstrip('/')}"
     match = _URL.fullmatch(safe_url(url).partition("?")[0].partition(";")[0])
     if not url or not match:

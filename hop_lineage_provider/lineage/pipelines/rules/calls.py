@@ -9,8 +9,16 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.hop.pipelines.files import Pipeline
 from hop_lineage_provider.hop.pipelines.options import Options
-from hop_lineage_provider.lineage.pipelines.call import Assignment, Call, Handover, Kind, Run, Value, public
-from hop_lineage_provider.lineage.pipelines.called import (
+from hop_lineage_provider.lineage.pipelines.call import (
+    Assignment,
+    Call,
+    Handover,
+    Invocation,
+    Kind,
+    Value,
+    public,
+)
+from hop_lineage_provider.lineage.pipelines.call_tree import (
     EVERY_LEVEL,
     CalledWalk,
     Entry,
@@ -50,12 +58,12 @@ _RESULT_FILE = ("type", "filename", "path", "parentorigin", "origin", "comment",
 
 
 def _walk(transform: Transform) -> CalledWalk:
-    return cast(CalledWalk, transform.walk)
+    return cast(CalledWalk, transform.context)
 
 
 def _runs(transform: Transform) -> bool:
     """False where all its hops are disabled."""
-    return transform.effects is transform.walk.effects
+    return transform.effects is transform.context.effects
 
 
 def _call(transform: Transform, kind: Kind, option: str = "filename") -> Call | None:
@@ -64,7 +72,7 @@ def _call(transform: Transform, kind: Kind, option: str = "filename") -> Call | 
         field = transform.field(options.text("filenameField")).name
         transform.warn("CALL_NOT_FOLLOWED", f"its file is named by the field {field}, at run time", field)
         return None
-    if not (file := walk.derivation.file_named(transform, options.text(option))):
+    if not (file := walk.tree.file_named(transform, options.text(option))):
         return None
     passed: dict[str, Value] = {}
     for entry in options.each(*_PARAMETERS):
@@ -74,9 +82,9 @@ def _call(transform: Transform, kind: Kind, option: str = "filename") -> Call | 
         else:
             passed[name] = walk.variables.value_of(entry.raw("input"))
     if _runs(transform):
-        walk.outcome.runs[Run(walk.file_name, transform.name, kind, file)] = None
+        walk.outcome.runs[Invocation(walk.file_name, transform.name, kind, file)] = None
     takes_all = options.flag(*_TAKES_ALL, default=True)
-    return Call(file, kind, walk.variables.handed_down(), public(walk.derivation.project, passed), takes_all)
+    return Call(file, kind, walk.variables.handed_down(), public(walk.tree.project, passed), takes_all)
 
 
 def _value_from(transform: Transform, variable: str, field: str) -> Handover:
@@ -87,16 +95,16 @@ def _value_from(transform: Transform, variable: str, field: str) -> Handover:
 def _opened(transform: Transform, call: Call | None) -> Pipeline | None:
     if call is None:
         return None
-    derivation = _walk(transform).derivation
-    if call.file in derivation.stack:
+    tree = _walk(transform).tree
+    if call.file in tree.stack:
         transform.warn("CALL_CYCLE", f"it calls {call.file}, which leads back to it", call.file)
-    elif derivation.exhausted:
+    elif tree.exhausted:
         transform.warn("TOO_MANY_CALLS", f"{call.file} is not followed: calls are too many or too deep")
     else:
         try:
-            return derivation.pipeline(call.file)
+            return tree.pipeline(call.file)
         except InputError as error:
-            transform.warn("CALL_NOT_FOLLOWED", f"it needs {derivation.files.cause(error)}", call.file)
+            transform.warn("CALL_NOT_FOLLOWED", f"it needs {tree.files.cause(error)}", call.file)
     return None
 
 
@@ -105,7 +113,7 @@ def _sub_walk(transform: Transform, call: Call, pipeline: Pipeline, entries: Ite
     walk = _walk(transform)
     outcome = walk.outcome if _runs(transform) else Outcome()
     outcome.sub_pipelines[call.file] = None
-    inner = CalledWalk(walk.derivation, call, pipeline, transform.effects, outcome, walk.job, entries)
+    inner = CalledWalk(walk.tree, call, pipeline, transform.effects, outcome, walk.job, entries)
     # A sub-pipeline's result rows are its caller's to read, and do not reach the workflow.
     before = outcome.results
     inner.run()
@@ -166,7 +174,7 @@ def _renames(definition: Options) -> list[tuple[str, str]]:
 
 def _mapping(transform: Transform) -> Rows:
     options, simple = transform.options, transform.type.lower() == "simplemapping"
-    unset = [Options(transform.walk.pipeline.boxes[transform.name].element.makeelement("mapping"), str)]
+    unset = [Options(transform.context.pipeline.boxes[transform.name].element.makeelement("mapping"), str)]
     inputs, outputs = (options.each(f"mappings/{side}/mapping") or unset for side in ("input", "output"))
 
     def end(definition: Options, side: str) -> str:
@@ -222,7 +230,7 @@ def _mapping_input(transform: Transform) -> Rows:
 
 
 def _taken(transform: Transform, handovers: Sequence[Handover]) -> Rows | None:
-    outputs = [_walk(transform).derivation.taken(one, transform.effects) for one in handovers]
+    outputs = [_walk(transform).tree.taken(one, transform.effects) for one in handovers]
     if not outputs or not all(outputs):
         return None
     transform.doubtful |= any(one.doubtful for one in outputs if one)
@@ -260,7 +268,7 @@ def _set_variables(transform: Transform) -> Rows:
         else:
             value = _value_from(transform, name, field)
         levels = _LEVELS.get(entry.raw("variable_type").upper(), EVERY_LEVEL)
-        values = public(walk.derivation.project, {name: value})
+        values = public(walk.tree.project, {name: value})
         walk.outcome.assignments += (Assignment(*pair, levels) for pair in values.items())
     return transform.rows
 
@@ -274,7 +282,7 @@ def _get_variables(transform: Transform) -> Rows:
         # It decides no rows, so it does not count among the variables that the options use.
         walk.outcome.variables.update({name: walk.variables.shown(name) for name in sorted(names)})
         flow = Flow.IDENTITY if text[2:-1] in names else Flow.TRANSFORMATION
-        origins = origins_behind(walk.derivation, walk.variables, names, transform.effects)
+        origins = origins_behind(walk.tree, walk.variables, names, transform.effects)
         # The text around the variables is data.
         shown = ", ".join(_VARIABLE.findall(text)) or "a constant"
         added.append(
@@ -289,7 +297,7 @@ def _separately(transform: Transform, call: Call) -> Outcome:
     if not _runs(transform):
         return Outcome()
     walk.outcome.calls[call] = None
-    outcome = walk.derivation.outcome(call)
+    outcome = walk.tree.outcome(call)
     # For a workflow, the calling pipeline is the first level above it.
     used = call.kind == "workflow"
     walk.outcome.assignments += (
@@ -368,7 +376,7 @@ def _inject(transform: Transform) -> Rows:
         return transform.with_unknown_fields(declared)
     if options.flag("no_execution"):
         walk = _walk(transform)
-        walk.outcome.runs.pop(Run(walk.file_name, transform.name, "pipeline", call.file), None)
+        walk.outcome.runs.pop(Invocation(walk.file_name, transform.name, "pipeline", call.file), None)
         walk.outcome.sub_pipelines[call.file] = None
         return declared
     entries = []

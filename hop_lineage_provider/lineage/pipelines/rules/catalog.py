@@ -22,7 +22,7 @@ def _unknown_rows(transform: Transform, code: str, cause: str) -> Rows:
 
 
 def _record_rows(transform: Transform) -> Rows:
-    options, datasets = transform.options, transform.walk.datasets
+    options, datasets = transform.options, transform.context.datasets
     if options.flag("select_from_input"):
         named_by_field(transform, "record", options.text("name_field"))
         return transform.with_unknown_fields(Rows())
@@ -40,12 +40,12 @@ def _record_rows(transform: Transform) -> Rows:
 def _model_file(transform: Transform, file: str, suffix: str) -> AnyModelFile:
     if not file.strip().lower().endswith(suffix):
         raise FileError("BAD_MODEL", file, f"it is not an {suffix} file")
-    models = ModelFiles(transform.walk.datasets.project)
+    models = ModelFiles(transform.context.datasets.project)
     return models.open(models.locate(file))
 
 
 def _source_model_sql(transform: Transform) -> Rows:
-    datasets, file = transform.walk.datasets, transform.options.text("sourceModelFilename")
+    datasets, file = transform.context.datasets, transform.options.text("sourceModelFilename")
     try:
         path = _model_file(transform, file, ".hsm").path
         sql = transform.options.text("sql")
@@ -72,7 +72,7 @@ def _iceberg(transform: Transform) -> Rows:
         iceberg_table_name=table,
         uri=as_uri(f"{(uri or 'iceberg://').removesuffix('/')}/{name}"),
     )
-    relation = transform.walk.datasets.other(dataset_key(uri or "iceberg", name), location)
+    relation = transform.context.datasets.other(dataset_key(uri or "iceberg", name), location)
     reading(transform, [relation])
     listed = [(one.text("name"), stated_type(one)) for one in options.each("fields/field")]
     fields = tuple(Field(column, (Origin(relation, column),), type_) for column, type_ in listed)

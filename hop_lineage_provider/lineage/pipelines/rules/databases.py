@@ -68,12 +68,14 @@ class Table:
     def rows(self, transform: Transform) -> Rows:
         """The table's rows, which are recorded as read."""
         database, name = database_of(transform, self.connection), self.name(transform)
-        return transform.read(transform.walk.datasets.table_rows(database, name)) if name else opaque_rows()
+        return (
+            transform.read(transform.context.datasets.table_rows(database, name)) if name else opaque_rows()
+        )
 
     def write(self, transform: Transform, rows: Rows, picking: Sequence[Origin] = ()) -> None:
         database = database_of(transform, self.connection)
         if name := self.name(transform):
-            store(transform, transform.walk.datasets.table(database, name), rows, picking)
+            store(transform, transform.context.datasets.table(database, name), rows, picking)
 
 
 TABLE = Table()
@@ -117,7 +119,7 @@ def _table_input(transform: Transform) -> Rows:
     options, incoming = transform.options, transform.rows
     sql = options.raw("sql")
     if file := options.text("sql_from_file"):
-        project = transform.walk.datasets.project
+        project = transform.context.datasets.project
         try:
             sql = read_text(project.path(file))
         except (HopLineageError, OSError):
@@ -125,7 +127,7 @@ def _table_input(transform: Transform) -> Rows:
                 "SQL_NOT_PARSED", f"its SQL file {project.relative(safe_url(file))} cannot be read"
             )
             return transform.with_unknown_fields(Rows())
-    sql = transform.walk.expand(sql) if options.flag("variables_active") else sql
+    sql = transform.context.expand(sql) if options.flag("variables_active") else sql
     if "?" in sql and not incoming.whole:
         transform.warn(
             "UNKNOWN_COLUMNS", "its input's fields are not all known, nor then what each ? stands for"
@@ -307,7 +309,7 @@ def _terafast(transform: Transform) -> Rows:
 
 def _doris(transform: Transform) -> Rows:
     """It sends one field, which holds whole rows as text, to a server that it names itself."""
-    options, datasets = transform.options, transform.walk.datasets
+    options, datasets = transform.options, transform.context.datasets
     transform.warn(
         "UNKNOWN_COLUMNS", "it sends whole rows as text, so the columns that it fills are not known"
     )
@@ -322,7 +324,9 @@ def _table_compare(transform: Transform, rows: Rows) -> Rows:
         name = TableName(
             named_by_field(transform, f"{side} table", transform.options.text(f"{side}_table_field"))
         )
-        transform.read(transform.walk.datasets.table_rows(database_of(transform, f"{side}_connection"), name))
+        transform.read(
+            transform.context.datasets.table_rows(database_of(transform, f"{side}_connection"), name)
+        )
     counts = ("errors", "records_reference", "records_compare", "errors_left_join", "errors_inner_join")
     return facts(**{f"nr_{count}_field": "a count" for count in (*counts, "errors_right_join")})(
         transform, rows

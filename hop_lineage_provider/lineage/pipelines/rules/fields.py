@@ -164,7 +164,9 @@ def _map_to_schema(transform: Transform, rows: Rows) -> Rows:
         for entry in transform.options.each("mappings/mapping")
     }
     try:
-        schema = transform.walk.datasets.project.metadata.find("schema-definition", _SchemaDefinition, name)
+        schema = transform.context.datasets.project.metadata.find(
+            "schema-definition", _SchemaDefinition, name
+        )
     except FileError:
         schema = None
     if schema is None:

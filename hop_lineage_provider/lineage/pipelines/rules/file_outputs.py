@@ -43,7 +43,7 @@ class Schema(JsonObject):
 
 def file_in_field(transform: Transform, field: str, kind: str) -> Relation:
     key = dataset_key("file", named_by_field(transform, "file", field))
-    return transform.walk.datasets.other(key, Location(kind))
+    return transform.context.datasets.other(key, Location(kind))
 
 
 def _dated(java_format: str) -> str:
@@ -150,7 +150,7 @@ class Writes:
 
 
 def _file(transform: Transform, stem: str, stamp: Stamp, ending: str, kind: str) -> Relation:
-    datasets = transform.walk.datasets
+    datasets = transform.context.datasets
     key, location = stamped_dataset(as_text(datasets.project.home), stem, stamp, ending, kind)
     checked(transform, f"{key.namespace.removeprefix('file')} {key.name}".strip())
     return datasets.other(key, location)

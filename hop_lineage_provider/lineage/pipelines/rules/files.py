@@ -59,7 +59,7 @@ def _listed_files(options: Options) -> Iterator[tuple[str, str, str, bool]]:
 
 def _files(transform: Transform, kind: str, path: str = "", every: str = "") -> list[Relation]:
     """The files that the option `path` or else the list names. `every` is the mask where there is none."""
-    datasets, options = transform.walk.datasets, transform.options
+    datasets, options = transform.context.datasets, transform.options
     named = option(options, path)
     listed = [(named, "", "", False)] if named else [] if path else list(_listed_files(options))
     if not listed:
@@ -131,7 +131,7 @@ class Reads:
         reading(transform, files)
         declared = self._declared(transform)
         for file in files if self.kind in _BY_POSITION and declared else ():
-            transform.walk.datasets.note_layout(file, [one.column for one in declared])
+            transform.context.datasets.note_layout(file, [one.column for one in declared])
         fields = [
             Field(one.name, column_of(files, one.column) + choosing, one.type, one.path) for one in declared
         ]

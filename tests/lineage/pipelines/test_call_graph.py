@@ -9,12 +9,9 @@ import pytest
 from hop_lineage_provider.hop.pipelines.files import Pipeline
 from hop_lineage_provider.hop.pipelines.selection import select_pipelines
 from hop_lineage_provider.hop.project.project import Project
-from hop_lineage_provider.lineage.pipelines.call import Run
-from hop_lineage_provider.lineage.pipelines.called import Files
-from hop_lineage_provider.lineage.pipelines.datasets import PlainDatasets
-from hop_lineage_provider.lineage.pipelines.project_calls import derive_calls
-from hop_lineage_provider.lineage.pipelines.standalone import derive_call
-from tests.support.pipelines import sources, tags, transform, write_pipeline
+from hop_lineage_provider.lineage.pipelines.call import Invocation
+from hop_lineage_provider.lineage.pipelines.units import PipelineScheduler
+from tests.support.pipelines import scheduler_of, sources, tags, transform, write_pipeline
 
 
 @pytest.fixture
@@ -84,7 +81,7 @@ def workflow(path, *actions, hops=None, parameters=None):
 
 def derived(home, **variables):
     project = Project(home, variables=variables)
-    return derive_calls(project, PlainDatasets(project), select_pipelines(project).chosen)
+    return PipelineScheduler(scheduler_of(project), (), {}).run(select_pipelines(project).chosen)
 
 
 def tables(calls):
@@ -124,7 +121,7 @@ def test_calls_that_touch_different_tables_are_different_jobs(home):
     found = derived(home, T="ours")
     assert tables(found) == {"pipeline/load[T=east]": ["east"], "pipeline/load[T=west]": ["west"]}
     assert len(found.jobs["pipeline/load[T=west]"]) == 1
-    assert found.runs == tuple(Run("night.hwf", name, "pipeline", "load.hpl") for name in "abc")
+    assert [run[:4] for run in found.runs] == [("night.hwf", name, "pipeline", "load.hpl") for name in "abc"]
 
 
 def test_a_called_workflow_has_only_its_callers_values(home):
@@ -201,7 +198,7 @@ def test_a_field_passed_as_a_variable_keeps_its_source(home):
     write_pipeline(home / "each.hpl", get, writer("log"))
     found = derived(home)
     assert columns(found, "pipeline/each") == {"got": "plan.v", "*": ""}
-    assert found.runs == (Run("load.hpl", "call", "pipeline", "each.hpl"),)
+    assert found.runs == (Invocation("load.hpl", "call", "pipeline", "each.hpl"),)
 
 
 def test_result_rows_reach_the_next_pipeline_which_can_be_derived_alone(home):
@@ -211,7 +208,7 @@ def test_result_rows_reach_the_next_pipeline_which_can_be_derived_alone(home):
     found = derived(home)
     assert (columns(found, "pipeline/load"), codes(found)) == ({"id": "src.id", "*": ""}, [])
     [call] = (one for one in found.results if one.file == "load.hpl")
-    alone = derive_call(Files(project := Project(home)), call, PlainDatasets(project))
+    alone = PipelineScheduler(scheduler_of(Project(home)), (), {}).result(call)
     assert alone.opened == ("load.hpl", "a.hpl")
     assert [one.key.name for one in alone.loads[0].effects.reads] == ["src"]
 
@@ -288,8 +285,8 @@ def test_the_references_actions_run_models_and_groups(home):
         action("check", "VALIDATE_RESOURCE_DEFINITIONS", resourceDefinitionGroup="edw"),
     )
     assert derived(home).runs == (
-        Run("w.hwf", "all", "group", "edw", suffixes=(".hdv", ".hbv")),
-        Run("w.hwf", "some", "model", "bv.hbv", ("a", "b")),
+        Invocation("w.hwf", "all", "group", "edw", suffixes=(".hdv", ".hbv")),
+        Invocation("w.hwf", "some", "model", "bv.hbv", ("a", "b")),
     )
 
 
@@ -383,7 +380,7 @@ def test_a_variable_that_a_mapping_sets_reaches_the_workflow(home):
 
 
 def test_calls_that_multiply_are_cut_off(home, monkeypatch):
-    monkeypatch.setattr("hop_lineage_provider.lineage.pipelines.called.MAX_WORKFLOW_WALKS", 50)
+    monkeypatch.setattr("hop_lineage_provider.lineage.pipelines.call_tree.MAX_WORKFLOW_WALKS", 50)
     for level in range(15):
         calls = (run(f"w{level + 1}.hwf", name, X="${X}" + name) for name in "abc")
         workflow(home / f"w{level}.hwf", *calls, parameters={"X": "x"})

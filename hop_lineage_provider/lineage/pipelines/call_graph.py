@@ -1,15 +1,14 @@
-"""Derives all the calls of a project's pipelines and workflows, and names their jobs."""
+"""Follows all the calls of a project's pipelines and workflows, and names their jobs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.hop.project.project import Project
-from hop_lineage_provider.lineage.pipelines.call import Call, Run
-from hop_lineage_provider.lineage.pipelines.called import MAX_DEPTH, Files
-from hop_lineage_provider.lineage.pipelines.datasets import Datasets
-from hop_lineage_provider.lineage.pipelines.standalone import CallResult, Load, derive_call
+from hop_lineage_provider.lineage.pipelines.call import MAX_DEPTH, Call, Invocation
+from hop_lineage_provider.lineage.pipelines.context import Effects
+from hop_lineage_provider.lineage.rows import Field
 
 MAX_CALLS = 50_000
 
@@ -17,27 +16,64 @@ MAX_CALLS = 50_000
 _Touched = tuple[frozenset[NodeKey], frozenset[NodeKey]]
 
 
+class TransformOutput(NamedTuple):
+    """A transform's main output."""
+
+    name: str
+    type: str
+    fields: tuple[Field, ...]
+    complete: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FileLoad:
+    """One call of a pipeline with its sub-pipelines, or one action in a call of a workflow."""
+
+    file: str
+    #: None for a pipeline.
+    action: str | None
+    effects: Effects
+    #: The variables that it read. None is a secret, or one without a known value.
+    variables: Mapping[str, str | None]
+    #: In the file's order.
+    outputs: tuple[TransformOutput, ...] = ()
+    description: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CallResult:
+    """It keeps no XML, and stays true until one of `opened`, or a dataset that it consulted, changes."""
+
+    loads: tuple[FileLoad, ...]
+    #: The further calls that it makes, other than those of sub-pipelines.
+    calls: tuple[Call, ...]
+    runs: tuple[Invocation, ...]
+    sub_pipelines: tuple[str, ...]
+    #: Paths in the project, with those of files that were looked for in vain.
+    opened: tuple[str, ...]
+    #: Why the file itself could not be read.
+    warnings: tuple[LineageWarning, ...] = ()
+
+
 @dataclass(frozen=True)
-class ProjectCalls:
+class CallGraph:
+    """Every call of a project's pipelines and workflows."""
+
     #: Calls that differ only in what their file does not read share one result.
     results: Mapping[Call, CallResult]
     #: By the job's name. The loads of one job touch the same datasets, and their lineage adds up.
-    jobs: Mapping[str, tuple[Load, ...]]
-    runs: tuple[Run, ...]
+    jobs: Mapping[str, tuple[FileLoad, ...]]
+    runs: tuple[Invocation, ...]
     #: Those that belong to no job, such as a file that cannot be read.
     warnings: tuple[LineageWarning, ...]
     #: The pipelines and workflows that were read: the chosen ones, and those that they call.
     files: frozenset[str]
 
 
-def derive_calls(project: Project, datasets: Datasets, chosen: Iterable[str]) -> ProjectCalls:
-    """:param chosen: Paths in the project."""
-    files = Files(project)
-    return follow_calls(chosen, lambda call: derive_call(files, call, datasets))
-
-
-def follow_calls(chosen: Iterable[str], derive: Callable[[Call], CallResult]) -> ProjectCalls:
-    """The same, for a caller that keeps results from one time to the next. Each call is asked for once."""
+def follow_calls(chosen: Iterable[str], derive: Callable[[Call], CallResult]) -> CallGraph:
+    """:param chosen: Paths in the project.
+    :param derive: Is asked once for each call.
+    """
     known = _Results(derive)
     # Workflows first, since they call most of the rest.
     candidates = sorted(set(chosen), key=lambda file: (Call.of(file).kind != "workflow", file))
@@ -51,7 +87,7 @@ def follow_calls(chosen: Iterable[str], derive: Callable[[Call], CallResult]) ->
     loads = [load for result in results for load in result.loads]
     jobless = (one for load in loads if not any(_touched(load)) for one in load.effects.warnings)
     warnings = (*(one for result in results for one in result.warnings), *jobless, *reach.warnings)
-    return ProjectCalls(
+    return CallGraph(
         reach.results,
         dict(sorted(_jobs(loads), key=lambda job: job[0])),
         tuple(dict.fromkeys(run for result in results for run in result.runs)),
@@ -132,13 +168,13 @@ class _Reach:
         self.warnings.append(LineageWarning(code, f"{call.file}: {cause}.", call.file))
 
 
-def _touched(load: Load) -> _Touched:
+def _touched(load: FileLoad) -> _Touched:
     effects = load.effects
     return frozenset(one.key for one in effects.reads), frozenset(one.relation.key for one in effects.writes)
 
 
-def _jobs(loads: Iterable[Load]) -> Iterator[tuple[str, tuple[Load, ...]]]:
-    by_name: dict[str, dict[_Touched, list[Load]]] = {}
+def _jobs(loads: Iterable[FileLoad]) -> Iterator[tuple[str, tuple[FileLoad, ...]]]:
+    by_name: dict[str, dict[_Touched, list[FileLoad]]] = {}
     for load in loads:
         if any(touched := _touched(load)):
             stem = load.file[:-4] if load.file.lower().endswith((".hpl", ".hwf")) else load.file
@@ -150,7 +186,7 @@ def _jobs(loads: Iterable[Load]) -> Iterator[tuple[str, tuple[Load, ...]]]:
             yield f"{name}[{label}]" if label else name, tuple(alike)
 
 
-def _labels(variants: Mapping[_Touched, Sequence[Load]]) -> list[str]:
+def _labels(variants: Mapping[_Touched, Sequence[FileLoad]]) -> list[str]:
     """What tells one file's jobs apart: the variables that name their datasets, or else the datasets."""
     for describe in (_naming_variables, _written_names, _dataset_ids):
         facts = [describe(touched, loads) for touched, loads in variants.items()]
@@ -161,7 +197,7 @@ def _labels(variants: Mapping[_Touched, Sequence[Load]]) -> list[str]:
     return labels
 
 
-def _naming_variables(touched: _Touched, loads: Sequence[Load]) -> set[str]:
+def _naming_variables(touched: _Touched, loads: Sequence[FileLoad]) -> set[str]:
     """Only values that a dataset's name shows anyway, since any other may be data."""
     names = "\n".join(f"{key.namespace}\n{key.name}" for keys in touched for key in keys).lower()
     shown = (
@@ -171,10 +207,10 @@ def _naming_variables(touched: _Touched, loads: Sequence[Load]) -> set[str]:
     return set.intersection(*shown)
 
 
-def _written_names(touched: _Touched, loads: Sequence[Load]) -> set[str]:
+def _written_names(touched: _Touched, loads: Sequence[FileLoad]) -> set[str]:
     return {key.name for key in touched[1]}
 
 
-def _dataset_ids(touched: _Touched, loads: Sequence[Load]) -> set[str]:
+def _dataset_ids(touched: _Touched, loads: Sequence[FileLoad]) -> set[str]:
     sides = zip(("from", "to"), touched, strict=True)
     return {f"{side} {key.namespace}/{key.name}" for side, keys in sides for key in keys}

@@ -1,73 +1,36 @@
-"""What one call finds on its way: the files that it opens, the calls that it makes, and what it leaves."""
+"""Follows one call into the files that it calls, for the rows and variables that they leave."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import FileError, InputError
-from hop_lineage_provider.core.files import AnyPath, read_bytes, scheme_of
+from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.hop.pipelines.files import Pipeline, Workflow, read_pipeline, read_workflow
+from hop_lineage_provider.hop.pipelines.files import Pipeline, PipelineFiles, Workflow
 from hop_lineage_provider.hop.pipelines.options import Options
-from hop_lineage_provider.hop.project.paths import as_text, resolve_path
-from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.variables import first_unresolved
-from hop_lineage_provider.lineage.pipelines.call import Assignment, Call, CallVariables, Handover, Run
+from hop_lineage_provider.lineage.pipelines.call import (
+    MAX_DEPTH,
+    Assignment,
+    Call,
+    CallVariables,
+    Handover,
+    Invocation,
+)
 from hop_lineage_provider.lineage.pipelines.context import Effects, Rule, Transform, decided_by
 from hop_lineage_provider.lineage.pipelines.datasets import Datasets
-from hop_lineage_provider.lineage.pipelines.walk import Output, PipelineWalk
+from hop_lineage_provider.lineage.pipelines.walk import Outflow, PipelineWalk
 from hop_lineage_provider.lineage.relation import Origin
 from hop_lineage_provider.lineage.rows import Rows
 
-MAX_DEPTH = 20
 #: How many other files are walked to derive one call.
 MAX_WALKS = 10_000
 #: How often workflows are walked for all calls together.
 MAX_WORKFLOW_WALKS = 20_000
 EVERY_LEVEL = MAX_DEPTH * 2
-
-_KEPT_FILES = 64
-# Looked for before a file is parsed. A zero byte means a wide encoding, in which nothing would be found.
-_LEAVES = re.compile(rb"setvariable|rowstoresult|executor|kafkaconsumer|\0", re.IGNORECASE)
-_INCLUDES = re.compile(rb"(?:mapping|metainject)\s*</type", re.IGNORECASE)
-
-
-class Files:
-    """Reads a project's pipelines and workflows, and keeps the last few. Make a new one when files change."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.pipeline = lru_cache(_KEPT_FILES)(lambda name: read_pipeline(self.existing(name)))
-        self.workflow = lru_cache(_KEPT_FILES)(lambda name: read_workflow(self.existing(name)))
-        self.hints = lru_cache(None)(self._hints)
-        self.workflow_walks = 0
-
-    def _hints(self, name: str) -> tuple[bool, bool]:
-        """Whether a pipeline may leave rows or variables itself, and whether it has sub-pipelines."""
-        content = read_bytes(self.existing(name))
-        return bool(_LEAVES.search(content)), bool(_INCLUDES.search(content))
-
-    def path(self, name: str) -> AnyPath:
-        home = self.project.home
-        return self.project.watched(resolve_path(name, home, home, self.project.context.open_path))
-
-    def existing(self, name: str) -> AnyPath:
-        path = self.path(name)
-        try:
-            found = path.is_file()
-        except OSError:
-            found = False
-        if not found:
-            raise FileError("FILE_NOT_FOUND", path, "there is no such file")
-        return path
-
-    def cause(self, error: InputError) -> str:
-        """The error's message, with paths from the project's folder."""
-        return error.message.replace(f"{as_text(self.project.home)}/", "").rstrip(".")
 
 
 @dataclass
@@ -75,7 +38,7 @@ class Outcome:
     """What a call does besides reading and writing datasets."""
 
     calls: dict[Call, None] = field(default_factory=dict)
-    runs: dict[Run, None] = field(default_factory=dict)
+    runs: dict[Invocation, None] = field(default_factory=dict)
     #: The files that are part of its job.
     sub_pipelines: dict[str, None] = field(default_factory=dict)
     #: The variables that it read. None is one without a known value.
@@ -84,12 +47,12 @@ class Outcome:
     #: Where the result rows that it ends with come from.
     results: tuple[Handover, ...] = ()
     #: What it leaves, by a `Handover`'s place.
-    handed: dict[str, Output] = field(default_factory=dict)
+    handed: dict[str, Outflow] = field(default_factory=dict)
     #: Only of a call that another takes rows from.
     effects: Effects = field(default_factory=Effects)
 
 
-class Derivation:
+class CallTree:
     """What is shared by all the files that are walked to derive one call.
 
     :param walk_workflow: Fills the outcome of a workflow's call.
@@ -97,10 +60,10 @@ class Derivation:
 
     def __init__(
         self,
-        files: Files,
+        files: PipelineFiles,
         datasets: Datasets,
         rules: Mapping[str, Rule],
-        walk_workflow: Callable[["Derivation", Call, Outcome], object],
+        walk_workflow: Callable[["CallTree", Call, Outcome], object],
     ) -> None:
         self.files = files
         self.project = files.project
@@ -193,7 +156,7 @@ class Derivation:
                     continue
         return False
 
-    def taken(self, handover: Handover, effects: Effects) -> Output | None:
+    def taken(self, handover: Handover, effects: Effects) -> Outflow | None:
         """What another call leaves. The datasets behind it count as read by whoever takes it."""
         # That call may be the one that called this file, which is no cycle.
         stack, self.stack = self.stack, [""] * len(self.stack)
@@ -229,7 +192,7 @@ class CalledWalk(PipelineWalk):
 
     def __init__(
         self,
-        derivation: Derivation,
+        tree: CallTree,
         call: Call,
         pipeline: Pipeline,
         effects: Effects,
@@ -237,11 +200,9 @@ class CalledWalk(PipelineWalk):
         job: Call,
         entries: Iterable[Entry] = (),
     ) -> None:
-        self.variables = CallVariables.at_start(derivation.project, call, pipeline)
-        super().__init__(
-            pipeline, call.file, self.variables.expand, derivation.rules, derivation.datasets, effects
-        )
-        self.derivation = derivation
+        self.variables = CallVariables.at_start(tree.project, call, pipeline)
+        super().__init__(pipeline, call.file, self.variables.expand, tree.rules, tree.datasets, effects)
+        self.tree = tree
         self.call = call
         self.outcome = outcome
         self.job = job
@@ -249,20 +210,20 @@ class CalledWalk(PipelineWalk):
         #: The columns behind the variables that its options use.
         self.deciding: tuple[Origin, ...] = ()
 
-    def run(self) -> dict[str, Output]:
-        self.derivation.walks += 1
-        self.derivation.stack.append(self.file_name)
+    def run(self) -> dict[str, Outflow]:
+        self.tree.walks += 1
+        self.tree.stack.append(self.file_name)
         first_write = len(self.effects.writes)
         try:
             outputs = super().run()
-            self.deciding = decide_writes(self.derivation, self.variables, self.effects, first_write)
+            self.deciding = decide_writes(self.tree, self.variables, self.effects, first_write)
         finally:
-            self.derivation.stack.pop()
+            self.tree.stack.pop()
         for name in sorted(self.variables.read):
             self.outcome.variables.setdefault(name, self.variables.shown(name))
         return outputs
 
-    def leaving(self, name: str) -> Output:
+    def leaving(self, name: str) -> Outflow:
         """A transform's output as the caller gets it."""
         output = self.outputs[name]
         return output._replace(rows=decided_by(output.rows, self.deciding))
@@ -271,21 +232,21 @@ class CalledWalk(PipelineWalk):
         """Leaves rows for the files that run later."""
         place = f"{self.call.key}/{transform.name}/{what}"
         doubtful = transform.doubtful or any(self.outputs[name].doubtful for name in transform.inputs)
-        deciding = origins_behind(self.derivation, self.variables, self.variables.read, transform.effects)
+        deciding = origins_behind(self.tree, self.variables, self.variables.read, transform.effects)
         rows = decided_by(rows, (origin.then(Flow.FILTER) for origin in deciding))
-        self.outcome.handed[place] = Output(rows, {}, doubtful)
+        self.outcome.handed[place] = Outflow(rows, {}, doubtful)
         return Handover(self.job, place)
 
 
 def origins_behind(
-    derivation: Derivation, variables: CallVariables, names: Iterable[str], effects: Effects
+    tree: CallTree, variables: CallVariables, names: Iterable[str], effects: Effects
 ) -> tuple[Origin, ...]:
     """The columns from which these variables were set."""
     origins: list[Origin] = []
     for name in sorted(names):
         if not isinstance(value := variables.values.get(name), Handover):
             continue
-        if output := derivation.taken(value, effects):
+        if output := tree.taken(value, effects):
             origins += (*output.rows.row_origins, *(o for one in output.rows.fields for o in one.origins))
         else:
             message = f"{value.call.file}: what it sets {name} from is too many calls away to be followed."
@@ -294,10 +255,10 @@ def origins_behind(
 
 
 def decide_writes(
-    derivation: Derivation, variables: CallVariables, effects: Effects, first: int = 0
+    tree: CallTree, variables: CallVariables, effects: Effects, first: int = 0
 ) -> tuple[Origin, ...]:
     """A variable that was set from data may pick any rows, so its columns decide all that is written."""
-    behind = origins_behind(derivation, variables, variables.read, effects)
+    behind = origins_behind(tree, variables, variables.read, effects)
     deciding = tuple(origin.then(Flow.FILTER) for origin in behind)
     if deciding:
         effects.writes[first:] = [
