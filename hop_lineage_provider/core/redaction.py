@@ -28,38 +28,66 @@ _PARAMETERS = re.compile(r"[?;#]|[:,/](?=(?i:user|uid|password|pwd|\w*token|\w*s
 _BRACED_OR_PLAIN = re.compile(r"(\w+)=(\{(?:[^}]|\}\})*\}|[^;&,]*)")
 _SECRET_WORD = (
     r"(?:PASSW(?:OR)?D|PWD|SECRET|TOKEN|CREDENTIALS?|PASSPHRASE|(?<![A-Z])(?:PASS|SALT|PEPPER)(?![A-Z])"
-    r"|(?:API|ACCESS|ACCOUNT|PRIVATE|SECRET|SIGNING|ENC|CRYPT|ENCRYPTION|HMAC)[_-]?KEY)"
+    r"|(?:API|ACCESS|ACCOUNT|PRIVATE|SECRET|SIGNING|ENC|CRYPT|ENCRYPTION|HMAC"
+    r"|AES|AUTH|CIPHER|HASHING|(?:PII|MASK|MASKING)(?:_HASH)?)[_-]?KEY)"
 )
 _SECRET_NAME = re.compile(rf"PASSW|{_SECRET_WORD}", re.IGNORECASE)
 #: Stricter, for the words of SQL: `token_type` and `has_password` are compared with harmless constants.
-_SECRET_LABEL = re.compile(rf"(?!IS_|HAS_)[\w.@-]*{_SECRET_WORD}(?:_?(?:\d+|VALUE))?", re.IGNORECASE)
+_LABEL_END = rf"{_SECRET_WORD}(?:_?(?:\d+|VALUE))?"
+_SECRET_LABEL = re.compile(rf"(?!IS_|HAS_)[\w.@-]*{_LABEL_END}|AUTHORIZATION", re.IGNORECASE)
+#: What a column of such a name is compared with is a login, unlike for `token` or `season_pass`.
+_LOGIN_COLUMN = re.compile(r"passw|pwd|passphrase|secret|key|(?:api|access|auth)_?token", re.IGNORECASE)
 _NAMES_A_PLACE = re.compile(r"_(SCHEMA|TABLE|COL|COLUMN|FIELD|PREFIX|SUFFIX|DATABASE|FOLDER)$", re.IGNORECASE)
 
 #: The position of the first argument that holds a key or a password.
 _KEY_ARGUMENT = {
-    **dict.fromkeys(("encryptbypassphrase", "decryptbypassphrase"), 0),
+    **dict.fromkeys(("encryptbypassphrase", "decryptbypassphrase", "decrypt_string", "decrypt_bytes"), 0),
     **dict.fromkeys(("s3", "gcs", "s3cluster", "azureblobstorage"), 2),
     **dict.fromkeys(("mysql", "postgresql", "mongodb", "remote", "remotesecure"), 4),
 }
-_TAKES_A_KEY = re.compile(r"\w*(?:crypt(?!o)|hmac)\w*", re.IGNORECASE)
+_TAKES_A_KEY = re.compile(r"\w*(?:crypt(?!o)|hmac)\w*|mac", re.IGNORECASE)
 _CALL_WITH_SECRET = re.compile(rf"(?:crypt|hmac|openrowset|{'|'.join(_KEY_ARGUMENT)})\w{{0,20}}\s*\(", re.I)
 #: Text without any of these holds nothing to mask, and most text is such.
 _HINTS = (
     *("pass", "pwd", "secret", "token", "credential", "salt", "pepper", "crypt", "hmac", "://", "jdbc:"),
-    *("bearer", "authorization", "identified", "openrowset", "sig=", *_KEY_ARGUMENT),
+    *(
+        "bearer",
+        "authorization",
+        "identified",
+        "openrowset",
+        "sig=",
+        "signature=",
+        "key=",
+        "auth=",
+        *_KEY_ARGUMENT,
+    ),
 )
-_KEY_HINTS = ("api", "access", "account", "private", "signing", "enc")
+_KEY_HINTS = (
+    "api",
+    "access",
+    "account",
+    "private",
+    "signing",
+    "enc",
+    "aes",
+    "auth",
+    "cipher",
+    "hashing",
+    "pii",
+    "mask",
+)
 
 _LOGIN = re.compile(
     r"(?<!abfs)(?<!abfss)(?<!wasb)(?<!wasbs)(://)"
-    r"(?:[^\s/@:]{0,99}:(?!\d+[/?;,])\S{1,200}|[^\s/@?;]{1,200})(?=@)"
+    r"(?:[^\s/@:]{0,99}:(?!\d+[/?;,])\S{1,200}|[^\s/@?;]{1,200}(?:(?<=\d)/[^\s/@?;]{1,200})?)(?=@)"
     r"|(jdbc:oracle:\w+:)[^\s@]\S{0,200}(?=@)",
     re.IGNORECASE,
 )
-_LABEL_END = rf"{_SECRET_WORD}(?:_?(?:\d+|VALUE))?"
+_URL_PARAMETER = r"[?&](?:[\w-]{1,40}[_-])?(?:sig|signature|key|auth)"
+_ELEMENT = re.compile(rf"({_LABEL_END}>)(?!\$\{{)[^<]{{1,500}}(?=</)", re.IGNORECASE)
 _QUOTED = r"""(?P<quote>\\?['"]|'')[^'"](?:[^\\\n]|\\.){0,500}?(?:(?P=quote)(?!['"\w])|$)"""
 _SETTING = re.compile(
-    rf"""(?:(?P<set>(?:{_LABEL_END}|[?&]sig)["']?\s*(?:=>|:=|=)\s*)"""
+    rf"""(?:(?P<set>(?:{_LABEL_END}|{_URL_PARAMETER})["']?\s*(?:=>|:=|=)\s*)"""
     rf"""|{_LABEL_END}\\?["']\s*:\s*|\b(?:password|passwd|pwd|passphrase|secret|api[_ -]?key)\s*:\s*"""
     rf"""|\bBearer\s+|\bAuthorization\W{{1,4}}(?:Basic|Token)\s+|\bIDENTIFIED\s+BY\s+"""
     rf"""|{_LABEL_END} +(?=['"]))"""
@@ -69,7 +97,9 @@ _SETTING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _AWAITS_SECRET = re.compile(
-    rf"""(?:{_LABEL_END}\s*=\s*['"]?(?:$|%[sL]|\{{\d*\}})|Bearer $|://[^\s/@:]{{1,99}}:$)""", re.IGNORECASE
+    rf"""(?:{_LABEL_END}|{_URL_PARAMETER})\s*=\s*['"]?(?:$|%[sL]|\{{\d*\}}|(?P<begun>[^\s;&'"]{{1,200}}$))"""
+    r"|(?:Bearer|Basic) $|://[^\s/@:]{1,99}:$",
+    re.IGNORECASE,
 )
 _VARIABLE = re.compile(r"""['"]?(?:\$\{[^}]*\}|%%[\w.]+%%|%[sL])['"]?""")
 _BLOCK_MARK = re.compile(r"(/\*|\*/)")
@@ -81,9 +111,28 @@ _SECRET_BLOCK = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _BINDING = frozenset({"=", "==", "=>", ":=", ":", "<>", "!="})
+_JOINING = frozenset({"||", "+", "~", "(", ")", "::"})
+_CHOOSING = frozenset({"", "in", "decode", "if", "iff", "iif", "nvl2", "replace"})
+_BEFORE_A_CONDITION = frozenset(
+    {"when", "where", "on", "having", "qualify", "and", "or", "not", "if", "iff", "iif"}
+)
 _SHORT = 4
 _MAX_NESTING = 4
 _MAX_TOKENIZED = 2_000_000
+
+
+class _MaskedSql(str):
+    """Masked text that can still be told from its like with another secret. Only the text is ever written."""
+
+    #: Of the constants before masking. It means nothing outside this process.
+    fingerprint: int
+
+
+def secrets_differ(one: str | None, other: str | None) -> bool:
+    """For two queries that read the same. It is only known where both were masked by this process."""
+    return (
+        isinstance(one, _MaskedSql) and isinstance(other, _MaskedSql) and one.fingerprint != other.fingerprint
+    )
 
 
 def safe_url(url: str) -> str:
@@ -108,6 +157,7 @@ def redact(text: str, secrets: Iterable[str | None]) -> str:
 
 
 def is_secret_name(name: str) -> bool:
+    """A bare `HASH_KEY` is none: in a vault, that names a column."""
     return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)
 
 
@@ -144,7 +194,7 @@ def masked_text(text: str, known: Collection[str] = ()) -> str:
         text = re.sub(edge + re.escape(secret) + edge, _MASK, text, flags=re.IGNORECASE)
     if not _may_hold_secret(text):
         return text
-    return _SETTING.sub(_masked_setting, _LOGIN.sub(rf"\1\2{_MASK}", text))
+    return _SETTING.sub(_masked_setting, _ELEMENT.sub(rf"\1{_MASK}", _LOGIN.sub(rf"\1\2{_MASK}", text)))
 
 
 def masked_sql(sql: str, dialect: str | None, known: Collection[str] = ()) -> str:
@@ -157,7 +207,12 @@ def masked_sql(sql: str, dialect: str | None, known: Collection[str] = ()) -> st
 
     # Another producer's event may name any dialect.
     dialect = dialect if dialect and Dialect.get(dialect) else None
-    return _masked_sql(sql, dialect, [*known, *template_secrets(sql)], 0)
+    masked = _MaskedSql(_masked_sql(sql, dialect, [*known, *template_secrets(sql)], 0))
+    if masked == sql:
+        return sql
+    constants = (one.text for one in _tokens(sql, dialect)[0] if _is_string(one) or one.text.isdigit())
+    masked.fingerprint = sql.fingerprint if isinstance(sql, _MaskedSql) else hash(tuple(constants))
+    return masked
 
 
 def template_secrets(template: str) -> set[str]:
@@ -306,22 +361,40 @@ class _Parentheses:
         return self.argument == 0 if self.owner.endswith("passphrase") else self.argument >= self.secret_from
 
 
+def _is_label(tokens: list["Token"], at: int) -> bool:
+    return 0 <= at < len(tokens) and bool(_SECRET_LABEL.fullmatch(tokens[at].text[-200:]))
+
+
+def _is_labelled(tokens: list["Token"], words: list[str], at: int) -> bool:
+    """Whether the value follows a secret's name, other than in a comparison with an ordinary column."""
+    if words[at - 1] not in _BINDING:
+        return words[at - 1] != "'" and _is_label(tokens, at - 1)
+    if not _is_label(tokens, at - 2):
+        return False
+    start = at - 3
+    while start > 0 and words[start] in (".", "("):
+        start -= 2 if words[start] == "." else 1
+    compares = words[at - 1] in ("=", "==", "<>", "!=") and words[start] in _BEFORE_A_CONDITION
+    return not compares or (len(tokens[at].text) >= _SHORT and bool(_LOGIN_COLUMN.search(words[at - 2])))
+
+
 def _secret_positions(tokens: list["Token"]) -> Iterator[int]:
     """Of the strings that are secrets as a whole, by what stands around them."""
     words = ["'" if _is_string(token) else token.text.lower() for token in tokens] + [""] * 4
     stack = [_Parentheses("")]
-
-    def is_label(at: int) -> bool:
-        return 0 <= at < len(tokens) and bool(_SECRET_LABEL.fullmatch(tokens[at].text[-200:]))
-
-    def is_labelled(at: int) -> bool:
-        return is_label(at - 2) if words[at - 1] in _BINDING else words[at - 1] != "'" and is_label(at - 1)
+    # Whether the next string would be joined to a secret, and whether none of that secret has come yet.
+    goes_on = awaited = False
 
     for at, token in enumerate(tokens):
         word, before, inside = words[at], words[at - 1], stack[-1]
+        if goes_on and word != "'":
+            is_call = before in _JOINING and words[at + 1] == "("
+            is_next_part = word == "," and (awaited or inside.owner == "concat")
+            goes_on = word in _JOINING or before == "::" or is_call or is_next_part
         if word == "(":
-            key = 1 if _TAKES_A_KEY.fullmatch(before[:200]) else None
-            named = is_labelled(at) and words[at + 1] != "select"
+            is_first = words[at - 3] == "aead" or before.startswith("deterministic_")
+            key = 0 if is_first else 1 if _TAKES_A_KEY.fullmatch(before[:200]) else None
+            named = _is_labelled(tokens, words, at) and words[at + 1] != "select"
             stack.append(
                 _Parentheses(before, 0 if inside.in_secret or named else _KEY_ARGUMENT.get(before, key))
             )
@@ -334,21 +407,26 @@ def _secret_positions(tokens: list["Token"]) -> Iterator[int]:
             yield at
         elif word == "'" and token.text and not _VARIABLE.fullmatch(token.text):
             follows_string = words[at - 2] == "'"
+            opens = _AWAITS_SECRET.search(token.text)
             if (
                 inside.in_secret
-                or is_labelled(at)
-                or (before in ("select", ",") and words[at + 1] == "as" and is_label(at + 2))
-                or (follows_string and before == "," and inside.owner not in ("in", "") and is_label(at - 2))
-                or (before == "=" and words[at - 2] == "default" and is_label(at - 4))
-                or (follows_string and before in ("||", "+", "~", ",") and _awaits_secret(tokens[at - 2]))
+                or _is_labelled(tokens, words, at)
+                or (before in ("select", ",") and words[at + 1] == "as" and _is_label(tokens, at + 2))
+                or (
+                    follows_string
+                    and before == ","
+                    and inside.owner not in _CHOOSING
+                    and _is_label(tokens, at - 2)
+                )
+                or (before == "=" and words[at - 2] == "default" and _is_label(tokens, at - 4))
+                or (goes_on and (awaited or token.text[0] not in " ;&@'\""))
             ):
+                goes_on, awaited = True, False
                 yield at
-            elif inside.owner == "format" and _awaits_secret(token):
-                inside.secret_from = inside.argument + 1
-
-
-def _awaits_secret(token: "Token") -> bool:
-    return bool(_AWAITS_SECRET.search(token.text))
+            else:
+                goes_on, awaited = bool(opens), bool(opens and not opens["begun"])
+                if inside.owner == "format" and awaited:
+                    inside.secret_from = inside.argument + 1
 
 
 def _without_login(url: str) -> str:

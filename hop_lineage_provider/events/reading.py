@@ -19,7 +19,7 @@ from hop_lineage_provider.core.job import (
     Query,
 )
 from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key, job_key
-from hop_lineage_provider.core.redaction import masked_job, safe_url
+from hop_lineage_provider.core.redaction import masked_job, masked_text, safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import IDENTITY_KEYS, LOAD_KEYS, LOCATION_KEYS, UNKNOWN_TYPE, Json
 
@@ -38,7 +38,7 @@ _NEEDED = (
 def read_job(event: object) -> Job | None:
     """None when the event names no job."""
     job = part(event, "job")
-    namespace, name = text(job, "namespace"), text(job, "name")
+    namespace, name = _namespace(job), text(job, "name")
     if not (namespace and name):
         return None
     run_facets, job_facets = part(event, "run", "facets"), part(job, "facets")
@@ -124,8 +124,14 @@ def text(value: object, *path: str) -> str | None:
 
 
 def read_key(entry: object) -> NodeKey | None:
-    namespace, name = text(entry, "namespace"), text(entry, "name")
+    namespace, name = _namespace(entry), text(entry, "name")
     return dataset_key(namespace, name) if namespace and name else None
+
+
+def _namespace(entry: object) -> str | None:
+    """Another producer may have left a login in it."""
+    found = text(entry, "namespace")
+    return masked_text(found) if found and ("@" in found or "=" in found) else found
 
 
 def _field(entry: object) -> ColumnRef | None:

@@ -43,17 +43,7 @@ _TAGS = frozenset(
     .lower()
     .split()
 )
-#: Whole families: the canvas, and a PIT table's schedule, which only decides its snapshot dates.
-_FAMILIES = re.compile(
-    r"(colou?r|font|width|height|icon|collapsed)$"
-    r"|^(snapshot_?)?(schedule|cadence|horizon|anchor|range_?(start|end))(?!.*field$)"
-)
-
-
-def is_harmless(tag: str) -> bool:
-    """:param tag: In lower case."""
-    return tag in _TAGS or _FAMILIES.search(tag) is not None
-
+_CANVAS = re.compile(r"(colou?r|font|width|height|icon|collapsed)$")
 
 Element = etree._Element
 
@@ -105,6 +95,17 @@ class XmlObject(BaseModel):
     unread: tuple[str, ...] = ()
 
     @classmethod
+    def ignores(cls, unknown: Element) -> bool:
+        """Whether a child that no field reads is harmless in this kind of object."""
+        return False
+
+    @classmethod
+    def unknown_lists(cls, element: Element) -> list[str]:
+        """The element's own unknown children that have children themselves."""
+        unknown = (child for child in element if len(child) and tag_of(child) not in _fields_by_tag(cls))
+        return [name for child in unknown for name in _if_it_matters(child)]
+
+    @classmethod
     def from_element(cls, element: Element, source: XmlSource, **given: Any) -> Self:
         fields = _fields_by_tag(cls)
         values = given
@@ -112,7 +113,7 @@ class XmlObject(BaseModel):
         for child in element:
             field = fields.get(child.tag) or fields.get(tag_of(child))  # type: ignore[arg-type]
             if field is None:
-                unread += _if_it_matters(child)
+                unread += () if cls.ignores(child) else _if_it_matters(child)
                 continue
             for item in _descend(child, field.below, unread) if field.below else (child,):
                 value = field.read(item, source)
@@ -174,7 +175,8 @@ def _descend(element: Element, path: tuple[str, ...], unread: list[str]) -> list
 
 
 def _if_it_matters(unknown: Element) -> tuple[str, ...]:
-    if is_harmless(tag_of(unknown)) or not any(str(text).strip() for text in unknown.itertext()):
+    tag = tag_of(unknown)
+    if tag in _TAGS or _CANVAS.search(tag) or not any(str(text).strip() for text in unknown.itertext()):
         return ()
     return (f"<{unknown.tag!s}>",)
 

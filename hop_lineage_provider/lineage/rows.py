@@ -20,6 +20,8 @@ class Field(NamedTuple):
     folded_name: str | None = None
     #: The fields of a whole row or a struct, where they are known.
     members: "Rows | None" = None
+    #: Whether it is made of rows or structs. Without `members`, their fields cannot be told apart.
+    holds_rows: bool = False
 
     def origins_as(self, flow: Flow, masking: bool = False) -> tuple[Origin, ...]:
         return tuple(origin.then(flow, masking) for origin in self.origins)
@@ -117,6 +119,7 @@ def merged(name: str, fields: Sequence[Field]) -> Field:
         clipped(" | ".join(parts)) or None,
         fields[0].folded_name,
         _merged_members([field.members for field in fields if field.origins]),
+        any(field.holds_rows for field in fields),
     )
 
 

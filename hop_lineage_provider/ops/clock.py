@@ -11,10 +11,10 @@ EARLIEST, LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo
 #: No load takes longer, so a longer time is a damaged row.
 LONGEST_LOAD = timedelta(days=31)
 _LONGEST_MS = LONGEST_LOAD.total_seconds() * 1000
-#: How far two machines' clocks may differ without a word.
-CLOCK_DRIFT = timedelta(minutes=5)
+#: How far two machines' clocks may differ without a word. A run stamped further ahead may hide a later one.
+CLOCK_DRIFT = timedelta(seconds=30)
 #: How far ahead a missing `ops_timezone` can put a load that has just ended.
-ZONE_REACH = timedelta(hours=14) + CLOCK_DRIFT
+ZONE_REACH = timedelta(hours=14, minutes=5)
 
 
 class OpsClock:

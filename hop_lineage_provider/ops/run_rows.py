@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.ops.clock import (
     CLOCK_DRIFT,
     LONGEST_LOAD,
@@ -72,8 +73,7 @@ class RunReader:
         found = []
         for (code, outcome), cases in self._trouble.items():
             if own := [text for (model, _), text in cases.items() if models is None or model in models]:
-                more = f" (and {len(own) - 1} more)" if len(own) > 1 else ""
-                found.append(LineageWarning(code, f"{own[0]}{more}. {outcome}"))
+                found.append(LineageWarning(code, f"{some_of(own, 1)}. {outcome}"))
         return found
 
     def _note(self, kind: tuple[str, str], model: ModelRef, wave: str | None, what: str) -> None:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlglot import tokenize
 
-from hop_lineage_provider.core.redaction import masked_sql, masked_text
+from hop_lineage_provider.core.redaction import is_secret_name, masked_sql, masked_text
 from hop_lineage_provider.lineage.sql.parsing import parse_query, table_names
 from tests.support.secrets import BROKEN_SQL, MARKER, QUERIES
 
@@ -29,10 +29,16 @@ def test_scripts_templates_and_broken_sql_are_masked_too(dialect, sql):
         "SELECT 'N' AS has_password FROM t WHERE token_type = 'refresh' AND kind IN ('password', 'token')",
         "SELECT 'https://shop.test:8443/item?id=' || id, 'abfss://raw@lake.dfs.test/in', hash_key = 'x'",
         "SELECT dblink('host=h password=${DB_PASSWORD}', 'q'), secret = '' FROM t",
+        "SELECT CASE WHEN t.token = 'visa' THEN decode(x, 'pass', 'P') END WHERE (day_pass = 'gold')",
     ],
 )
 def test_sql_without_a_secret_stays_as_written(sql):
     assert masked_sql(sql, "postgres") == sql
+
+
+def test_a_key_is_a_secret_unless_it_is_a_column():
+    assert all(map(is_secret_name, ("PII_HASH_KEY", "MASKING_KEY", "aes_key")))
+    assert not any(map(is_secret_name, ("CUSTOMER_HASH_KEY", "BUSINESS_KEY")))
 
 
 def test_only_the_secret_goes():

@@ -44,6 +44,13 @@ def test_an_old_wave_stamped_in_the_future_hides_no_slow_load(any_ops, hours):
     assert (report.execution_id, codes(report)) == ("ahead" if hours == 2 else "wave-3", ["CLOCK_AHEAD"])
 
 
+def test_a_wave_a_few_minutes_ahead_hides_no_slow_load(ops):
+    load_ahead(ops.series(1000, 1000, 10_000), 1000, minutes=3)
+    with ops.open() as database:
+        check = check_loads(database, SlowRule(), [SALES])
+    assert (slow(check), codes(check)) == ([("wave-3", 10_000)], ["CLOCK_AHEAD"])
+
+
 def test_the_latest_load_in_an_unstated_zone_is_still_judged(ops):
     load_ahead(ops.series(1000, 1000), 10_000, hours=9)
     with ops.open() as database:

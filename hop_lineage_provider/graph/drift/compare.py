@@ -7,6 +7,7 @@ from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import Question
+from hop_lineage_provider.core.redaction import secrets_differ
 from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.graph.drift.breakage import Breakage
 from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Severity, breaking, changed
@@ -128,6 +129,8 @@ class _Comparison:
             yield Change(
                 ChangeType.SQL_CHANGED, Severity.WARNING, "", "has different SQL", None, old_sql, new_sql
             )
+        elif secrets_differ(old_sql, new_sql):
+            yield Change(ChangeType.SQL_CHANGED, Severity.WARNING, "", "has a different secret in its SQL")
         was = {self._today(one.key.name): one.key.name for one in before.inputs}
         now = {one.key.name.lower(): one.key.name for one in after.inputs}
         lost = [name for key, name in was.items() if key not in now and name.lower() not in now]

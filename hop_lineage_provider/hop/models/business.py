@@ -4,7 +4,7 @@ from typing import Annotated
 
 from hop_lineage_provider.hop.models.common import Model, ModelTable
 from hop_lineage_provider.hop.models.vault import Attribute, TypedField
-from hop_lineage_provider.hop.xml_object import OneOf, Tag, XmlObject
+from hop_lineage_provider.hop.xml_object import Element, OneOf, Tag, XmlObject, tag_of
 
 _POLICIES = OneOf("self", "drop", "quarantine", "SELF", "DROP", "QUARANTINE")
 
@@ -100,6 +100,14 @@ class Scd2Table(TimelineTable):
 class PitTable(TimelineTable):
     snapshot_date_field: str = "snapshot_date"
     satellite_pointer_suffix: str = "_ldts"
+
+    @classmethod
+    def ignores(cls, unknown: Element) -> bool:
+        """The schedule only decides the snapshot dates, whatever its tags are called. It names no column."""
+        tags = [tag_of(one) for one in unknown.iter()]
+        return not any(
+            tag == "name" or tag.endswith(("field", "fieldname", "column", "columnname")) for tag in tags
+        )
 
 
 class SqlTable(BusinessVaultTable):

@@ -254,6 +254,7 @@ class ModelFiles:
                 warnings.append(LineageWarning("CONFIGURATION_NOT_FOUND", message, file))
         listed = (one for child in root if tag_of(child) == "tables" for one in child if len(one))
         unknown = [f"<{one.tag!s}> among its tables" for one in listed if tag_of(one) != "table"]
+        unknown += kind.model.unknown_lists(root)
         unknown += [f"the setting {switch}" for switch in config.unknown_switches]
         if unknown:
             listing = ", ".join(dict.fromkeys(unknown))

@@ -33,6 +33,7 @@ class Binding(XmlObject):
 
 class EntityDefinition(XmlObject):
     name: str = ""
+    role: str = "DIMENSION"
     binding: Binding = Binding()
     attributes: Annotated[tuple[Attribute, ...], Tag("attributes/attribute")] = ()
     measures: Annotated[tuple[Measure, ...], Tag("measures/measure")] = ()
@@ -48,6 +49,8 @@ class RelationshipDefinition(XmlObject):
 class SelectedField(XmlObject):
     entity_name: str | None = None
     field_name: str = ""
+    header: str | None = None
+    aggregation: str = ""
 
 
 class SelectionDefinition(XmlObject):

@@ -76,7 +76,6 @@ class BusinessVaultRules:
         link = next((one for one in derivatives if isinstance(one.definition, Link)), None)
         if bridge.sql_query:
             rows = self._sql.rows(job, self._lookup.vault_database(job))
-            job.refer_to(origin for one in rows.fields for origin in one.origins)
         elif link:
             rows = rows_of([link.relation])
             job.read_rows(rows)

@@ -9,7 +9,7 @@ from hop_lineage_provider.lineage.sql.scope import Doubt, Statement
 
 #: These steer how a query runs, not what it gives.
 _HINTS = frozenset({"hint", "hints", "locks", "settings", "options", "indexed", "format"})
-_NO_VALUES = (exp.Literal, exp.DataType, exp.Var, exp.Partition, exp.Into)
+_NO_VALUES = (exp.Literal, exp.DataType, exp.Var, exp.Partition, exp.Into, exp.RecursiveWithSearch)
 _MAX_SHOWN = 5
 
 

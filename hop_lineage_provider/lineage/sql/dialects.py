@@ -99,6 +99,7 @@ _UNIT_FIRST_OF_TWO: dict[str | None, frozenset[str]] = {
     "redshift": _words("date_part datepart pgdate_part"),
     **{one: _words("get_format") for one in _MYSQL},
 }
+_SPATIAL_PROPERTIES = _words("lat long stx sty stsrid hasz hasm")
 _BIGQUERY_UNITS = {"diff": 2, "trunc": 1, "day": 1, "week": 0}
 _UNITS = _words(
     "year yyyy yy yr quarter qtr month mon mm week wk weekiso weekofyear day dd dayofmonth "
@@ -106,9 +107,16 @@ _UNITS = _words(
 )
 
 
+def may_be_a_field(name: str, dialect: str | None) -> bool:
+    """Whether `x.name` may go into the column x. T-SQL's spatial types have a few properties."""
+    return dialect in HAS_DOTTED_FIELDS or (dialect == "tsql" and name.lower() in _SPATIAL_PROPERTIES)
+
+
 def is_date_part(word: str, function: str, position: int, count: int, dialect: str | None) -> bool:
     """Whether a bare word, as that one of a function's `count` arguments, is a keyword such as `day`."""
     is_unit = word in _UNITS or word.removesuffix("s") in _UNITS
+    if function == "isjson":
+        return position == 1
     if dialect == "bigquery":
         is_temporal = function.startswith(("date", "time", "last_day", "week"))
         return is_temporal and _BIGQUERY_UNITS.get(function.rpartition("_")[2]) == position

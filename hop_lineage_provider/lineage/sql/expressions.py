@@ -23,9 +23,13 @@ from hop_lineage_provider.lineage.sql.names import (
 from hop_lineage_provider.lineage.sql.repairs import column_of
 from hop_lineage_provider.lineage.sql.scope import Doubt, Scope
 from hop_lineage_provider.lineage.sql.structures import (
+    MIXED_FIELDS,
+    builds_a_row,
     carried_rows,
+    is_taken_apart,
     member,
     member_access,
+    named_by_position,
     passes_a_row_on,
     struct_entries,
 )
@@ -41,7 +45,10 @@ _BUILT_IN_METHOD = re.compile(
     r"|ST[A-Z][a-z]\w*"
 )
 _READS_BY_NAME = re.compile(r"dict(get|has)\w*|joinget\w*|(query|table|schema)_to_xml\w*|dblink\w*")
+_XQUERY_COLUMN = re.compile(r'sql:column\(\s*"([^"]+)"')
+_STRUCTS_BY_POSITION = ("bigquery", "databricks", "hive", "postgres", "clickhouse")
 _SEQUENCE_VALUES = ("nextval", "currval")
+_SYSTEM_SCHEMAS = ("dbo", "sys", "main", "pg_catalog", "sysudtlib", "td_sysfnlib")
 _CONSTANTS = (exp.Literal, exp.DataType, exp.Identifier)
 
 
@@ -76,7 +83,7 @@ class ExpressionReader:
         while isinstance(value, exp.Paren):
             value = value.this
         copied = used.get(id(value))
-        if copied and copied.origins == origins and value.name.lower() == copied.name.lower():
+        if copied and copied.name and copied.origins == origins and value.name.lower() == copied.name.lower():
             return copied._replace(name=alias.name, folded_name=self.folded(alias)) if alias else copied
         return Field(
             alias.name if alias else _implied_name(value, position),
@@ -85,6 +92,7 @@ class ExpressionReader:
             self._describe(value, used, scope),
             self.folded(alias) if alias else None,
             self.members(value, scope, aliases),
+            any(one.holds_rows for one in used.values()),
         )
 
     def origins(
@@ -95,8 +103,9 @@ class ExpressionReader:
         aliases: Aliases = Aliases.NEVER,
         used: dict[int, Field] | None = None,
     ) -> tuple[Origin, ...]:
-        """`used` collects the field behind each column node."""
+        """`used` collects the field behind each column node, and a nameless one for any other row."""
         found: dict[Origin, None] = {}
+        used = {} if used is None else used
         # A stack, not recursion: generated SQL chains thousands of ORs.
         pending = [(root, flow, False)]
         while pending:
@@ -104,12 +113,16 @@ class ExpressionReader:
             scope.statement.spend(1)
             if isinstance(node, _CONSTANTS):
                 continue
+            holds_rows = builds_a_row(node)
             if isinstance(node, exp.Query):
-                found.update(dict.fromkeys(self._subquery(node, scope, flow, masking)))
+                rows = self._read_subquery(node, scope)
+                holds_rows = any(one.holds_rows for one in rows.fields)
+                found.update(dict.fromkeys(self._subquery(node, rows, scope, flow, masking)))
             elif (field := self._named_value(node, scope, aliases)) is not None:
                 scope.statement.spend(len(field.origins))
                 found.update(dict.fromkeys(field.origins_as(flow, masking)))
-                if used is not None and field.name:
+                holds_rows = field.holds_rows
+                if field.name:
                     used[id(node)] = field
             elif is_method_call(node) and dotted_names(node.this):
                 # `x.sum()` is `sum(x)`.
@@ -123,11 +136,21 @@ class ExpressionReader:
                 if isinstance(node, exp.Anonymous) and _READS_BY_NAME.fullmatch(node.name.lower()):
                     cause = f"its SQL calls {node.name}, which reads tables of its own"
                     scope.report(Doubt("OPAQUE_FUNCTION", cause))
+                if isinstance(node, exp.Anonymous) and scope.statement.dialect == "tsql":
+                    named = _XQUERY_COLUMN.findall(
+                        " ".join(one.name for one in node.expressions[:1] if one.is_string)
+                    )
+                    inner = _within(flow, Flow.TRANSFORMATION)
+                    pending += [(exp.to_column(name, dialect="tsql"), inner, masking) for name in named]
                 masking = masking or isinstance(node, HASHES)
                 parts = [
                     (part, _within(flow, inner), masking) for part, inner in parts_of(node, scope.windows)
                 ]
                 pending += reversed(parts)
+            if holds_rows:
+                used.setdefault(id(node), Field("", holds_rows=True))
+                if is_taken_apart(node, root):
+                    scope.report(MIXED_FIELDS)
         return tuple(found)
 
     def receiver(self, call: exp.Expr, scope: Scope) -> list[exp.Expr]:
@@ -146,6 +169,16 @@ class ExpressionReader:
             or (dialect == "duckdb" and names[-1].lower() not in ("main", "pg_catalog"))
             or (_BUILT_IN_METHOD.fullmatch(method) and names[-1].lower() != "dbo" and dialect != "oracle")
         )
+        if dialect == "oracle":
+            may_be = scope.lists(names[0]) or bool(_BUILT_IN_METHOD.fullmatch(method))
+        else:
+            may_be = not scope.joined.whole and len(names) == 1 and names[0].lower() not in _SYSTEM_SCHEMAS
+        if may_be and not is_column and not names[-1].lower().startswith(("dbms_", "utl_", "sdo_")):
+            cause = (
+                f"its SQL calls {'.'.join(names)}.{method}, which is taken for a function, but may be a "
+                f"method of the column {names[0]}. If so, put the table's alias before it"
+            )
+            scope.report(Doubt("AMBIGUOUS_COLUMN", cause))
         return [column_of(parts)] if is_column else []
 
     def members(self, node: exp.Expr, scope: Scope, aliases: Aliases) -> Rows | None:
@@ -163,7 +196,14 @@ class ExpressionReader:
             fields = (self.field(value, scope, 0, aliases)._replace(name=name) for name, value in entries)
             return carried_rows(Rows(tuple(fields)), Flow.TRANSFORMATION)
         if isinstance(node, exp.Array) and node.expressions and all(map(struct_entries, node.expressions)):
-            return merged("", [self.field(one, scope, 0, aliases) for one in node.expressions]).members
+            elements = [self.field(one, scope, 0, aliases) for one in node.expressions]
+            if scope.statement.dialect in _STRUCTS_BY_POSITION:
+                names = [name for name, _ in struct_entries(node.expressions[0])]
+                elements = [one._replace(members=named_by_position(one.members, names)) for one in elements]
+            return merged("", elements).members
+        if isinstance(node, exp.Cast) and scope.statement.dialect in _STRUCTS_BY_POSITION:
+            names = [one.name for one in node.to.find_all(exp.ColumnDef)]
+            return named_by_position(self.members(node.this, scope, aliases), names) if names else None
         if member_access(node):
             return (self._member(node, scope, aliases) or Field("")).members
         if passes_a_row_on(node):
@@ -193,7 +233,7 @@ class ExpressionReader:
     def _member(self, node: exp.Expr, scope: Scope, aliases: Aliases) -> Field | None:
         if (access := member_access(node)) is None:
             return None
-        rows = self.members(node.this, scope, aliases)
+        rows = self.members(next(node.iter_expressions()), scope, aliases)
         return None if rows is None else member(Field("", members=rows), access, scope)
 
     def _row(self, node: exp.Expr, scope: Scope) -> Rows | None:
@@ -291,8 +331,7 @@ class ExpressionReader:
             unlisted=(Unlisted(whole.name, lambda name: Field(name, origins, None, whole.describe())),)
         )
 
-    def _subquery(self, query: exp.Expr, scope: Scope, flow: Flow, masking: bool) -> list[Origin]:
-        rows = self._read_subquery(query, scope)
+    def _subquery(self, query: exp.Expr, rows: Rows, scope: Scope, flow: Flow, masking: bool) -> list[Origin]:
         scope.relations.update(dict.fromkeys(rows.relations))
         parent = query.parent
         while isinstance(parent, exp.Subquery | exp.Paren):

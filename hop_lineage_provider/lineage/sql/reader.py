@@ -20,6 +20,7 @@ from hop_lineage_provider.lineage.sql.dialects import RECURSIVE_WITHOUT_SAYING_S
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
 from hop_lineage_provider.lineage.sql.from_clause import FromReader, renamed
 from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError
+from hop_lineage_provider.lineage.sql.names import function_name
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from hop_lineage_provider.lineage.sql.scope import Ctes, Doubt, Scope, Statement
 from hop_lineage_provider.lineage.sql.set_operations import combined
@@ -42,6 +43,7 @@ _ROW_CLAUSES = (
     ("offset", Flow.FILTER, "where"),
 )
 _GIVES_SEVERAL_COLUMNS = (exp.Aliases, exp.Posexplode, exp.Inline, exp.Stack)
+_GIVES_PAIRS = ("each", "json_each", "jsonb_each", "json_each_text", "jsonb_each_text")
 
 
 def read_query(
@@ -133,6 +135,13 @@ class _QueryReader:
             else:
                 key = self._expressions.cte_key(cte.args["alias"].this)
                 ctes.tables[key] = self._cte(cte, cte.this, outer, ctes)
+        if search := clause.args.get("search"):
+            # SEARCH and CYCLE add columns that are made of the one that they go by.
+            key = self._expressions.cte_key(clause.expressions[-1].args["alias"].this)
+            rows = ctes.tables[key]
+            origins = merged("", rows.listed(search.name) or [Field("")]).origins_as(Flow.TRANSFORMATION)
+            added = (Field(name, origins) for part in ("expression", "using") if (name := search.text(part)))
+            ctes.tables[key] = replace(rows, fields=(*rows.fields, *added))
         return ctes
 
     def _cte(self, cte: exp.Expr, query: exp.Expr, outer: Scope | None, ctes: Ctes) -> Rows:
@@ -182,6 +191,9 @@ class _QueryReader:
     def _entry(self, entry: exp.Expr, scope: Scope, position: int, aliases: Aliases) -> Rows:
         reader = self._expressions
         if isinstance(entry, exp.Star | exp.Column | exp.Dot) and entry.is_star:
+            if isinstance(entry, exp.Dot) and function_name(call := entry.this.unnest()) in _GIVES_PAIRS:
+                self._statement.visit(entry.expression)
+                return function_rows(call, call, scope, reader)
             return reader.star(entry, scope, aliases)
         if isinstance(entry, exp.Apply) or (
             self._dialect in ("duckdb", "clickhouse") and entry.find(exp.Columns)
@@ -193,12 +205,11 @@ class _QueryReader:
                 entry.this if isinstance(entry, exp.Aliases) else entry, entry, scope, reader
             )
         if self._dialect == "duckdb" and isinstance(value := entry.unalias(), exp.Explode):
-            # Unnesting a row or a struct spreads its fields.
+            # Unnesting a row or a struct spreads its fields. A list of them gives whole structs.
             is_row = isinstance(value.this, exp.Column) and scope.row_named(value.this.name)
-            if (is_row or isinstance(value.this, exp.Struct)) and (
-                rows := reader.members(value.this, scope, aliases)
-            ):
-                return rows
+            whole = reader.field(value.this, scope, position, aliases)
+            if whole.members and (is_row or (whole.expression or "").startswith("{")):
+                return whole.members
         if isinstance(entry, exp.QueryTransform):
             made = reader.field(entry, scope)
             names = [one.name for one in entry.args["schema"].expressions] if entry.args.get("schema") else []

@@ -9,7 +9,7 @@ from sqlglot import exp
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, likeliest
-from hop_lineage_provider.lineage.sql.dialects import HAS_DOTTED_FIELDS, Aliases
+from hop_lineage_provider.lineage.sql.dialects import Aliases, may_be_a_field
 from hop_lineage_provider.lineage.sql.limits import MAX_STEPS, UnreadableSqlError, check_width, clipped
 
 
@@ -155,7 +155,7 @@ class Scope:
         if len(parts) == 1 or self.lists(written):
             return self.only(self._bare(written, aliases), written, written), ()
         is_value = self.lists(parts[0]) or (
-            self.statement.dialect in HAS_DOTTED_FIELDS
+            may_be_a_field(parts[-1], self.statement.dialect)
             and (parts[0].lower() in self.aliases or not self.joined.whole)
         )
         return self.only(self._bare(parts[0], aliases) if is_value else [], written, parts[-1]), parts[1:]
@@ -176,7 +176,7 @@ class Scope:
                 Doubt("UNKNOWN_COLUMNS", f"its SQL uses the whole row {name}, whose columns are not known")
             )
         origins = tuple(dict.fromkeys(origin for column in rows.fields for origin in column.origins))
-        return Field(name, origins, expression=name, members=rows)
+        return Field(name, origins, expression=name, members=rows, holds_rows=len(rows.fields) > 1)
 
     def row_named(self, name: str) -> Rows | None:
         """The table that a bare name stands for, if it is not a column."""

@@ -11,7 +11,7 @@ from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, merged, opa
 from hop_lineage_provider.lineage.sql.expressions import ExpressionReader
 from hop_lineage_provider.lineage.sql.names import dotted_names, function_name, is_method_call
 from hop_lineage_provider.lineage.sql.scope import Scope
-from hop_lineage_provider.lineage.sql.structures import carried_rows
+from hop_lineage_provider.lineage.sql.structures import MIXED_FIELDS, carried_rows
 
 _ALIAS = "alias"
 _SQLITE_JSON = "key value type atom id parent fullkey path"
@@ -78,7 +78,10 @@ def function_rows(call: exp.Expr, entry: exp.Expr, scope: Scope, reader: Express
     names += [counter.name] if isinstance(counter, exp.Identifier) else []
     fields = list(rows.fields)
     # A map, or an array of rows, gives more columns than a plain array does.
-    fields += [everything._replace(type=None)] * (len(names) - len(fields) - counted)
+    more = [everything._replace(type=None)] * (len(names) - len(fields) - counted)
+    if everything.holds_rows and (more or not rows.whole):
+        scope.report(MIXED_FIELDS)
+    fields += more
     if counted:
         fields.append(Field("ordinality", everything.origins, "Integer", everything.expression))
     fields[: len(names)] = (field._replace(name=name) for name, field in zip(names, fields, strict=False))
@@ -119,6 +122,10 @@ def _called(
         return Rows(tuple(map(column, declared))), everything
     if name == "stack":
         return _stacked(function, width, scope, reader), everything
+    if isinstance(function, exp.Explode) and isinstance(pairs := function.this, exp.VarMap | exp.Map):
+        halves = zip(("key", "value"), pairs.iter_expressions(), strict=False)
+        found = [_unfolded(reader.field(half, scope))._replace(name=name) for name, half in halves]
+        return Rows((*[column("pos")] * name.startswith("pos"), *found)), everything
     label = alias or "a function"
     if known[0] is None:
         spread = everything.members if name.startswith("inline") else None
@@ -153,7 +160,9 @@ def _elements(element: Field, dialect: str | None, *, aliased: bool) -> Rows:
 
 def _unfolded(value: Field) -> Field:
     members = value.members and carried_rows(value.members, Flow.TRANSFORMATION)
-    return Field("", value.origins_as(Flow.TRANSFORMATION), None, value.describe(), None, members)
+    return Field(
+        "", value.origins_as(Flow.TRANSFORMATION), None, value.describe(), None, members, value.holds_rows
+    )
 
 
 def _stacked(call: exp.Expr, width: int, scope: Scope, reader: ExpressionReader) -> Rows:

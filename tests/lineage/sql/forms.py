@@ -177,4 +177,18 @@ OTHERS = [
     ("duckdb", "SELECT km FROM bike ORDER BY ALL", "km=bike.km"),
     ("tsql", "SELECT TOP (SELECT max(q1) FROM goal) km FROM bike FOR SYSTEM_TIME AS OF '2020-01-01'", "km=bike.km"),
 ]
-FORMS = METHODS + QUALIFIERS + SET_OPERATIONS + JOINS + ALIASES + KEYWORDS + ROWS + FUNCTIONS + PIVOTS + OTHERS
+FIELDS = [
+    ("postgres", "SELECT jsonb_extract_path_text(to_jsonb(b), 'km') AS x, hstore(b) -> 'id' AS y, (row(id, km)).f2 AS z FROM bike b", "x=bike.km y=bike.id z=bike.km"),
+    ("postgres", "SELECT (jsonb_each(doc)).* FROM bike", "key=bike.doc value=bike.doc"),
+    ("postgres", "WITH RECURSIVE c(a) AS (SELECT id FROM bike UNION ALL SELECT a FROM c) SEARCH DEPTH FIRST BY a SET o SELECT * FROM c", "a=bike.id o=bike.id"),
+    ("bigquery", "SELECT u.m, u.v FROM goal, UNNEST([STRUCT('1' AS m, q1 AS v), ('2', q2)]) u", "m= v=goal.q1,goal.q2"),
+    ("bigquery", "SELECT s.a FROM (SELECT STRUCT<a INT64, b INT64>(q1, q2) s FROM goal)", "a=goal.q1"),
+    ("databricks", "SELECT a, b FROM goal LATERAL VIEW inline(array(struct(q1, dock), struct(q2, dock))) z AS a, b", "a=goal.q1,goal.q2 b=goal.dock"),
+    ("databricks", "SELECT k, v FROM goal LATERAL VIEW explode(map('1', q1)) z AS k, v", "k= v=goal.q1"),
+    ("databricks", "SELECT struct(*).q1 AS x FROM goal", "x=goal.q1"),
+    ("clickhouse", "SELECT (q1, q2).2 AS x FROM goal", "x=goal.q2"),
+    ("duckdb", "SELECT unnest(s) FROM (SELECT {'a': q1, 'b': q2} s FROM goal)", "a=goal.q1 b=goal.q2"),
+    ("tsql", """SELECT doc.value('sql:column("km")', 'int') AS x, ISJSON(doc, OBJECT) AS y FROM bike""", "x=bike.doc,bike.km y=bike.doc"),
+    ("tsql", "SELECT place.Lat AS x FROM far", "x=far.place"),
+]
+FORMS = FIELDS + METHODS + QUALIFIERS + SET_OPERATIONS + JOINS + ALIASES + KEYWORDS + ROWS + FUNCTIONS + PIVOTS + OTHERS
