@@ -47,7 +47,8 @@ def test_the_connection_gives_the_settings(connect, bikes, monkeypatch):
     assert (settings.variables, settings.job_namespace) == ({"A": "1"}, None)
     assert HopProjectHook().test_connection() == (
         True,
-        "Project city-bikes: 7 models, 32 jobs, 5 views, 0 warnings.",
+        "Project city-bikes: 7 models, 32 jobs, 5 views, 0 warnings. "
+        "Nothing is published yet, so the page is empty until the first export.",
     )
 
 
