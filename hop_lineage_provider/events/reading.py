@@ -125,6 +125,9 @@ def text(value: object, *path: str) -> str | None:
 
 def read_key(entry: object) -> NodeKey | None:
     namespace, name = _namespace(entry), text(entry, "name")
+    if name and "=" in name and "/" not in name:
+        # Not a path, whose partitions are written like settings.
+        name = masked_text(name)
     return dataset_key(namespace, name) if namespace and name else None
 
 

@@ -129,7 +129,7 @@ class _Comparison:
             yield Change(
                 ChangeType.SQL_CHANGED, Severity.WARNING, "", "has different SQL", None, old_sql, new_sql
             )
-        elif secrets_differ(old_sql, new_sql):
+        elif not (before.exported_at or after.exported_at) and secrets_differ(old_sql, new_sql):
             yield Change(ChangeType.SQL_CHANGED, Severity.WARNING, "", "has a different secret in its SQL")
         was = {self._today(one.key.name): one.key.name for one in before.inputs}
         now = {one.key.name.lower(): one.key.name for one in after.inputs}

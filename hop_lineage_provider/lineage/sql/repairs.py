@@ -154,7 +154,7 @@ class _Scan:
             if is_date_part(word.text.lower(), call.function, position, count, self._dialect):
                 self.keywords.add(word.start)
                 call.named.discard(position)
-        if call.function in _COPIES_ITS_ARGUMENTS:
+        if call.function in _COPIES_ITS_ARGUMENTS or (self._dialect, call.function) == ("bigquery", "week"):
             _leave_as_written(end)
         # Checking costs a walk over the tree, which the commonest calls do not need.
         may_lose = count > 1 and function != "COALESCE"
