@@ -80,4 +80,7 @@ def _scheduler(index: ModelIndex, earlier: Mapping[Unit, UnitResult]) -> Schedul
 
 
 def _lineage(index: ModelIndex, linked: Mapping[Draft, LinkedJob]) -> Lineage:
-    return Lineage((one.job for one in linked.values()), (*index.project.warnings, *index.broken.warnings))
+    # A file's warnings travel with its jobs, and one without tables has none.
+    jobless = (one for file in index.selection.files if not file.model.tables for one in file.warnings)
+    warnings = (*index.project.warnings, *index.broken.warnings, *jobless)
+    return Lineage((one.job for one in linked.values()), warnings)

@@ -131,7 +131,7 @@ class BusinessSqlRules:
             job.output.copy(output.name, output)
         if not rows.whole:
             job.output.knowledge, job.output.passes_on = Knowledge.PARTIAL, rows
-            if rendered.sql.tree is not None:
+            if rendered.sql.tree and not any(one.code == "SQL_NOT_PARSED" for one in job.warnings):
                 unknown = ", ".join(source.label for source in rows.unlisted if source.expected)
                 job.warn("UNKNOWN_COLUMNS", f"it selects * from {unknown}, whose columns are not known")
         # Its columns are settled. An incremental load may read them back, even through another table.
@@ -145,7 +145,7 @@ class BusinessSqlRules:
         """An incremental load adds its edges. A branch that is not taken only names what it reads."""
         for branch in rendered.branches:
             other = self._read_branch(job, rendered, branch)
-            named = (*other.referenced, *other.row_origins, *(o for f in other.fields for o in f.origins))
+            named = (*other.referenced, *other.row_origins)
             relations = other.relations
             if branch.kind == "incremental":
                 fields = tuple(_either(field, other.listed(field.name), job) for field in rows.fields)

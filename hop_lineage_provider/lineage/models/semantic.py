@@ -32,11 +32,15 @@ def read_semantic_models(models: ModelFiles) -> SemanticModels:
     project, found, warnings = models.project, [], []
     databases = Databases(project)
     for path in project.files(".hsl"):
+        file = well_formed(project.relative(path))
         try:
-            found.append(_Reader(models, databases, path).model())
+            reader = _Reader(models, databases, path)
+            found.append(reader.model())
+            if unread := ", ".join(reader.unread):
+                message = f"{file} has {unread}, which we do not know, so its reports may use more columns."
+                warnings.append(LineageWarning("UNKNOWN_ELEMENT", message, file))
         except InputError as error:
             message = f"A semantic model was passed over, so its reports are missing: {error.message}"
-            file = well_formed(project.relative(path))
             warnings.append(LineageWarning("SEMANTIC_MODEL_NOT_READ", well_formed(message), file))
     return SemanticModels(tuple(found), tuple(warnings))
 
@@ -48,6 +52,7 @@ class _Reader:
         self._databases = databases
         self._path = path
         self._file: SemanticFile = read_semantic_file(path, self._project.public_variables.expand)
+        self.unread = self._file.unread
 
     def model(self) -> SemanticModel:
         file = self._file
