@@ -142,5 +142,7 @@ def _lineage(
     index: ModelIndex, linked: Mapping[Draft, LinkedJob], of_pipelines: Iterable[LineageWarning] = ()
 ) -> Lineage:
     doubts = (one._replace(message=masked_text(one.message), advisory=index.advisory) for one in of_pipelines)
-    warnings = (*index.project.warnings, *index.broken.warnings, *doubts)
+    # A file's warnings travel with its jobs, and one without tables has none.
+    jobless = (one for file in index.selection.files if not file.model.tables for one in file.warnings)
+    warnings = (*index.project.warnings, *index.broken.warnings, *jobless, *doubts)
     return Lineage((one.job for one in linked.values()), warnings)
