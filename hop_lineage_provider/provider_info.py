@@ -34,6 +34,7 @@ _HOP_PROJECT = {
         "metadata": _text("metadata.json", "A path; its objects win over the metadata folders"),
         "project_key": _text("Project key", "Default: the catalog's key, else the project folder's name"),
         "group": _text("Resource definition group", "Default: the only group"),
+        "pipelines": _text("Pipelines", "Comma-separated globs, or none. Default: all but tests"),
         "job_namespace": _text("Job namespace", "Default: the backend's, else hop-data-vault"),
         "dataset_namespace": _text(
             "Dataset namespace", "Default: the backend's, else each connection's name"
@@ -56,7 +57,7 @@ def describe_provider(version: str) -> dict[str, object]:
     return {
         "package-name": "hop-lineage-provider",
         "name": "Hop lineage",
-        "description": "Lineage, gates and slow-load alerts for warehouses modelled in Apache Hop",
+        "description": "Lineage, gates and slow-load alerts for warehouses built with Apache Hop",
         "versions": [version],
         "connection-types": [_HOP_PROJECT, *CONNECTION_TYPES],
         "extra-links": ["hop_lineage_provider.operators.links.LineageLink"],

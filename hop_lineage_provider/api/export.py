@@ -14,7 +14,7 @@ from hop_lineage_provider.core.warning import LineageWarning, refuse_warnings
 from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.batches import batch_events, loaded_model
 from hop_lineage_provider.hop.project.metadata import GROUP
-from hop_lineage_provider.hop.project.project import HOP_SUFFIXES
+from hop_lineage_provider.hop.project.project import HOP_SUFFIXES, PIPELINE_SUFFIXES
 from hop_lineage_provider.workspace.workspace import Workspace
 
 _ERRORS_SHOWN = 50
@@ -149,7 +149,7 @@ def _prepared(workspace: Workspace, namespaces: Namespaces, load_times: bool, st
     lineage = workspace.lineage(namespaces)
     for warning in lineage.all_warnings():
         # A name like ${PREFIX}orders would stay in the target for good.
-        if warning.code in codes.STOPS_EXPORT:
+        if warning.code in codes.STOPS_EXPORT and not warning.advisory:
             raise InputError(warning.code, warning.message)
     if strict:
         refuse_warnings(lineage.all_warnings())
@@ -171,4 +171,11 @@ def _replaced(workspace: Workspace, namespaces: Namespaces, lineage: Lineage) ->
         group.name if group else None,
         project.group_names,
         frozenset(models.difference(map(loaded_model, lineage.jobs.values()))),
+        frozenset(project.portable(project.home / file) for file in unread_pipelines(lineage)),
     )
+
+
+def unread_pipelines(lineage: Lineage) -> set[str]:
+    """The broken pipelines and workflows, by their paths in the project."""
+    files = (one.file for one in lineage.all_warnings() if one.code in codes.BROKEN_FILE)
+    return {file for file in files if file and file.lower().endswith(PIPELINE_SUFFIXES)}

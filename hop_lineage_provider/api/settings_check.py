@@ -53,11 +53,15 @@ def _check_models(workspace: Workspace) -> str:
     lineages = [workspace.lineage(group=group) for group in groups]
     warnings = dict.fromkeys(warning for lineage in lineages for warning in lineage.all_warnings())
     for warning in warnings:
-        if warning.code in codes.STOPS_EXPORT:
+        if warning.code in codes.STOPS_EXPORT and not warning.advisory:
             raise InputError(warning.code, warning.message)
     models = {file.path for group in groups for file in workspace.selection(group).files}
     jobs = {key for lineage in lineages for key in lineage.jobs}
-    counts = f"{len(models)} models, {len(jobs)} jobs, {len(workspace.views())} views"
+    pipelines = workspace.selection(groups[0]).pipelines
+    if pipelines.unmatched:
+        raise InputError("BAD_VALUE", f"`pipelines`: no file matches {', '.join(pipelines.unmatched)}.")
+    read = f"{len(pipelines.chosen)} pipelines and workflows, " if pipelines.chosen else ""
+    counts = f"{len(models)} models, {read}{len(jobs)} jobs, {len(workspace.views())} views"
     return f"Project {workspace.project.key}: {counts}, {len(warnings)} warnings."
 
 

@@ -57,7 +57,7 @@ class DataProducts:
         job, layer = self._lineage.job_of(key), self._lineage.layer_of(key)
         tables = [output.key.name for output in job.outputs] if job and key.kind == "job" else [key.name]
         if not (job and job.identity):
-            return [*tables, layer]
+            return [*([job.key.name] if job and job.is_pipeline else ()), *tables, layer]
         model, table = f"{layer}/{job.identity.model_name}", job.identity.logical_name
         return [f"{model}/{table}", table, *tables, model, layer]
 
@@ -130,10 +130,25 @@ class EntropyDataBackend(Source, Target):
                 reply = self._http.request("POST", self._url, query, event, retry=retry)
                 self._accepted(reply, f"It was sent for {' / '.join(link(product).values())}.")
 
-        receipt = send_each(self.where, events, post)
+        # A mapping that lists only models is no mistake, so it must not fail the export.
+        unmapped = {
+            key: None for key, job in lineage.jobs.items() if job.is_pipeline and not products.of(key)
+        }
+        mapped = (
+            one for one in events if job_key(one["job"]["namespace"], one["job"]["name"]) not in unmapped
+        )
+        receipt = send_each(self.where, mapped, post)
+        if unmapped:
+            message = (
+                f"The products of {self._config.name} give no data product to "
+                f"{some_of(key.name for key in unmapped)}, which are not sent. Map PIPELINE, or set a default."
+            )
+            receipt = replace(receipt, warnings=(LineageWarning("NO_DATA_PRODUCT", message),))
         if delivery.replaces and (unused := products.unused()):
             message = f"No exported table matches {some_of(unused)} in the products of {self._config.name}."
-            receipt = replace(receipt, warnings=(LineageWarning("UNUSED_MAPPING", message),))
+            receipt = replace(
+                receipt, warnings=(*receipt.warnings, LineageWarning("UNUSED_MAPPING", message))
+            )
         if not delivery.prune:
             # Looking for old jobs means reading every event of 90 days.
             return receipt

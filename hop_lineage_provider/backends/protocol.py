@@ -12,7 +12,7 @@ from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import PRODUCER, Json
-from hop_lineage_provider.events.reading import part, text
+from hop_lineage_provider.events.reading import part, pipeline_origin, text
 
 
 class Ownership(NamedTuple):
@@ -22,6 +22,8 @@ class Ownership(NamedTuple):
     group: str | None
     project_key: str | None = None
     model_file: str | None = None
+    #: Instead of a group and a model.
+    pipeline_file: str | None = None
 
     @classmethod
     def of(cls, event: object) -> "Ownership | None":
@@ -29,6 +31,8 @@ class Ownership(NamedTuple):
         namespace = text(event, "job", "namespace")
         if namespace is None or text(event, "producer") != PRODUCER:
             return None
+        if origin := pipeline_origin(event):
+            return cls(namespace, None, text(origin, "projectKey"), pipeline_file=text(origin, "file"))
         facet = part(event, "run", "facets", "hop_export")
         group, project, model = (text(facet, key) for key in ("resourceGroup", "projectKey", "modelFilename"))
         return cls(namespace, group, project, model)
@@ -45,10 +49,14 @@ class Replaced:
     groups: frozenset[str] | None = None
     #: The project's model files outside this export. They may have been exported singly, with no group.
     other_models: frozenset[str] = frozenset()
+    #: Pipelines and workflows that could not be read. Their jobs are unknown, not gone.
+    unread_pipelines: frozenset[str] = frozenset()
 
     def covers(self, owner: Ownership | None) -> bool:
         if not owner or (owner.job_namespace, owner.project_key) != (self.job_namespace, self.project_key):
             return False
+        if owner.pipeline_file:
+            return owner.pipeline_file not in self.unread_pipelines
         if owner.group == self.group:
             return True
         if owner.group:

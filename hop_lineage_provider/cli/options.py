@@ -64,6 +64,12 @@ _PROJECT = (
         multiple=True,
         help="A model file, instead of a group; repeatable.",
     ),
+    click.option(
+        "--pipelines",
+        metavar="GLOB",
+        multiple=True,
+        help="The .hpl and .hwf files to read, or none; repeatable. Default: all but tests.",
+    ),
     click.option("--job-namespace", metavar="NAME", help="Default: the backend's, else hop-data-vault."),
     click.option(
         "--dataset-namespace", metavar="NAME", help="Default: the backend's, else each connection's name."
@@ -141,11 +147,18 @@ def open_workspace(settings: Settings, near: str | None = None) -> Workspace:
     if settings.home is None and not settings.environment:
         above_file = find_home(Path(near).parent) if near and os.path.isfile(near) else None
         home = above_file or find_home(Path.cwd())
+        if home is None and not (settings.source or settings.hop_config) and _holds_pipelines(Path.cwd()):
+            home = Path.cwd()
         settings = replace(settings, home=str(home) if home else None)
     workspace = Workspace(settings)
     if backend := click.get_current_context().params.get("backend"):
         require_defined(workspace, backend)
     return workspace
+
+
+def _holds_pipelines(folder: Path) -> bool:
+    """It does not look deep: the working directory may be a whole home folder."""
+    return any(any(folder.glob(f"{above}*.{kind}")) for above in ("", "*/") for kind in ("hpl", "hwf"))
 
 
 def from_here(path: str) -> str:
@@ -161,6 +174,7 @@ def _settings(given: dict[str, Any], backend: str | None) -> Settings:
     given["variables"] = dict(pair.split("=", 1) for pair in given["variables"])
     for name in ("environment_files", "models", "parents"):
         given[name] = tuple(map(from_here, given[name]))
+    given["pipelines"] = tuple(glob for listed in given["pipelines"] for glob in listed.split(","))
     given["metadata"] = given["metadata"] and from_here(given["metadata"])
     return Settings(**{**given, "source": backend or given.get("source")})
 

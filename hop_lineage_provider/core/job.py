@@ -147,11 +147,19 @@ class Job:
     run_by: tuple[RunBy, ...] = ()
     #: For a job with an `identity`, this is filled in from that.
     origin: JobOrigin = JobOrigin()  # noqa: RUF009 - immutable
+    #: None for another producer's job. For a job with an `identity`, this too is filled in from that.
+    project_key: str | None = None
 
     def __post_init__(self) -> None:
         if own := self.identity:
             kind = JobKind.FEED if own.layer is Layer.SOURCE else JobKind.MODEL_TABLE
             object.__setattr__(self, "origin", JobOrigin(kind, own.model_filename, own.logical_name))
+            object.__setattr__(self, "project_key", own.project_key)
+
+    @property
+    def is_pipeline(self) -> bool:
+        """A hand-written pipeline, or a workflow's action."""
+        return self.origin.kind in (JobKind.PIPELINE, JobKind.WORKFLOW_ACTION)
 
     @property
     def foreign(self) -> bool:

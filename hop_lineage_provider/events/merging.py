@@ -73,12 +73,16 @@ def near_duplicates(jobs: Collection[Job]) -> Iterator[LineageWarning]:
     """Names are compared exactly, so a writer of `F_ORDERS` and a reader of `f_orders` do not meet."""
     written = {dataset.key for job in jobs for dataset in job.outputs}
     folded = {(key.namespace.lower(), key.name.lower()): key for key in sorted(written)}
+    others = [job for job in jobs if not job.is_pipeline]
+    without_pipelines = {dataset.key for job in others for dataset in (*job.inputs, *job.outputs)}
+    beside_models = any(job.identity for job in others)
     for key in sorted({dataset.key for job in jobs for dataset in job.inputs} - written):
         if twin := folded.get((key.namespace.lower(), key.name.lower())):
             message = (
                 f"{key.id} is read and {twin.id} is written. They differ only in case, and are not joined."
             )
-            yield LineageWarning("NAMES_DIFFER_IN_CASE", message)
+            advisory = beside_models and not {key, twin} <= without_pipelines
+            yield LineageWarning("NAMES_DIFFER_IN_CASE", message, advisory=advisory or None)
 
 
 def as_outdated(job: Job) -> Job:
@@ -180,6 +184,8 @@ def _whole_job(jobs: Sequence[Job]) -> Job:
         "description",
         "exported_load",
         "traces_columns",
+        "run_by",
+        "project_key",
     )
     return replace(
         jobs[0],

@@ -55,38 +55,56 @@ _AWS_REGION = re.compile(r"(af|ap|ca|cn|eu|il|me|mx|sa|us)-[a-z-]+-\d.*")
 _FILE_URI = re.compile(r"(\w+)://([^/]*)(/.*)?")
 # A mask is a regular expression. People leave the dot of a plain file name unescaped.
 _ONE_FILE = re.compile(r"\^?((?:\\\W|[^\\^$*+?()\[\]{}|])+)\$?")
+_SINK_SCHEMES = {"postgresql": "postgres", "mariadb": "mysql", "mssqlnative": "mssql"}
 _BUCKETS = {"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "gcs": "gs"}
 
 
-def with_conventional_names(lineage: Lineage, databases: "Databases") -> Lineage:
-    """Each dataset remembers Hop's name for it. One whose place is unknown keeps that name."""
+def with_conventional_names(lineage: Lineage, databases: "Databases", *, advisory: bool = False) -> Lineage:
+    """Each dataset remembers Hop's name for it. One whose place is unknown keeps that name.
+
+    :param advisory: What the warnings are that concern only pipelines.
+    """
     places = {key: one.location for key, one in lineage.datasets.items() if one.location}
     quoted = _quoted_by_hop(lineage)
-    names = {}
+    others = [job for job in lineage.jobs.values() if not job.is_pipeline]
+    of_models = {one.key for job in others for one in (*job.inputs, *job.outputs)}
+    names, aliases = {}, {}
     for key, location in places.items():
         database = databases[location.connection_name]
         if key not in quoted:
             database = database._replace(quoted=str)
         if name := conventional_name(location, database):
             names[key] = name
-    unplaced = {
-        location.connection_name or "(none)"
-        for key, location in places.items()
-        if key not in names and location.kind == "DATABASE"
-    }
-    messages = [
+        hand_written = not (key in of_models or location.catalog_key or lineage.datasets[key].elsewhere)
+        if hand_written and (in_sink := _name_in_sink(location, database)) and in_sink != name:
+            names[key] = in_sink
+            aliases |= {in_sink: name} if name else {}
+    unplaced: dict[str, list[NodeKey]] = {}
+    for key, location in places.items():
+        if key not in names and location.kind == "DATABASE":
+            unplaced.setdefault(location.connection_name or "(none)", []).append(key)
+    messages = {
         f"The server of connection {connection} is unknown, or of a kind that has no OpenLineage name. "
-        "Its tables keep Hop's names, and will not join other tools' graphs."
-        for connection in sorted(unplaced)
-    ]
-    for folder, feeds in _sharing_a_folder(places, names):
+        "Its tables keep Hop's names, and will not join other tools' graphs.": keys
+        for connection, keys in sorted(unplaced.items())
+    }
+    # A pipeline's mask must not cost a model's feed its name, so the feeds are judged by themselves.
+    feed_names = {key: name for key, name in names.items() if key in of_models}
+    for folder, sharing in (*_sharing_a_folder(places, feed_names), *_sharing_a_folder(places, names)):
+        feeds = [key for key in sharing if key not in of_models] or sharing
         names = {key: name for key, name in names.items() if key not in feeds}
-        messages.append(
+        message = (
             f"The feeds {', '.join(sorted(key.name for key in feeds))} read different files of "
             f"{folder.name}, which OpenLineage names as one. They keep Hop's names; give each its own folder."
         )
-    warnings = (LineageWarning("NAME_NOT_CONVENTIONAL", message) for message in messages)
-    jobs = [renamed(job, names) for job in lineage.jobs.values()]
+        messages[message] = feeds
+    warnings = (
+        LineageWarning(
+            "NAME_NOT_CONVENTIONAL", message, advisory=(advisory and of_models.isdisjoint(keys)) or None
+        )
+        for message, keys in messages.items()
+    )
+    jobs = [_with_symlinks(renamed(job, names), aliases) for job in lineage.jobs.values()]
     return Lineage(jobs, (*lineage.warnings, *warnings), _datasets(tuple(lineage.datasets.values()), names))
 
 
@@ -106,6 +124,28 @@ def conventional_name(location: Location, database: "Database | None" = None) ->
     return _table_name(location, database) if location.kind == "DATABASE" else _file_name(location)
 
 
+def _name_in_sink(location: Location, database: "Database") -> NodeKey | None:
+    """What Hop's own OpenLineage sink calls a table: no schema is filled in, and no letter's case changed."""
+    url = parse_jdbc(unquote(location.uri or "")) if location.kind == "DATABASE" else None
+    kind = database.plugin_id.lower()
+    # Hop calls its names for these two a known gap, since they match no other tool's.
+    if not (url and url.host and location.table_name) or kind in ("snowflake", "googlebigquery"):
+        return None
+    schema = location.schema_name or ""
+    levels = ("" if "." in schema else url.database, schema, location.table_name)
+    return dataset_key(f"{_SINK_SCHEMES.get(kind, kind)}://{url.server}", ".".join(filter(None, levels)))
+
+
+def _with_symlinks(job: Job, links: dict[NodeKey, NodeKey]) -> Job:
+    def linked(datasets: tuple[Dataset, ...]) -> tuple[Dataset, ...]:
+        return tuple(
+            replace(one, symlinks=(*one.symlinks, links[one.key])) if one.key in links else one
+            for one in datasets
+        )
+
+    return replace(job, inputs=linked(job.inputs), outputs=linked(job.outputs)) if links else job
+
+
 def _quoted_by_hop(lineage: Lineage) -> set[NodeKey]:
     """All but the tables that only hand-written SQL names, which Hop sends as it is."""
     known = {
@@ -113,7 +153,7 @@ def _quoted_by_hop(lineage: Lineage) -> set[NodeKey]:
         for key, one in lineage.datasets.items()
         if one.elsewhere or (one.location and one.location.catalog_key)
     }
-    jobs = lineage.jobs.values()
+    jobs = [job for job in lineage.jobs.values() if not job.is_pipeline]
     return known | {one.key for job in jobs for one in (*job.outputs, *(() if job.query else job.inputs))}
 
 

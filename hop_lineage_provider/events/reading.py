@@ -74,8 +74,14 @@ def read_job(event: object) -> Job | None:
             RunBy(text(one, "file") or "", text(one, "action") or "") for one in items(ours, "runBy")
         ),
         origin=_origin(part(ours, "origin")),
+        project_key=text(ours, "origin", "projectKey"),
     )
     return masked_job(read)
+
+
+def pipeline_origin(event: object) -> Json:
+    """What stands for `hop_export` in the event of a pipeline or an action. Empty for any other."""
+    return part(event, "run", "facets", "hop_lineage", "origin")
 
 
 def read_dataset(entry: object, details: Mapping[str, Any] | None = None) -> Dataset | None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from hop_lineage_provider.core.dataset import Dataset, Location
-from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, ExportedLoad, Job, JobKind
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, ExportedLoad, Job
 from hop_lineage_provider.events.facets import (
     FORMAT_VERSION,
     IDENTITY_KEYS,
@@ -62,14 +62,16 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
         {"namespace": one.key.namespace, "name": one.key.name, "columns": _details(one)}
         for one in job.outputs
     ]
-    stated = job.identity is None and not job.foreign
+    # Hop takes every `hop_export` for a model table's, so a pipeline says here whose it is.
+    origin = {**job.origin._asdict(), "kind": str(job.origin.kind)}
+    origin |= {"projectKey": job.project_key, "exportRunId": export_run_id}
     warnings = [warning.to_json() for warning in job.warnings]
     return facets | facet(
         "hop_lineage",
         {
             "version": FORMAT_VERSION,
             "aliases": aliases,
-            "origin": present({**job.origin._asdict(), "kind": str(job.origin.kind)}) if stated else None,
+            "origin": present(origin) if job.identity is None and not job.foreign else None,
             "columns": each[0]["columns"] if len(each) == 1 else {},
             "outputs": each if len(each) > 1 else None,
             "warnings": warnings,
@@ -88,9 +90,7 @@ def _details(output: Dataset) -> Json:
 
 
 def _job_facets(job: Job) -> Json:
-    job_type = (
-        str(job.origin.kind) if job.origin.kind in (JobKind.PIPELINE, JobKind.WORKFLOW_ACTION) else "MODEL"
-    )
+    job_type = str(job.origin.kind) if job.is_pipeline else "MODEL"
     facets = facet("jobType", {"processingType": "BATCH", "integration": "HOP", "jobType": job_type})
     if job.description:
         facets |= facet("documentation", {"description": job.description})

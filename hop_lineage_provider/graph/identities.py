@@ -45,11 +45,11 @@ def with_twins_joined(lineage: Lineage, names: Iterable[NodeKey]) -> Lineage:
 
 def in_one_environment(lineage: Lineage, job_namespace: str) -> Lineage:
     """Without the copies of this namespace's jobs that other environments exported to the same place."""
-    own = {key.name: job.identity for key, job in lineage.jobs.items() if key.namespace == job_namespace}
+    own = {key.name: job for key, job in lineage.jobs.items() if key.namespace == job_namespace}
 
     def is_twin(job: Job) -> bool:
         mine = own.get(job.key.name) if job.key.namespace != job_namespace else None
-        return bool(mine and job.identity and job.identity.project_key == mine.project_key)
+        return bool(mine and not (mine.foreign or job.foreign) and job.project_key == mine.project_key)
 
     kept = [job for job in lineage.jobs.values() if not is_twin(job)]
     return lineage if len(kept) == len(lineage.jobs) else Lineage(kept, lineage.warnings)

@@ -40,7 +40,16 @@ _TEXT_FIELDS = (
     "ops_timezone",
     "git_url",
 )
-_FIELDS = {*_TEXT_FIELDS, "home", "environment_files", "parents", "variables", "secrets", "ops_conn_id"}
+_FIELDS = {
+    *_TEXT_FIELDS,
+    "home",
+    "environment_files",
+    "parents",
+    "pipelines",
+    "variables",
+    "secrets",
+    "ops_conn_id",
+}
 
 
 class HopProjectHook(BaseHook):
@@ -69,7 +78,7 @@ class HopProjectHook(BaseHook):
                 "BAD_CONNECTION", f"The connection {self.hop_conn_id} has no `home` in its extra fields."
             )
         values: dict[str, Any] = {name: _text(extra.get(name)) for name in _TEXT_FIELDS}
-        values |= {name: _listed(extra.get(name)) for name in ("environment_files", "parents")}
+        values |= {name: _listed(extra.get(name)) for name in ("environment_files", "parents", "pipelines")}
         values["variables"] = self._mapping(extra, "variables")
         values["secrets"] = {
             name: self._secret(place) for name, place in self._mapping(extra, "secrets").items()

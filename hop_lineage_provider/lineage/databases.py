@@ -35,6 +35,8 @@ class Database(NamedTuple):
     quoted_schema: str = ""
     #: Writes a name as Hop does in SQL.
     quoted: Callable[[str], str] = str
+    #: Hop's name for the kind of database.
+    plugin_id: str = ""
 
     def address(self, table: TableName) -> Address:
         database = "" if self.dialect in _SCHEMA_IS_A_DATABASE else table.database or self.name
@@ -82,7 +84,17 @@ class Databases:
             whole.schema if whole and whole.schema else usual
         )
         uri = as_uri(url) if url else unknown
-        return Database(name, server, database, schema.strip('"'), dialect, uri, schema, connection.quoted)
+        return Database(
+            name,
+            server,
+            database,
+            schema.strip('"'),
+            dialect,
+            uri,
+            schema,
+            connection.quoted,
+            connection.plugin_id,
+        )
 
 
 def as_uri(text: str) -> str:

@@ -21,6 +21,7 @@ from hop_lineage_provider.operators.base import (
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
+    from hop_lineage_provider.core.dataset import Dataset
     from hop_lineage_provider.core.job import Job
     from hop_lineage_provider.core.lineage import Lineage
     from hop_lineage_provider.hooks.project import HopProjectHook
@@ -39,7 +40,8 @@ class LineageExportOperator(HopLineageOperator):
     :param prune: Remove from servers this group's jobs that the models no longer have.
     :param dry_run: Only log what would be sent and removed.
     :param assets: Emit an asset event for each table (True), or for those of these layers, `LAYER/MODEL`s
-        and names. They go through the first `AssetAlias` among the outlets; one is added if there is none.
+        and names. Where there are models, True leaves out what only pipelines write: name `PIPELINE` for that.
+        They go through the first `AssetAlias` among the outlets; one is added if there is none.
     """
 
     template_fields: Sequence[str] = (*HopLineageOperator.template_fields, "to", "group", "on_failure")
@@ -95,12 +97,24 @@ class LineageExportOperator(HopLineageOperator):
 
     def _emit_assets(self, lineage: Lineage, export_run_id: str, context: Context) -> int:
         alias = next(outlet for outlet in self.outlets if isinstance(outlet, AssetAlias))
-        names = {job.key: _names(job) for job in lineage.jobs.values() if _is_loaded(job)}
+        loads = [job for job in lineage.jobs.values() if _is_loaded(job)]
+        names = {job.key: _names(job) for job in loads}
         wanted = set() if isinstance(self.assets, bool) else set(names_in(self.assets))
-        if unknown := sorted(wanted.difference(*names.values())):
+        written = (output.key.name for job in loads for output in job.outputs)
+        if unknown := sorted(wanted.difference(written, *names.values())):
             raise InputError("BAD_VALUE", f"assets names {', '.join(unknown)}: no layer, model or table.")
-        chosen = (lineage.jobs[key] for key, own in names.items() if not wanted or wanted & own)
-        tables = dict.fromkeys(output.key for job in chosen for output in job.outputs)
+        has_models = any(job.identity for job in lineage.jobs.values())
+        if wanted:
+            outputs = (
+                output
+                for job in loads
+                for output in job.outputs
+                if output.key.name in wanted or (wanted & names[job.key] and _is_table(job, output))
+            )
+        else:
+            chosen = [job for job in loads if job.identity] if has_models else loads
+            outputs = (output for job in chosen for output in job.outputs if _is_table(job, output))
+        tables = dict.fromkeys(output.key for output in outputs)
         for key in tables:
             extra = {"namespace": key.namespace, "name": key.name, "exportRunId": export_run_id}
             context["outlet_events"][alias].add(table_asset(key.namespace, key.name), extra={**extra})
@@ -110,7 +124,7 @@ class LineageExportOperator(HopLineageOperator):
 def _is_loaded(job: Job) -> bool:
     """A feed's query, and a table that Hop only reads, get no new rows from a load."""
     identity = job.identity
-    return bool(
+    return job.is_pipeline or bool(
         identity
         and identity.layer != "SOURCE"
         and identity.integration_mode not in ("EXTERNAL_READ", "DESIGN_ONLY")
@@ -118,8 +132,13 @@ def _is_loaded(job: Job) -> bool:
 
 
 def _names(job: Job) -> set[str]:
-    names = {output.key.name for output in job.outputs}
-    if identity := job.identity:
-        model = f"{identity.layer}/{identity.model_name}"
-        names |= {identity.layer, model, identity.logical_name, f"{model}/{identity.logical_name}"}
-    return names
+    """Those that stand for all its tables."""
+    if (identity := job.identity) is None:
+        return {"PIPELINE", job.key.name}
+    model = f"{identity.layer}/{identity.model_name}"
+    return {identity.layer, model, identity.logical_name, f"{model}/{identity.logical_name}"}
+
+
+def _is_table(job: Job, output: Dataset) -> bool:
+    """A pipeline's file, topic or API gets an event only if it is named."""
+    return not job.is_pipeline or bool(output.location and output.location.kind == "DATABASE")

@@ -197,7 +197,7 @@ def _definitions(
         location = dataset.location
         if location and location.catalog_key and (record := definitions.record(location)):
             records[record_key(location)] = record
-    written = {job.identity.model_filename for job in lineage.jobs.values() if job.identity}
+    written = {job.origin.file for job in lineage.jobs.values()}
     written |= {record.source[0] for record in records.values() if record.source}
     for file in sorted(filter(None, map(definitions.model_file, written))):
         # A source model that no load needs may be broken. Its definitions are then not offered.

@@ -222,7 +222,10 @@ class Publication(Source):
     @cached_property
     def lineage(self) -> Lineage:
         warnings = (warning for file in self._files for warning in file.manifest.warnings)
-        return Lineage((job for file in self._files for job in file.jobs()), warnings)
+        # Every group's file has all the pipelines, so an earlier one may still have a deleted one.
+        latest = self._files[-1]
+        jobs = (job for file in self._files for job in file.jobs() if file is latest or not job.is_pipeline)
+        return Lineage(jobs, warnings)
 
     @cached_property
     def views(self) -> dict[str, Question | InputError]:

@@ -90,7 +90,8 @@ class ModelLineage:
         from hop_lineage_provider.events.naming import with_conventional_names
         from hop_lineage_provider.lineage.databases import Databases
 
-        return with_conventional_names(lineage, Databases(self.models.project))
+        advisory = not self.models.pipelines_named and any(job.identity for job in lineage.jobs.values())
+        return with_conventional_names(lineage, Databases(self.models.project), advisory=advisory)
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """Chooses the source that answers a question, and fetches from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -84,7 +85,7 @@ def _prepared(
 
 @dataclass(frozen=True)
 class _LeftoverCheck:
-    """Warns of the jobs of a renamed or deleted group or model. They stay until an export removes them."""
+    """Warns of the jobs of a renamed or deleted group or file. They stay until an export removes them."""
 
     project: Project
     where: str
@@ -92,16 +93,15 @@ class _LeftoverCheck:
 
     def __call__(self, lineage: Lineage) -> Lineage:
         project = self.project
-        own = [(job, job.identity) for job in lineage.jobs.values() if job.identity]
-        own = [(job, identity) for job, identity in own if identity.project_key == project.key]
+        own = [job for job in lineage.jobs.values() if job.project_key == project.key]
         environment = self.namespaces.job_namespace(project.key)
-        own = [(job, identity) for job, identity in own if job.key.namespace == environment] or own
-        groups, known = {identity.resource_group for _, identity in own}, project.group_names
-        files = {loaded_model(job) or "" for job, _ in own}
-        inside = (file.removeprefix(_HOME) for file in sorted(files) if file.startswith(_HOME))
+        own = [job for job in own if job.key.namespace == environment] or own
+        groups, known = {job.identity.resource_group for job in own if job.identity}, project.group_names
         kind, lost = "groups", [] if known is None else sorted(filter(None, groups - known))
         if not lost:
-            kind, lost = "models", [file for file in inside if not (project.home / file).is_file()]
+            kind, lost = "models", self._missing(map(loaded_model, own))
+        if not lost:
+            kind, lost = "pipelines", self._missing(job.origin.file for job in own if job.is_pipeline)
         if not lost:
             return lineage
         message = (
@@ -110,3 +110,7 @@ class _LeftoverCheck:
         )
         warnings = (*lineage.warnings, LineageWarning("OLDER_EXPORT", message))
         return Lineage(lineage.jobs.values(), warnings, lineage.datasets.values())
+
+    def _missing(self, files: Iterable[str | None]) -> list[str]:
+        inside = {file.removeprefix(_HOME) for file in files if file and file.startswith(_HOME)}
+        return sorted(file for file in inside if not (self.project.home / file).is_file())

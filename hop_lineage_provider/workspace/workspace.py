@@ -18,7 +18,7 @@ from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.hop.project.configuration import ProjectContext
 from hop_lineage_provider.hop.project.installation import INSTALLATION_FILE, Environment, Installation
 from hop_lineage_provider.hop.project.metadata import GROUP
-from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
 from hop_lineage_provider.hop.variables import Variables
 from hop_lineage_provider.hop.view_file import read_view
 from hop_lineage_provider.workspace.backends import MODELS, open_backend
@@ -116,7 +116,26 @@ class Workspace:
 
     def lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
         """From the model files. A broken one, or a broken catalog record, is an error."""
-        return self.derived.lineage(namespaces or self.namespaces, self.settings.group or group)
+        namespaces, group = namespaces or self.namespaces, self.settings.group or group
+        lineage = self.derived.lineage(namespaces, group)
+        return self._with_shared_pipelines(lineage, namespaces) if group else lineage
+
+    def _with_shared_pipelines(self, lineage: Lineage, namespaces: Namespaces) -> Lineage:
+        """Pipelines as all groups together see them: one that fills a feed of another group still does."""
+        if (
+            self.settings.models
+            or len(self.project.metadata.names(GROUP)) < 2
+            or not self.project.files(*PIPELINE_SUFFIXES)
+        ):
+            return lineage
+        try:
+            everything = self.derived.lineage(namespaces, None, whole=False)
+        except InputError:
+            return lineage  # What is wrong with another group must not stop this one.
+        own = (job for job in lineage.jobs.values() if not job.is_pipeline)
+        return Lineage(
+            (*own, *(job for job in everything.jobs.values() if job.is_pipeline)), lineage.warnings
+        )
 
     @cached_property
     def readable_lineage(self) -> Lineage:
@@ -126,7 +145,8 @@ class Workspace:
             return self.source(MODELS).fetch()
         parts = [self.derived.lineage(self.namespaces, group, whole=False) for group in groups]
         jobs = (job for part in parts for job in part.jobs.values())
-        return Lineage(jobs, (warning for part in parts for warning in part.warnings))
+        joined = Lineage(jobs, (warning for part in parts for warning in part.warnings))
+        return self._with_shared_pipelines(joined, self.namespaces)
 
     @cached_property
     def semantic_models(self) -> SemanticModels:

@@ -3,9 +3,9 @@
 import json
 from urllib.parse import quote, unquote
 
-from hop_lineage_provider.core.names import NodeKey, dataset_key
+from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key
 from hop_lineage_provider.events.facets import Json
-from hop_lineage_provider.events.reading import items, text
+from hop_lineage_provider.events.reading import items, pipeline_origin, text
 
 TABLE = "hop_lineage_table"
 JOB = "hop_lineage_job"
@@ -69,7 +69,9 @@ def process_of(event: Json) -> Json:
     attributes = {
         **_named(job),
         "description": text(job, "facets", "documentation", "description"),
-        "layer": text(event, "run", "facets", "hop_export", "modelLayer"),
+        "layer": Layer.PIPELINE.value
+        if pipeline_origin(event)
+        else text(event, "run", "facets", "hop_export", "modelLayer"),
         "queryText": text(job, "facets", "sql", "query"),
         EVENT: json.dumps(event, separators=(",", ":")),
     }

@@ -81,7 +81,7 @@ class FolderBackend(Source, Target):
 
     def job_namespaces_of(self, project_key: str) -> set[str]:
         jobs = self.fetch().jobs.values()
-        return {job.key.namespace for job in jobs if job.identity and job.identity.project_key == project_key}
+        return {job.key.namespace for job in jobs if job.project_key == project_key}
 
     def _fetch(self, reader: _Reader | None) -> Lineage:
         with self._lock, seldom_collecting():

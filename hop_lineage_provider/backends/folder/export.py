@@ -12,7 +12,7 @@ from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt,
 from hop_lineage_provider.core.files import MAX_FILE_BYTES
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import PRODUCER, Json
-from hop_lineage_provider.events.reading import part, text
+from hop_lineage_provider.events.reading import part, pipeline_origin, text
 
 SUMMARY = "export-summary.json"
 
@@ -35,7 +35,7 @@ class _Holder(NamedTuple):
     @classmethod
     def of(cls, event: object) -> "_Holder":
         job = text(event, "job", "namespace"), text(event, "job", "name")
-        facet = part(event, "run", "facets", "hop_export")
+        facet = _owner_facet(event)
         return cls(job, text(facet, "resourceGroup"), text(facet, "projectKey"), Ownership.of(event))
 
 
@@ -56,7 +56,7 @@ class _FileNames:
         )
         for name, content in store.read(readable):
             events, problem = parse_events(content) if isinstance(content, bytes) else ([], None)
-            if len(events) == 1 and not problem and part(events[0], "run", "facets", "hop_export"):
+            if len(events) == 1 and not problem and _owner_facet(events[0]):
                 holder = self.holders[name] = _Holder.of(events[0])
                 self._of_job.setdefault(holder.job, []).append(name)
             elif isinstance(content, bytes) and not events and problem and _begins_as_ours(content):
@@ -134,10 +134,14 @@ def keep_runs(store: Store, delivery: Delivery) -> int:
     return len(files)
 
 
+def _owner_facet(event: object) -> Json:
+    return part(event, "run", "facets", "hop_export") or pipeline_origin(event)
+
+
 def _sender(delivery: Delivery) -> str:
     """The same for all exports of one project in one environment, which are all that touch the same files."""
     job = next(iter(delivery.lineage.jobs.values()), None) if delivery.lineage else None
-    sender = job and (job.key.namespace, job.identity and job.identity.project_key)
+    sender = job and (job.key.namespace, job.project_key)
     return hashlib.sha256(repr(sender).encode()).hexdigest()[:10]
 
 

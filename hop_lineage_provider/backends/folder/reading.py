@@ -66,11 +66,11 @@ def _after_space(text: str, position: int) -> int:
 
 
 _PROJECT_KEY = re.compile(rb'"projectKey"\s*:\s*"([^"\\]+)"')
-_JOB_FILE = re.compile(r"(?:dv|bv|dm|source)_.+_.+\.json")
+_JOB_FILE = re.compile(r"(?:(?:dv|bv|dm|source)_.+|pipeline|workflow)_.+\.json")
 
 
 def project_of(event: Event) -> str | None:
-    return event.job.identity.project_key if event.job.identity else None
+    return event.job.project_key
 
 
 def project_in(damaged: bytes) -> str | None:

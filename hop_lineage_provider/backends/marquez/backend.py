@@ -61,7 +61,7 @@ class MarquezBackend(Source, Target):
         with self._lock:
             self._refresh()
             jobs, seed = self._seed(question.seed)
-            if seed and all(one.job.identity for one in self._cache.whole(jobs).values()):
+            if seed and not any(one.job.foreign for one in self._cache.whole(jobs).values()):
                 return self._lineage(jobs)
             return self._completed(question, jobs, found=seed is not None)
 
@@ -153,7 +153,7 @@ class MarquezBackend(Source, Target):
         """Marquez's graph knows no rename, drop or `lineage` facet. If one bears on these, read all jobs."""
         cache = self._cache
         runs = [held.run for held in cache.whole(jobs).values()]
-        only_hop = found and all(run.job.identity for run in runs)
+        only_hop = found and not any(run.job.foreign for run in runs)
         names = {one.key for run in runs for one in (*run.job.inputs, *run.job.outputs)}
         names.update(run.job.key for run in runs)
         foreign = [key for key in cache.listing if not is_hop_job(key)]
@@ -184,7 +184,7 @@ class MarquezBackend(Source, Target):
     def _unwritten(self, runs: Iterable[Event]) -> Listing:
         """The datasets that none of these jobs writes, and that Hop's jobs do not describe."""
         jobs = (run.job for run in runs)
-        ends = (one for job in jobs for one in (*job.outputs, *(job.inputs if job.identity else ())))
+        ends = (one for job in jobs for one in (*job.outputs, *(() if job.foreign else job.inputs)))
         known = {stored(one.key) for one in ends}
         return {key: time for key, time in self._walker.datasets().items() if key not in known}
 

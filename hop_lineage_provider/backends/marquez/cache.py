@@ -20,7 +20,7 @@ from hop_lineage_provider.events.naming import renamed
 from hop_lineage_provider.events.reading import part, text
 
 # A job with a parent is stored as `<parent>.<name>`.
-_HOP_JOB = re.compile(r"(?:^|\.)(?:dv|bv|dm|source)/[^/]+/[^/]+$")
+_HOP_JOB = re.compile(r"(?:^|\.)(?:(?:dv|bv|dm|source)/[^/]+/[^/]+|(?:pipeline|workflow)/.+)$")
 
 
 class StoredJob(NamedTuple):
@@ -73,7 +73,7 @@ class JobCache:
         """Every one of the jobs. Only Hop's events are sure to be whole, so others' edges are the graph's."""
         held = self.from_events(keys)
         for key in keys:
-            if key not in self.nodes and not (key in held and held[key].job.identity) and node_id(key):
+            if key not in self.nodes and (key not in held or held[key].job.foreign) and node_id(key):
                 self.nodes |= self._rest.graph(key, 0)
         # The graph tells when the latest run started, and so where its first event is.
         foreign = [key for key in keys if key in self.nodes and not is_hop_job(key)]
@@ -143,7 +143,8 @@ class JobCache:
 
         event = as_it_was(
             {
-                "producer": text(facets, "hop_export", "_producer"),
+                "producer": text(facets, "hop_export", "_producer")
+                or text(facets, "hop_lineage", "_producer"),
                 "run": {"facets": facets},
                 "job": {
                     "namespace": key.namespace,
@@ -172,7 +173,7 @@ class JobCache:
         inputs, outputs = (
             [replace(one, key=self.true_key(one.key)) for one in side] for side in (node.inputs, node.outputs)
         )
-        if job.identity and (len(inputs) < len(job.inputs) or len(outputs) < len(job.outputs)):
+        if not job.foreign and (len(inputs) < len(job.inputs) or len(outputs) < len(job.outputs)):
             message = f"Marquez's graph lacks edges of {job.key.name}, so more may be missing. Export again."
             return replace(job, warnings=(*job.warnings, LineageWarning("BACKEND_INCOMPLETE", message)))
         job = renamed(job, _aliases(job.inputs, inputs) | _aliases(job.outputs, outputs))

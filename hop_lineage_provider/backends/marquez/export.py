@@ -78,11 +78,7 @@ def _marks(server: "_Server", delivery: Delivery, exported: set[NodeKey]) -> Ite
     Unchanged jobs are not sent, so a reader cannot tell by its time that a job was left behind.
     """
     jobs = delivery.lineage.jobs.values() if delivery.lineage else ()
-    models = {
-        (job.key.namespace, job.identity.project_key, model)
-        for job in jobs
-        if job.identity and (model := loaded_model(job))
-    }
+    models = {(job.key.namespace, job.project_key, model) for job in jobs if (model := loaded_model(job))}
     for namespace in {job.key.namespace for job in jobs}:
         for held in server.others(namespace, exported).values():
             job, owner = held.job, held.owner
@@ -92,8 +88,11 @@ def _marks(server: "_Server", delivery: Delivery, exported: set[NodeKey]) -> Ite
                 outdated = bool(
                     owner and (owner.job_namespace, owner.project_key, owner.model_file) in models
                 )
-            if outdated and job.identity and (marked := as_outdated(job)) != job:
-                yield job_event(marked, datetime.now(UTC), str(uuid.uuid4()), job.identity.export_run_id)
+            if outdated and not job.foreign and (marked := as_outdated(job)) != job:
+                batch = held.run.batch
+                yield job_event(
+                    marked, datetime.now(UTC), str(uuid.uuid4()), batch.export_run_id if batch else None
+                )
 
 
 class _Server:

@@ -10,10 +10,10 @@ from urllib.parse import quote
 from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.events.facets import Json
-from hop_lineage_provider.events.reading import items, part, text
+from hop_lineage_provider.events.reading import items, part, pipeline_origin, text
 
 _ILLEGAL = re.compile(r"[^A-Za-z0-9:/_.@+-]")
-_SURELY_A_MISTAKE = re.compile(r"[\x00-\x1f\x7f]|\$\{|^\s*$")
+_SURELY_A_MISTAKE = re.compile(r"[\x00-\x1f\x7f]|^\s*$")
 _NOT_IN_A_URI = re.compile(r'[\x00-\x20"<>\\^`{|}]|%(?![0-9A-Fa-f]{2})')
 _SEPARATOR = re.compile(r":(?!//|\d)")
 _LONGEST = 255
@@ -43,7 +43,8 @@ def storable(event: Json) -> tuple[Json, dict[str, str]]:
         _move_facet(event, "symlinks", _OUR_SYMLINKS)
     named = list(_named(event))
     for entry in named:
-        _check(entry)
+        # A pipeline may rightly leave its connection or host to a variable that is set at run time.
+        _check(entry, variables_allowed=entry is not event["job"] and bool(pipeline_origin(event)))
     if "\\u0000" in json.dumps(event).replace("\\\\", ""):
         raise _refusal("it holds a NUL character")
     for entry in named:
@@ -93,9 +94,9 @@ def _named(event: Json) -> Iterator[Json]:
         yield from items(dataset, "facets", "symlinks", "identifiers")
 
 
-def _check(entry: Json) -> None:
+def _check(entry: Json, *, variables_allowed: bool) -> None:
     namespace, name = entry["namespace"], entry["name"]
-    if _SURELY_A_MISTAKE.search(namespace):
+    if _SURELY_A_MISTAKE.search(namespace) or ("${" in namespace and not variables_allowed):
         raise _refusal(f"the namespace {namespace!r} is blank, or holds a control character or a variable")
     if not name.strip():
         raise _refusal("a name is blank")

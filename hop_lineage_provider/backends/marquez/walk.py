@@ -137,7 +137,7 @@ class Walker:
 
     def _read_hop_events(self) -> None:
         for key, held in self._cache.from_events([*filter(is_hop_job, self._unseen)]).items():
-            if (job := held.job).identity:
+            if not (job := held.job).foreign:
                 self._note(key, (stored(one.key) for one in job.inputs), (stored(o.key) for o in job.outputs))
 
     def _note(self, job: NodeKey, inputs: Iterable[NodeKey], outputs: Iterable[NodeKey]) -> None:

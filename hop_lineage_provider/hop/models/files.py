@@ -97,6 +97,7 @@ class ModelFiles:
         """:param pipelines: The setting of that name."""
         self.project = project
         self._pipelines = pipelines
+        self.pipelines_named = bool(pipelines)
         self._versions: dict[str, object] = {}
         self._paths: dict[tuple[str, AnyPath | None], AnyPath] = {}
         self._opened: dict[str, AnyModelFile] = {}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
+from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
 
 _TEST_FOLDER = re.compile(r"(?:^|/)tests?/", re.IGNORECASE)
@@ -21,13 +22,19 @@ class PipelineSelection(NamedTuple):
     unmatched: tuple[str, ...] = ()
     #: The setting chose them, and not the default.
     named: bool = False
+    #: The folder has no `project-config.json`.
+    unconfigured: bool = False
 
     @property
     def warnings(self) -> list[LineageWarning]:
-        return [
+        unmatched = [
             LineageWarning("NO_PIPELINES", f"The setting pipelines has {glob}, which matches no file.")
             for glob in self.unmatched
         ]
+        message = (
+            f"The folder has no {CONFIG_FILE}, so the project's own variables and its parent are unknown."
+        )
+        return [*unmatched, LineageWarning("NO_PROJECT_CONFIG", message)] if self.unconfigured else unmatched
 
     @property
     def why_none(self) -> str:
@@ -60,6 +67,7 @@ def select_pipelines(project: Project, setting: str | Sequence[str] | None = Non
         tuple(name for name in names if name not in chosen),
         tuple(one for one, found in matches.items() if one and not found),
         bool(globs),
+        bool(chosen) and not project.configuration.family[-1].file.is_file(),
     )
 
 

@@ -38,7 +38,9 @@ def draft_of(index: ModelIndex, name: str, loads: Sequence[FileLoad], layouts: L
     path = index.pipeline_files.path(first.file)
     origin = JobOrigin(kind, index.project.portable(path), first.action or path.stem)
     draft = job.draft(key, (one.build() for one in outputs.values()), None, first.description)
-    return replace(draft, job=replace(draft.job, origin=origin), targets=tuple(targets))
+    return replace(
+        draft, job=replace(draft.job, origin=origin, project_key=index.project.key), targets=tuple(targets)
+    )
 
 
 def _same_table(index: ModelIndex, relation: Relation) -> list[Relation]:
