@@ -7,11 +7,14 @@ from hop_lineage_provider.api.backend_tests import probe_backends
 from hop_lineage_provider.api.check import check_seeds
 from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError, HopLineageError
+from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
 from hop_lineage_provider.hop.project.metadata import BACKEND, GROUP, MetadataExport
-from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
 from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.ops.connect import SHORT_WAIT
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
@@ -22,6 +25,7 @@ from hop_lineage_provider.workspace.workspace import Workspace
 
 _FIXES = {
     "AMBIGUOUS_COLUMN": "Write the table's alias before the column in that SQL.",
+    "APPROXIMATE_LINEAGE": "Nothing, unless you need exact sources: then use a Calculator or Formula.",
     "BACKEND_UNREACHABLE": "Start the server, or correct its address. Views can use --from models meanwhile.",
     "CONFIGURATION_NOT_FOUND": "Add that configuration, or name the parent project that holds it.",
     "DUPLICATE_COLUMN": "Give one of the two columns another name.",
@@ -29,9 +33,12 @@ _FIXES = {
     "DUPLICATE_TABLE": "Rename one of the tables, or keep the two models in different groups.",
     "MISSING_CATALOG_RECORD": "Publish the feed to the catalog in Hop, or correct its name in the model.",
     "MODEL_NOT_FOUND": "Correct the path in the model.",
+    "NAME_AT_RUN_TIME": "Give the variable with --env or --var. A name that is in a field cannot be known.",
     "NAME_CLASH": "Leave the dataset namespace unset, or rename one of the two.",
     "NO_CATALOG": "Deploy the catalog's folder with the project, or give the project key that it uses.",
     "NO_MODELS": "Check the project's folder, and the group's list of models.",
+    "NO_PIPELINES": "Correct the glob: it starts at the project's folder.",
+    "NO_PROJECT_CONFIG": "Name the project's own folder, or give its variables with --env or --var.",
     "NO_SOURCE": "Give the table a source in Hop.",
     "OPAQUE_FUNCTION": "Read the tables in the SQL itself, if their lineage matters.",
     "OPAQUE_PIPELINE": "Feed the table by SQL or from a catalog record, if its lineage matters.",
@@ -45,11 +52,14 @@ _FIXES = {
     "SQL_NOT_UNDERSTOOD": "Spell the columns out in that SQL.",
     "UNKNOWN_COLUMN": "Correct the column's name, or refresh the feed's fields in the catalog.",
     "UNKNOWN_COLUMNS": "Spell the columns out, or add a catalog record for what the table reads.",
+    "UNKNOWN_CONNECTION": "Add it, or its parent project. Without it the SQL dialect and schema are unknown.",
     "UNKNOWN_TABLE": "Correct the name, or add a catalog record for that table.",
+    "UNKNOWN_TRANSFORM": "Nothing, if it only passes rows on. Otherwise what follows it may lack fields.",
     "UNRESOLVED_VARIABLE": "Give the environment file that sets it (--env), or --var NAME=VALUE.",
     "VARIABLE_OVERRIDDEN": "Remove it from project-config.json, or give it with --var.",
 }
 _USUAL_FIX = "Mend what the message names; the manual's troubleshooting page has more on this code."
+_FILES_SHOWN, _WARNINGS_SHOWN = 20, 5
 
 Status = Literal["ok", "warning", "problem"]
 
@@ -167,6 +177,7 @@ def examine(workspace: Workspace, *, ops: bool = True) -> list[Finding]:
     sections: dict[str, Callable[[], Iterable[Finding]]] = {
         "Project": lambda: examine_project(project),
         "Models": lambda: _models(workspace),
+        "Pipelines": lambda: () if MODELS in unusable else _pipelines(workspace),
         "Backends": lambda: _backends(workspace, unusable),
         "Views": lambda: (
             finding for name in workspace.views() for finding in _view(workspace, name, unusable)
@@ -195,15 +206,62 @@ def _models(workspace: Workspace) -> Iterator[Finding]:
         for path in (path for path in project.files(*LOADED_SUFFIXES) if path not in listed):
             yield Finding("Models", f"Left out, as no group lists it: {project.relative(path)}")
     lineage = workspace.lineage()
-    used = {one.location.connection_name for one in lineage.datasets.values() if one.location}
-    for name in sorted(name for name in used if name and project.metadata.connection(name) is None):
-        message = f"The models use the connection {name}, which the project does not define."
-        fix = "Add it, or the parent project that has it. Without it the SQL dialect and schema are unknown."
-        yield Finding("Models", message, "warning", "UNKNOWN_CONNECTION", fix)
-    for warning in (warning for warning in lineage.all_warnings() if warning not in project.warnings):
-        yield Finding.of("Models", warning)._replace(
-            status="problem" if warning.code in codes.STOPS_EXPORT else "warning"
+    yield from _connections(project, "Models", (job for job in lineage.jobs.values() if not job.is_pipeline))
+    others = {*project.warnings, *_of_pipelines(lineage)}
+    yield from (_doubt("Models", warning) for warning in lineage.all_warnings() if warning not in others)
+
+
+def _pipelines(workspace: Workspace) -> Iterator[Finding]:
+    selection, lineage = workspace.selection().pipelines, workspace.lineage()
+    jobs = [job for job in lineage.jobs.values() if job.is_pipeline]
+    if selection.chosen or jobs:
+        workflows = sum(file.lower().endswith(".hwf") for file in selection.chosen)
+        counts = f"{len(selection.chosen) - workflows} pipelines and {workflows} workflows"
+        yield Finding(
+            "Pipelines", f"Read: {counts}, with the files that they or the models call. Jobs: {len(jobs)}."
         )
+    if selection.left_out:
+        cause = "by the setting pipelines" if selection.named else "as tests"
+        yield Finding(
+            "Pipelines", f"Left out {cause}, unless called: {some_of(selection.left_out, _FILES_SHOWN)}"
+        )
+    by_code: dict[str, list[LineageWarning]] = {}
+    for warning in _of_pipelines(lineage):
+        by_code.setdefault(warning.code, []).append(warning)
+    if "UNKNOWN_CONNECTION" not in by_code:
+        yield from _connections(workspace.project, "Pipelines", jobs)
+    for warnings in by_code.values():
+        finding = _doubt("Pipelines", warnings[0])
+        if len(warnings) > 1:
+            listing = some_of((one.message for one in warnings), _WARNINGS_SHOWN, "\n    ")
+            finding = finding._replace(
+                message=f"{len(warnings)} times. `hop-lineage pipelines` lists all.\n    {listing}"
+            )
+        yield finding
+
+
+def _of_pipelines(lineage: Lineage) -> list[LineageWarning]:
+    own = {warning for job in lineage.jobs.values() if job.is_pipeline for warning in job.warnings}
+    return [
+        one
+        for one in lineage.all_warnings()
+        if one in own
+        or one.code in ("NO_PIPELINES", "NO_PROJECT_CONFIG")
+        or (one.file or "").lower().endswith(PIPELINE_SUFFIXES)
+    ]
+
+
+def _doubt(section: str, warning: LineageWarning) -> Finding:
+    stops = warning.code in codes.STOPS_EXPORT and not warning.advisory
+    return Finding.of(section, warning)._replace(status="problem" if stops else "warning")
+
+
+def _connections(project: Project, section: str, jobs: Iterable[Job]) -> Iterator[Finding]:
+    places = (one.location for job in jobs for one in (*job.inputs, *job.outputs))
+    used = {place.connection_name for place in places if place and place.connection_name}
+    for name in sorted(name for name in used if project.metadata.connection(name) is None):
+        message = f"The {section.lower()} use the connection {name}, which the project does not define."
+        yield Finding.of(section, LineageWarning("UNKNOWN_CONNECTION", message))
 
 
 def _backends(workspace: Workspace, unusable: set[str]) -> Iterator[Finding]:

@@ -6,18 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from hop_lineage_provider.api.search import readable_views
+from hop_lineage_provider.backends.folder.export import SUMMARY
 from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
-from hop_lineage_provider.core.files import scheme_of
+from hop_lineage_provider.core.files import AnyPath, scheme_of
 from hop_lineage_provider.core.job import Job, JobKind
 from hop_lineage_provider.core.lineage import Lineage
+from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.events.naming import renamed
 from hop_lineage_provider.graph.drift.changes import Change, Drift, Severity
 from hop_lineage_provider.graph.drift.compare import compare
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
 from hop_lineage_provider.publishing.folder import read_published
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.git import check_out
@@ -39,7 +43,16 @@ def own_part(baseline: Lineage, current: Lineage, settings: Settings) -> Lineage
         ]
     if settings.models:
         files = {job.identity.model_filename for job in current.jobs.values() if job.identity}
-        jobs = [job for job in jobs if job.identity and job.identity.model_filename in files]
+        names = {key.name for key in current.jobs}
+        jobs = [
+            job
+            for job in jobs
+            if (
+                job.identity.model_filename in files
+                if job.identity
+                else job.is_pipeline and job.key.name in names
+            )
+        ]
     return baseline if len(jobs) == len(baseline.jobs) else Lineage(jobs, baseline.warnings)
 
 
@@ -55,7 +68,11 @@ def _in_one_environment(jobs: list[Job], current: Lineage) -> list[Job]:
 
 
 def _shares_jobs(jobs: list[Job], current: Lineage) -> bool:
-    names = {key.name for key, job in current.jobs.items() if job.origin.kind is not JobKind.FEED}
+    names = {
+        key.name
+        for key, job in current.jobs.items()
+        if job.origin.kind is not JobKind.FEED and not job.is_pipeline
+    }
     return any(job.key.name in names for job in jobs)
 
 
@@ -104,7 +121,47 @@ def find_drift_since(workspace: Workspace, revision: str) -> Drift:
             warnings.append(
                 LineageWarning("BASELINE_MISSING", f"There is nothing to compare with. {message}")
             )
+    baseline = _in_place(baseline, home, Path(scratch), project.home)
     return _drift(workspace, baseline, current, warnings, of_models=True)
+
+
+def _with_todays_file_names(old: Lineage, new: Lineage) -> Lineage:
+    """OpenLineage names a file by its whole path, which differs between two copies of a project."""
+    before, today = (
+        {
+            place.hop_name: key
+            for key, one in lineage.datasets.items()
+            if (place := one.location) and place.folder and place.hop_name
+        }
+        for lineage in (old, new)
+    )
+    return _renamed(old, {key: today[name] for name, key in before.items() if today.get(name, key) != key})
+
+
+def _without_left_out(old: Lineage, new: Lineage, workspace: Workspace) -> Lineage:
+    """A pipeline that the setting `pipelines` leaves out has not been removed."""
+    project = workspace.project
+    left_out = {project.portable(project.home / file) for file in workspace.selection().pipelines.left_out}
+    left_out -= {job.origin.file for job in new.jobs.values()}
+    kept = [job for job in old.jobs.values() if job.origin.file not in left_out]
+    return old if len(kept) == len(old.jobs) else Lineage(kept, old.warnings)
+
+
+def _in_place(lineage: Lineage, copy: Path, scratch: Path, home: Path) -> Lineage:
+    """Names the files in and beside a checked-out project as those of the real one."""
+    names: dict[NodeKey, NodeKey] = {}
+    for theirs, ours in zip((copy, *copy.parents), (home, *home.parents), strict=False):
+        if theirs.is_relative_to(scratch):
+            for key in lineage.datasets.keys() - names.keys():
+                if key.name.startswith(prefix := f"{theirs.as_posix()}/"):
+                    names[key] = key._replace(name=(ours / key.name.removeprefix(prefix)).as_posix())
+    return _renamed(lineage, names)
+
+
+def _renamed(lineage: Lineage, names: dict[NodeKey, NodeKey]) -> Lineage:
+    if not names:
+        return lineage
+    return Lineage((renamed(job, names) for job in lineage.jobs.values()), lineage.warnings)
 
 
 def _all_groups(workspace: Workspace) -> Lineage:
@@ -122,9 +179,16 @@ def _project_at(workspace: Workspace, place: str) -> Workspace | None:
     if scheme_of(place) in ("http", "https"):
         return None
     folder = workspace.path(place)
-    if not ((folder / CONFIG_FILE).is_file() or (folder / "metadata").is_dir()):
+    if not ((folder / CONFIG_FILE).is_file() or (folder / "metadata").is_dir() or _holds_pipelines(folder)):
         return None
     return _moved(workspace, str(folder), workspace.settings.project_key)
+
+
+def _holds_pipelines(folder: AnyPath) -> bool:
+    """A project needs no configuration file. An export folder is known by its summary."""
+    if not folder.is_dir() or (folder / SUMMARY).is_file():
+        return False
+    return any(any(folder.rglob(f"*{suffix}")) for suffix in PIPELINE_SUFFIXES)
 
 
 def _moved(workspace: Workspace, home: str, key: str | None) -> Workspace:
@@ -152,7 +216,9 @@ def _exported(workspace: Workspace, source: str) -> Lineage:
 def _drift(
     workspace: Workspace, old: Lineage, new: Lineage, warnings: list[LineageWarning], *, of_models: bool
 ) -> Drift:
-    old, everything = own_part(old, new, workspace.settings), new
+    old, everything = _with_todays_file_names(own_part(old, new, workspace.settings), new), new
+    if of_models and workspace.settings.pipelines:
+        old = _without_left_out(old, new, workspace)
     if of_models and workspace.settings.group and len(workspace.project.metadata.names(GROUP)) > 1:
         try:
             everything = _all_groups(workspace)

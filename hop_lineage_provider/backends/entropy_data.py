@@ -141,7 +141,7 @@ class EntropyDataBackend(Source, Target):
         if unmapped:
             message = (
                 f"The products of {self._config.name} give no data product to "
-                f"{some_of(key.name for key in unmapped)}, which are not sent. Map PIPELINE, or set a default."
+                f"{some_of(key.name for key in unmapped)}, which are not sent. Map PIPELINE to one."
             )
             receipt = replace(receipt, warnings=(LineageWarning("NO_DATA_PRODUCT", message),))
         if delivery.replaces and (unused := products.unused()):

@@ -125,13 +125,13 @@ def conventional_name(location: Location, database: "Database | None" = None) ->
 
 
 def _name_in_sink(location: Location, database: "Database") -> NodeKey | None:
-    """What Hop's own OpenLineage sink calls a table: no schema is filled in, and no letter's case changed."""
+    """What Hop's own OpenLineage sink calls a table: it knows no default schema, and keeps the case."""
     url = parse_jdbc(unquote(location.uri or "")) if location.kind == "DATABASE" else None
     kind = database.plugin_id.lower()
     # Hop calls its names for these two a known gap, since they match no other tool's.
     if not (url and url.host and location.table_name) or kind in ("snowflake", "googlebigquery"):
         return None
-    schema = location.schema_name or ""
+    schema = location.schema_name or database.preferred_schema.strip()
     levels = ("" if "." in schema else url.database, schema, location.table_name)
     return dataset_key(f"{_SINK_SCHEMES.get(kind, kind)}://{url.server}", ".".join(filter(None, levels)))
 

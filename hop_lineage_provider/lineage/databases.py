@@ -37,6 +37,7 @@ class Database(NamedTuple):
     quoted: Callable[[str], str] = str
     #: Hop's name for the kind of database.
     plugin_id: str = ""
+    preferred_schema: str = ""
 
     def address(self, table: TableName) -> Address:
         database = "" if self.dialect in _SCHEMA_IS_A_DATABASE else table.database or self.name
@@ -80,9 +81,8 @@ class Databases:
         usual = database if dialect in _SCHEMA_IS_A_DATABASE else _DEFAULT_SCHEMAS.get(dialect or "", "")
         usual = variables.expand(connection.username) if dialect == "oracle" else usual
         whole = parse_jdbc(connection.url(variables.expand) or "")
-        schema = connection.quoted(variables.expand(connection.preferred_schema)) or (
-            whole.schema if whole and whole.schema else usual
-        )
+        preferred = variables.expand(connection.preferred_schema)
+        schema = connection.quoted(preferred) or (whole.schema if whole and whole.schema else usual)
         uri = as_uri(url) if url else unknown
         return Database(
             name,

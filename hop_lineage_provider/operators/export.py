@@ -40,7 +40,7 @@ class LineageExportOperator(HopLineageOperator):
     :param prune: Remove from servers this group's jobs that the models no longer have.
     :param dry_run: Only log what would be sent and removed.
     :param assets: Emit an asset event for each table (True), or for those of these layers, `LAYER/MODEL`s
-        and names. Where there are models, True leaves out what only pipelines write: name `PIPELINE` for that.
+        and names. Beside models, True leaves out the tables of the layer `PIPELINE`.
         They go through the first `AssetAlias` among the outlets; one is added if there is none.
     """
 

@@ -54,7 +54,7 @@ def git_link(git_url: str | None, revision: Revision, file: str, line: int | Non
     return f"{link}#L{line}" if line else link
 
 
-_KINDS = ("hdv", "hbv", "hdm", "hsm", "hlv", "json")
+_KINDS = ("hdv", "hbv", "hdm", "hsm", "hlv", "json", "hpl", "hwf", "sql", "properties")
 
 
 def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]) -> Path:

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from hop_lineage_provider.api.check import check_seeds
-from hop_lineage_provider.backends.folder.backend import stores
+from hop_lineage_provider.backends.folder import stores
 from hop_lineage_provider.backends.folder.export import SUMMARY
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.question import TableSeed

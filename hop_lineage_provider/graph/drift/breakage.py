@@ -1,21 +1,25 @@
 """Who still reads what a change took away."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 
 from hop_lineage_provider.core import codes
+from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
 from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey, bare_name
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.semantic import SemanticModels
-from hop_lineage_provider.graph.drift.pairing import Pairs, pair_outputs, table_name
+from hop_lineage_provider.graph.drift.pairing import Pairs, pair_outputs, place, table_name
 from hop_lineage_provider.graph.index import consumers_of, index_of
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.hop.variables import first_unresolved
+
+#: Stands for the columns of a writer whose fields are not all known.
+_ANY = "*"
 
 
 class Breakage:
@@ -42,7 +46,16 @@ class Breakage:
         self._missing_tables: dict[str, list[Job]] = {}
         #: Readers of `${SCHEMA}.name`. With the variable unset, that may be any table of the name.
         self._may_read: dict[str, list[Job]] = {}
+        #: Today's jobs by the tables that they read, and the columns that today's jobs fill, by table.
+        self._reading: dict[Hashable, list[tuple[Job, NodeKey]]] = {}
+        self._filled: dict[Hashable, set[str]] = {}
         for job in today.jobs.values():
+            for one in job.inputs:
+                self._reading.setdefault(place(one), []).append((job, one.key))
+            for one in job.outputs:
+                filled = self._filled.setdefault(place(one), set())
+                filled.update(column.name.lower() for column in one.columns)
+                filled.update([_ANY] if job.is_pipeline and _hides_fields(job) else [])
             for name in _missing(job, "UNKNOWN_TABLE"):
                 self._missing_tables.setdefault(name, []).append(job)
             for read in (one for one in job.inputs if first_unresolved(one.key.name.rpartition(".")[0])):
@@ -63,10 +76,27 @@ class Breakage:
             readers += (
                 today for _, today in self._readers(output.key) if self._reads_unloaded(today, output.key)
             )
+            if place(output) not in self._filled:
+                readers += (job for job, _ in self._reading.get(place(output), ()) if job.is_pipeline)
         keys = (before.key, *(output.key for output in before.outputs))
         views = [view for key in keys for view in self.broken_views.pop(key, ())]
         items = (item for key in keys for item in self._reports.readers.get(key, ()) if item in self._unbound)
         reports = (str(self._reports.items[item]) for item in items)
+        return tuple(dict.fromkeys((*map(table_name, readers), *views, *reports)))
+
+    def of_job(self, before: Job) -> tuple[str, ...]:
+        """The saved views that started from a job which has another name today, or is gone."""
+        return tuple(self.broken_views.pop(before.key, ()))
+
+    def of_output(self, before: Job, output: Dataset) -> tuple[str, ...]:
+        """For a table that a pipeline stopped writing. Other writers may fill it, or some of its columns."""
+        own, filled = self._today.get(before.key), self._filled.get(place(output))
+        if filled or (filled is not None and not output.columns):
+            columns = (ColumnRef(output.key, column.name) for column in output.columns)
+            return tuple(dict.fromkeys(name for one in columns for name in self.of_column(one, output.key)))
+        readers = (job for job, _ in self._reading.get(place(output), ()) if job is not own)
+        reports = (str(self._reports.items[item]) for item in self._reports.readers.get(output.key, ()))
+        views = self.broken_views.pop(output.key, ())
         return tuple(dict.fromkeys((*map(table_name, readers), *views, *reports)))
 
     def is_reported(self, column: ColumnRef) -> bool:
@@ -83,8 +113,21 @@ class Breakage:
 
     def of_column(self, column: ColumnRef, dataset_today: NodeKey) -> tuple[str, ...]:
         """Follows the column through readers that lost it too, as one with `SELECT *` does."""
+        writers = self._old.producers.get(column.dataset, ())
+        by_hand = any(job.is_pipeline for job in writers)
+        table = place(self._old.datasets[column.dataset])
+        if by_hand and self._filled.get(table, set()) & {column.column.lower(), _ANY}:
+            return ()
         everyone = index_of(self._lineage).consumers.get(dataset_today, ())
         readers = [job for job in everyone if column.column.lower() in _missing(job, "UNKNOWN_COLUMN")]
+        # Nothing warns of a column that a pipeline stopped writing, and a reader may be new.
+        readers += (
+            job
+            for job, key in self._reading.get(table, ())
+            if (by_hand or job.is_pipeline)
+            and (key, column.column.lower())
+            in {(one.dataset, one.column.lower()) for one in _columns_named(job)}
+        )
         lost_name = (bare_name(column.dataset.name), column.column.lower())
         readers += (job for job in self._may_read.get(lost_name[0], ()) if lost_name in _columns_read(job))
         pending, seen, reports = [column], {column}, []
@@ -141,8 +184,14 @@ class Breakage:
 
     def _is_written(self, column: ColumnRef) -> bool:
         """By any of its table's writers. A table that nothing writes may have any column."""
-        table = self._lineage.datasets[column.dataset] if column.dataset in self._lineage.producers else None
-        return table is None or any(one.name.lower() == column.column.lower() for one in table.columns)
+        if column.dataset not in self._lineage.producers:
+            return True
+        filled = self._filled.get(place(self._lineage.datasets[column.dataset]), {_ANY})
+        return bool(filled & {column.column.lower(), _ANY})
+
+
+def _hides_fields(job: Job) -> bool:
+    return any(warning.code == "UNKNOWN_COLUMNS" for warning in job.warnings)
 
 
 def _may_name(job: Job, column: ColumnRef) -> bool:

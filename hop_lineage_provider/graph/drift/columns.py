@@ -54,8 +54,9 @@ def table_columns(
         elif _is_computed_by_a_rule(after, now.get(name)) and old.expression and new.expression:
             yield from changed(ChangeType.MAPPING_CHANGED, "is", old.expression, new.expression, new.name)
         yield from _retyped(old, new)
-    # Its calendar and its policy for unmapped keys have no SQL to compare.
-    if _is_scd2(after) and before.traces_columns and after.traces_columns and was.get(None) != now.get(None):
+    # Its calendar and its policy for unmapped keys, like a pipeline's filters, have no SQL to compare.
+    by_rules = _is_scd2(after) or after.is_pipeline
+    if by_rules and before.traces_columns and after.traces_columns and was.get(None) != now.get(None):
         yield from changed(
             ChangeType.MAPPING_CHANGED,
             "has its rows chosen by",
@@ -102,7 +103,7 @@ def _retyped(old: Column, new: Column) -> Iterator[Change]:
 
 def _is_computed_by_a_rule(job: Job, sources: frozenset[tuple[str, str, Flow]] | None) -> bool:
     """A hash, JSON path or calculation can change while its sources stay. SQL is compared as a whole."""
-    if _is_scd2(job):
+    if _is_scd2(job) or job.is_pipeline:
         return True
     by_rule = (
         job.query is None and job.identity is not None and job.identity.layer in (Layer.SOURCE, Layer.DV)

@@ -21,6 +21,8 @@ from hop_lineage_provider.graph.drift.pairing import (
 )
 from hop_lineage_provider.lineage.sql.parsing import canonical_sql
 
+_SOURCES = (ChangeType.INPUTS_CHANGED, ChangeType.MAPPING_CHANGED, ChangeType.TYPE_CHANGED)
+
 
 def compare(
     old: Lineage, new: Lineage, views: Mapping[str, Question], everything: Lineage, semantic: SemanticModels
@@ -52,17 +54,26 @@ class _Comparison:
 
     def changes(self) -> Iterator[Change]:
         for before, after in self._pairs.both:
-            found = (
+            found = [
                 *self._identity(before, after),
                 *self._definition(before, after),
                 *self._outputs(before, after),
-            )
+            ]
+            if _is_opaque(before) and not _is_opaque(after):
+                # The baseline did not read the table's pipeline, so what that brings in is no edit.
+                found = [
+                    replace(one, severity=Severity.INFO) if one.type in _SOURCES else one for one in found
+                ]
             yield from (_about(after, change) for change in (*found, *_new_doubts(before, after)))
         for job in self._pairs.added:
             added = Change(ChangeType.TABLE_ADDED, Severity.INFO, "", "is new")
-            yield from (_about(job, change) for change in (added, *_new_doubts(None, job)))
+            doubts = () if job.is_pipeline else _new_doubts(None, job)
+            yield from (_about(job, change) for change in (added, *doubts))
         for job in self._pairs.removed:
-            yield _about(job, breaking(ChangeType.TABLE_REMOVED, "was removed", self._breakage.of_table(job)))
+            consumers = self._breakage.of_job(job) if job.is_pipeline else self._breakage.of_table(job)
+            yield _about(job, breaking(ChangeType.TABLE_REMOVED, "was removed", consumers))
+            unwritten = (self._unwritten(job, job, one) for one in job.outputs if job.is_pipeline)
+            yield from (change for change in unwritten if change.consumers)
         yield from self._feeds()
         for key, views in self._breakage.broken_views.items():
             yield replace(
@@ -70,6 +81,13 @@ class _Comparison:
             )
 
     def _identity(self, before: Job, after: Job) -> Iterator[Change]:
+        if before.is_pipeline:
+            if (old := before.key.name) != (new := after.key.name):
+                change = breaking(ChangeType.TABLE_MOVED, f"was the job {old}", self._breakage.of_job(before))
+                yield replace(
+                    change, old=old, new=new, severity=change.severity if change.consumers else Severity.INFO
+                )
+            return
         if len(before.outputs) == len(after.outputs) == 1 and (
             stored_elsewhere := self._renaming(before, before.outputs[0], after.outputs[0])
         ):
@@ -98,25 +116,30 @@ class _Comparison:
         return Change(ChangeType.TABLE_RENAMED, Severity.BLOCKING, "", message, None, old, new, consumers)
 
     def _outputs(self, before: Job, after: Job) -> Iterator[Change]:
-        """Unless the job has just one output, each change names the output that it is about."""
+        """Unless the job is a model's table, each change names the output that it is about."""
         pairs, removed, added = pair_outputs(before, after)
         for was, now in pairs:
             changes = table_columns(before, after, was, now, self._today, self._breakage)
-            if len(before.outputs) == len(after.outputs) == 1:
+            if after.is_pipeline:
+                yield from (replace(change, table=now.key.name) for change in changes)
+            elif len(before.outputs) == len(after.outputs) == 1:
                 yield from changes
             else:
                 found = filter(None, (self._renaming(before, was, now), *changes))
                 yield from (replace(change, table=now.key.name) for change in found)
-        for was in removed:
-            consumers = self._breakage.of_table(replace(before, outputs=(was,)))
-            change = breaking(
-                ChangeType.TABLE_REMOVED, f"is no longer written by {after.key.name}", consumers
-            )
-            yield replace(change, table=was.key.name)
+        yield from (self._unwritten(before, after, was) for was in removed)
         for now in added:
             yield Change(
                 ChangeType.TABLE_ADDED, Severity.INFO, now.key.name, f"is now written by {after.key.name}"
             )
+
+    def _unwritten(self, before: Job, after: Job, was: Dataset) -> Change:
+        if before.is_pipeline:
+            consumers = self._breakage.of_output(before, was)
+        else:
+            consumers = self._breakage.of_table(replace(before, outputs=(was,)))
+        change = breaking(ChangeType.TABLE_REMOVED, f"is no longer written by {after.key.name}", consumers)
+        return replace(change, table=was.key.name)
 
     def _definition(self, before: Job, after: Job) -> Iterator[Change]:
         yield from changed(ChangeType.TABLE_TYPE_CHANGED, "has the type", _kind(before), _kind(after))
@@ -153,7 +176,7 @@ class _Comparison:
                 continue
             was, now = _place(before), _place(today)
             # A feed that a source model builds is compared as that model's table.
-            if (was and now) or key not in self._new.producers:
+            if (was and now) or self._new.identity_of(key) is None:
                 moved = changed(ChangeType.MAPPING_CHANGED, "stands for", was, now) if was and now else ()
                 changes = (*moved, *feed_columns(before, today, self._breakage))
                 yield from (replace(change, table=key.name) for change in changes)
@@ -163,9 +186,18 @@ class _Comparison:
 
 
 def _about(job: Job, change: Change) -> Change:
-    return replace(
-        change, table=change.table or table_name(job), model=job.identity.model_name if job.identity else None
+    model = (
+        job.identity.model_name
+        if job.identity
+        else job.key.name
+        if job.is_pipeline and change.table
+        else None
     )
+    return replace(change, table=change.table or table_name(job), model=model)
+
+
+def _is_opaque(job: Job) -> bool:
+    return any(warning.code == "OPAQUE_PIPELINE" for warning in job.warnings)
 
 
 def _new_doubts(before: Job | None, after: Job) -> Iterator[Change]:

@@ -27,6 +27,9 @@ def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
             job.outputs and (target_database(job), frozenset(one.key.name.lower() for one in job.outputs))
         ),
         _fingerprint,
+        lambda job: (
+            job.is_pipeline and (frozenset(map(place, job.inputs)), frozenset(map(place, job.outputs)))
+        ),
     ]
     return Pairs(*pair_up(old.jobs.values(), new.jobs.values(), keys))
 
@@ -34,7 +37,9 @@ def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
 def pair_outputs(
     before: Job, after: Job
 ) -> tuple[list[tuple[Dataset, Dataset]], list[Dataset], list[Dataset]]:
-    """By dataset, then by their columns. A job's only output is the same one, whatever it is called."""
+    """By dataset, then by their columns. A model table is the same one, whatever it is stored as."""
+    if before.is_pipeline or after.is_pipeline:
+        return pair_up(before.outputs, after.outputs, [place])
     keys: list[Callable[[Dataset], Hashable]] = [
         lambda _: len(before.outputs) == len(after.outputs) == 1,
         lambda table: table.key,
@@ -68,6 +73,19 @@ def stored_as(table: Dataset) -> str:
     return lower.partition(".")[2] if lower.startswith(("public.", "dbo.")) else lower
 
 
+def place(dataset: Dataset) -> Hashable:
+    """The same for a dataset in every environment, and whether a feed or a pipeline names its table."""
+    location = dataset.location
+    if location is None or not (location.kind == "DATABASE" and location.table_name):
+        return stored_as(dataset)
+    schema = (location.schema_name or "").lower()
+    return (
+        location.connection_name,
+        "" if schema in ("public", "dbo") else schema,
+        location.table_name.lower(),
+    )
+
+
 def target_database(job: Job) -> str | None:
     return job.identity.target_database if job.identity else None
 
@@ -86,4 +104,8 @@ def _fingerprint(job: Job) -> Hashable:
         if edge.flow.direct
     )
     columns = frozenset(column.name.lower() for output in job.outputs for column in output.columns)
-    return (job.identity and job.identity.table_type, sources or columns) if sources or columns else None
+    return (
+        (job.is_pipeline, job.identity and job.identity.table_type, sources or columns)
+        if sources or columns
+        else None
+    )
