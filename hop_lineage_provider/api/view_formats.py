@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from hop_lineage_provider.api.views import storable
+from hop_lineage_provider.api.views import change_when_saved, storable
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import write_atomically
 from hop_lineage_provider.core.view import View
@@ -24,9 +24,10 @@ def page_graph(view: View, backend: str | None) -> Json:
     """`backend` is the one that the view's `.hlv` text names."""
     try:
         hlv = view_xml(storable(view, backend))
-    except InputError:
-        hlv = None  # XML cannot hold the seed's name. The graph can still be shown.
-    return {**view_page(view), "hlv": hlv}
+        note = change_when_saved(view)
+    except InputError as error:
+        hlv, note = None, error.message
+    return {**view_page(view), "hlv": hlv, "hlvNote": note}
 
 
 FORMAT_BY_SUFFIX = {

@@ -5,8 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from hop_lineage_provider.backends.protocol import Source
-from hop_lineage_provider.core.errors import HopLineageError, SeedNotFoundError
-from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Question, TableSeed
+from hop_lineage_provider.core.errors import HopLineageError, InputError, SeedNotFoundError
+from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.question import DatasetSeed, FileSeed, JobSeed, Question, TableSeed
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed
 from hop_lineage_provider.graph.views import view_of
@@ -33,7 +34,8 @@ def evaluate_view(
     question = workspace.question(view) if isinstance(view, str) else view
     chosen = source_for(workspace, question, source)
     with explaining_absence(workspace, chosen, question):
-        lineage, search = fetch(workspace, chosen, question)
+        # No backend can look for what a file runs, so all is fetched.
+        lineage, search = fetch(workspace, chosen, None if isinstance(question.seed, FileSeed) else question)
         result = replace(view_of(lineage, chosen.adapt(question), search, opened), question=question)
     if not question.include_load_times:
         return result
@@ -59,6 +61,13 @@ def storable(view: View, backend: str | None = None) -> Question:
     """The view's question with its seed spelled out in full, as Hop needs it in an `.hlv` file."""
     question = replace(view.question, backend=backend or view.question.backend)
     node = next(node for node in view.nodes if node.key == view.seed)
+    if isinstance(question.seed, FileSeed) and not (
+        node.job
+        and set(view.starts) <= {one.key for one in (node.job, *node.job.outputs)}
+        and not any(one.other_writers for one in view.nodes if one.key in view.starts)
+    ):
+        message = f"Hop starts a view from one table or job, so one of {question.seed.name} cannot be saved."
+        raise InputError("BAD_VALUE", message)
     identity = node.job.identity if node.job else None
     if isinstance(question.seed, JobSeed) and node.job:
         return replace(question, seed=JobSeed(node.job.key.name, node.job.key.namespace))
@@ -66,6 +75,14 @@ def storable(view: View, backend: str | None = None) -> Question:
         seed = TableSeed(identity.logical_name, identity.layer, identity.model_name)
         return replace(question, seed=seed, model_filename=identity.model_filename)
     return replace(question, seed=DatasetSeed(view.seed.name, view.seed.namespace))
+
+
+def change_when_saved(view: View) -> str | None:
+    """How the saved view would differ from this one."""
+    layers = view.question.layers
+    if Layer.PIPELINE in view.layers and Layer.SOURCE in layers and Layer.PIPELINE not in layers:
+        return "Hop has no layer PIPELINE, so the saved view shows pipelines together with SOURCE."
+    return None
 
 
 def _in_models(workspace: Workspace, question: Question) -> bool:

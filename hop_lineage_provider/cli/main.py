@@ -16,7 +16,7 @@ from hop_lineage_provider.core.errors import InputError, as_product_error
 #: Each with its module, in the order that the help shows.
 _COMMANDS = {
     "export": "export",
-    **dict.fromkeys(("view", "trace", "impact", "search"), "questions"),
+    **dict.fromkeys(("view", "trace", "impact", "search", "pipelines"), "questions"),
     **dict.fromkeys(("check", "diff"), "gates"),
     "ops": "ops",
     **dict.fromkeys(("backends", "serve", "doctor", "demo"), "setup"),

@@ -1,5 +1,6 @@
-"""`hop-lineage view`, `trace`, `impact` and `search`."""
+"""`hop-lineage view`, `trace`, `impact`, `search` and `pipelines`."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from hop_lineage_provider.cli.options import (
 )
 from hop_lineage_provider.cli.output import emit, report
 from hop_lineage_provider.core.names import Layer
-from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed
+from hop_lineage_provider.core.question import DatasetSeed, Direction, FileSeed, JobSeed, Question, Seed
 from hop_lineage_provider.workspace.settings import Settings
 
 direction_choice = click.Choice([direction.lower() for direction in Direction], case_sensitive=False)
@@ -25,9 +26,11 @@ direction_choice = click.Choice([direction.lower() for direction in Direction], 
 
 @click.command()
 @click.argument("file", required=False, metavar="[FILE.hlv]")
-@click.option("--table", metavar="[LAYER/MODEL/]NAME", help="Start from a model table or a feed.")
+@click.option("--table", metavar="[LAYER/MODEL/]NAME", help="Start from a table, a feed or a file.")
 @click.option("--dataset", nargs=2, metavar="NAMESPACE NAME", help="Start from a dataset.")
 @click.option("--job", nargs=2, metavar="NAMESPACE NAME", help="Start from a job.")
+@click.option("--workflow", metavar="FILE", help="Start from all that a workflow runs.")
+@click.option("--pipeline", metavar="FILE", help="Start from all that a pipeline runs.")
 @click.option("--direction", type=direction_choice, help="Default: the view's, else upstream.")
 @click.option(
     "--depth", type=click.IntRange(min=1), help="In edges, jobs included: one table step is 2. Default: 6."
@@ -56,7 +59,7 @@ def view(
 ) -> None:
     """Evaluate a saved view, or a new question."""
     from hop_lineage_provider.api.view_formats import format_view
-    from hop_lineage_provider.api.views import evaluate_view, storable
+    from hop_lineage_provider.api.views import change_when_saved, evaluate_view, storable
     from hop_lineage_provider.graph.seeds import table_seed
     from hop_lineage_provider.hop.view_file import view_xml
     from hop_lineage_provider.workspace.sources import backend_to_save
@@ -64,9 +67,16 @@ def view(
     seeds: list[Seed] = [table_seed(asked["table"])] if asked["table"] else []
     for pair, kind in ((asked["dataset"], DatasetSeed), (asked["job"], JobSeed)):
         seeds += [kind(pair[1], pair[0] or None)] if pair else []
-    if len(seeds) + bool(file) != 1:
-        raise click.UsageError("Give exactly one of FILE.hlv, --table, --dataset and --job.")
-    workspace = open_workspace(settings, near=file)
+    runs = [name for name in (asked["workflow"], asked["pipeline"]) if name]
+    if len(seeds) + len(runs) + bool(file) != 1:
+        raise click.UsageError(
+            "Give exactly one of FILE.hlv, --table, --dataset, --job, --workflow and --pipeline."
+        )
+    workspace = open_workspace(settings, near=file or next(iter(runs), None))
+    for name in runs:
+        path = workspace.project.relative(from_here(name)) if workspace.has_project else name
+        suffix = "" if path.lower().endswith((".hwf", ".hpl")) else ".hwf" if asked["workflow"] else ".hpl"
+        seeds.append(FileSeed(path + suffix))
     question = _overridden(workspace.question(from_here(file)) if file else Question(seeds[0]), asked)
     result = evaluate_view(
         workspace, replace(question, include_load_times=False) if asked["no_ops"] else question
@@ -76,6 +86,8 @@ def view(
         emit(
             view_xml(storable(replace(result, question=question), backend_to_save(workspace, question))), save
         )
+        if change := change_when_saved(result):
+            click.echo(change, err=True)
     emit(format_view(workspace, result, output_format), output)
 
 
@@ -177,11 +189,38 @@ def impact(
 @strict_option
 @format_options()
 def search(settings: Settings, text: str, strict: bool, output_format: str, output: str | None) -> None:
-    """Find views, tables, columns, measures, attributes and selections by a part of their name."""
-    from hop_lineage_provider.api.search import search_project
+    """Find views, tables, pipelines, workflows, columns and semantic items by a part of their name."""
+    from hop_lineage_provider.api.search import files_left_out, search_project
     from hop_lineage_provider.render.search import search_json, search_text
 
-    hits, warnings = search_project(open_workspace(settings), text)
+    workspace = open_workspace(settings)
+    hits, warnings = search_project(workspace, text)
+    left_out = [] if hits else files_left_out(workspace)
     report(warnings, strict=strict)
-    data = {"results": search_json(hits), "warnings": [warning.to_json() for warning in warnings]}
-    emit(data if output_format == "json" else search_text(hits, text), output)
+    data: dict[str, object] = {
+        "results": search_json(hits),
+        "warnings": [warning.to_json() for warning in warnings],
+    }
+    data |= {"leftOut": left_out} if left_out else {}
+    emit(data if output_format == "json" else search_text(hits, text, left_out), output)
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="[FILE ...]")
+@settings_options()
+@never_ops_option
+@strict_option
+@format_options()
+def pipelines(
+    settings: Settings, files: tuple[str, ...], strict: bool, output_format: str, output: str | None
+) -> None:
+    """Describe pipelines: what they read and write, who runs them, and each transform's fields."""
+    from hop_lineage_provider.api.pipelines import describe_pipelines
+    from hop_lineage_provider.render.pipelines import pipelines_json, pipelines_text
+
+    workspace = open_workspace(settings, near=next(iter(files), None))
+    if files and not workspace.has_project and os.path.isfile(files[0]):
+        workspace = open_workspace(replace(settings, home=os.path.dirname(os.path.abspath(files[0]))))
+    found, warnings = describe_pipelines(workspace, [from_here(file) for file in files])
+    report(warnings, strict=strict)
+    emit(pipelines_json(found, warnings) if output_format == "json" else pipelines_text(found), output)

@@ -49,6 +49,17 @@ class JobSeed:
         return f"job {self.name}"
 
 
+@dataclass(frozen=True, slots=True)
+class FileSeed(JobSeed):
+    """Every job that a workflow or a pipeline runs. `name` is the file's path in the project."""
+
+    #: Further files. The view is the union of what they all run.
+    others: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"workflow or pipeline {self.name}"
+
+
 Seed = TableSeed | DatasetSeed | JobSeed
 
 

@@ -130,3 +130,7 @@ class View:
     source: str = ""
     #: The chain of loads that decides when the seed can be ready, first load first.
     critical_path: tuple[NodeKey, ...] = ()
+    #: For a workflow or pipeline: the tables that it writes, and its jobs that write none.
+    starts: tuple[NodeKey, ...] = ()
+    #: The layers that this lineage can have.
+    layers: tuple[Layer, ...] = tuple(Layer)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.errors import SeedNotFoundError
-from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
@@ -122,12 +122,20 @@ def directly_fed(lineage: Lineage, table: NodeKey) -> set[ColumnRef]:
     return set(walk.distances(starts, Direction.DOWNSTREAM, direct_only=True))
 
 
+def _step(job: Job, edge: ColumnEdge, target: ColumnRef) -> ColumnStep:
+    return ColumnStep(edge.source, target, edge.flow, job.key, edge.expression, edge.transforms)
+
+
 class _Walk:
     def __init__(self, lineage: Lineage, indirect: bool, semantic: SemanticLayer) -> None:
         self._lineage = lineage
         self._indirect = indirect
         self._semantic = semantic
         self._edges: dict[NodeKey, dict[tuple[NodeKey, str | None], list[ColumnEdge]]] = {}
+        self._index = index_of(lineage)
+        #: The tables whose rows have been followed, and those of them that wait for it.
+        self._rows_followed: set[NodeKey] = set()
+        self._rows_changed: list[NodeKey] = []
         self.steps: dict[ColumnStep, None] = {}
         self.untraced: dict[NodeKey, int] = {}
         self.referenced_by: dict[NodeKey, Reference] = {}
@@ -143,10 +151,17 @@ class _Walk:
     ) -> dict[ColumnRef, int]:
         distances = dict.fromkeys(starts, 0)
         pending = deque(starts)
-        while pending:
-            column = pending.popleft()
-            steps_at = self._steps_into if side is Direction.UPSTREAM else self._steps_from
-            for step in steps_at(column, distances[column] + 1):
+        self._rows_followed = set()
+        while pending or self._rows_changed:
+            if self._rows_changed:
+                table = self._lineage.datasets[self._rows_changed.pop()]
+                column = ColumnRef(table.key, table.columns[0].name)
+                steps = self._steps_with_rows(column) if column in distances and not direct_only else iter(())
+            else:
+                column = pending.popleft()
+                steps_at = self._steps_into if side is Direction.UPSTREAM else self._steps_from
+                steps = steps_at(column, distances[column] + 1)
+            for step in steps:
                 if direct_only and not step.flow.direct:
                     continue
                 self.steps[step] = None
@@ -172,7 +187,42 @@ class _Walk:
                 and (one.target_column or "").startswith(f"{column.column}.")
             )
             for edge in (*edges.get(column, ()), *fields, *edges.get((column.dataset, None), ())):
-                yield ColumnStep(edge.source, column, edge.flow, job.key, edge.expression)
+                yield _step(job, edge, column)
+            yield from self._steps_deciding_rows(job, column)
+
+    def _steps_deciding_rows(self, job: Job, column: ColumnRef) -> Iterator[ColumnStep]:
+        """What decides the rows of a pipeline's input bears on columns that take nothing from it too."""
+        pending = [
+            one.source
+            for one in self._index.dependencies(job)
+            if one.target == column.dataset and one.gives_rows and column.column not in one.columns
+        ]
+        for table in pending:
+            if table not in self._rows_followed:
+                self._rows_followed.add(table)
+                for writer in self._lineage.producers.get(table, ()):
+                    for edge in self._edges_by_target(writer).get((table, None), ()):
+                        yield _step(writer, edge, column)
+                    earlier = self._index.dependencies(writer)
+                    pending += (one.source for one in earlier if one.target == table and one.gives_rows)
+
+    def _steps_with_rows(self, column: ColumnRef) -> Iterator[ColumnStep]:
+        """A table's rows become those of the pipelines' outputs, constants and generated keys included.
+
+        :param column: It stands for its table, all of whose columns have been reached.
+        """
+        for job in self._index.consumers.get(column.dataset, ()):
+            for one in self._index.dependencies(job):
+                if one.source == column.dataset and one.gives_rows:
+                    self._note_rows(one.target)
+                    for other in self._lineage.datasets[one.target].columns:
+                        if one.columns.isdisjoint((other.name, None)):
+                            yield ColumnStep(column, ColumnRef(one.target, other.name), Flow.FILTER, job.key)
+
+    def _note_rows(self, table: NodeKey) -> None:
+        if table not in self._rows_followed and self._lineage.datasets[table].columns:
+            self._rows_followed.add(table)
+            self._rows_changed.append(table)
 
     def _steps_from(self, column: ColumnRef, distance: int) -> Iterator[ColumnStep]:
         if column in self._semantic.items:
@@ -184,10 +234,12 @@ class _Walk:
                 self.referenced_by.setdefault(output.key, Reference(distance, column))
             for edge in edges:
                 table = self._lineage.datasets[edge.target_dataset]
+                if edge.target_column is None:
+                    self._note_rows(table.key)
                 for name in (
                     [edge.target_column] if edge.target_column else (one.name for one in table.columns)
                 ):
-                    yield ColumnStep(column, ColumnRef(table.key, name), edge.flow, job.key, edge.expression)
+                    yield _step(job, edge, ColumnRef(table.key, name))
 
     def _note_doubts(self, job: Job, untraced: list[NodeKey], distance: int) -> None:
         self.warnings.update(dict.fromkeys(job.warnings))

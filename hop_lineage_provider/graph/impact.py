@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hop_lineage_provider.core.job import ColumnRef
+from hop_lineage_provider.core.job import ColumnRef, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.columns import ColumnPath, Reached, column_path, directly_fed
-from hop_lineage_provider.graph.index import index_of
+from hop_lineage_provider.graph.index import consumers_of, index_of
+from hop_lineage_provider.graph.pipelines import is_pipeline
 from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 
 
@@ -36,6 +37,13 @@ class AffectedItem(NamedTuple):
     direct: bool
 
 
+class AffectedPipeline(NamedTuple):
+    """A pipeline or a workflow's action that reads something affected. It may write nothing."""
+
+    job: Job
+    distance: int
+
+
 @dataclass(frozen=True)
 class Impact:
     lineage: Lineage
@@ -45,6 +53,7 @@ class Impact:
     warnings: tuple[LineageWarning, ...]
     path: ColumnPath | None = None
     semantic: tuple[AffectedItem, ...] = ()
+    pipelines: tuple[AffectedPipeline, ...] = ()
 
 
 def table_impact(lineage: Lineage, table: NodeKey, semantic: SemanticLayer | None = None) -> Impact:
@@ -59,7 +68,9 @@ def table_impact(lineage: Lineage, table: NodeKey, semantic: SemanticLayer | Non
     columns = {column: Reached(tables[column.dataset], True) for column in fed if column.dataset in tables}
     warnings = (*_load_warnings(lineage, affected), *lineage.warnings, *_doubts(semantic, tables))
     items = _items(semantic, columns, tables)
-    return Impact(lineage, table, None, tuple(affected), tuple(dict.fromkeys(warnings)), None, items)
+    readers = _pipelines(lineage, {}, tables)
+    warnings += tuple(warning for one in readers for warning in one.job.warnings)
+    return Impact(lineage, table, None, tuple(affected), tuple(dict.fromkeys(warnings)), None, items, readers)
 
 
 def column_impact(lineage: Lineage, start: ColumnRef, semantic: SemanticLayer | None = None) -> Impact:
@@ -79,12 +90,36 @@ def column_impact(lineage: Lineage, start: ColumnRef, semantic: SemanticLayer | 
         warnings += _doubts(semantic, dict.fromkeys((start.dataset, *(one.dataset for one in everything))))
     columns = {start: path.columns[start]} if start in path.semantic else path.columns
     items = _items(semantic, columns, {one.dataset: one.distance for one in whole})
-    return Impact(lineage, *start, tuple(everything), tuple(dict.fromkeys(warnings)), path, items)
+    readers = _pipelines(lineage, path.columns, {one.dataset: one.distance for one in whole})
+    return Impact(lineage, *start, tuple(everything), tuple(dict.fromkeys(warnings)), path, items, readers)
+
+
+def _pipelines(
+    lineage: Lineage, columns: Mapping[ColumnRef, Reached], tables: Mapping[NodeKey, int]
+) -> tuple[AffectedPipeline, ...]:
+    """Those that read these columns, or anything of these tables. Nearest first."""
+    index = index_of(lineage)
+    if Layer.PIPELINE not in index.layers:
+        return ()
+    found = [(far, job) for table, far in tables.items() for job in index.consumers.get(table, ())]
+    for column, (far, _) in columns.items():
+        found += ((far, job) for job, _ in consumers_of(lineage, column))
+        # One that writes nothing and names none of the table's columns may take them all.
+        found += (
+            (far, job)
+            for job in index.consumers.get(column.dataset, ())
+            if not job.outputs and all(one.dataset != column.dataset for one in job.referenced_columns)
+        )
+    nearest: dict[NodeKey, AffectedPipeline] = {}
+    for far, job in sorted(found, key=lambda one: (one[0], one[1].key)):
+        if is_pipeline(job):
+            nearest.setdefault(job.key, AffectedPipeline(job, far + 1))
+    return tuple(nearest.values())
 
 
 def _with_downstream(lineage: Lineage, starts: Mapping[NodeKey, int]) -> Iterator[Affected]:
     """These tables, each at its distance, and all that are loaded from them. Nearest first."""
-    consumers = index_of(lineage).consumers
+    index = index_of(lineage)
     pending: list[tuple[int, NodeKey, tuple[NodeKey, ...]]] = sorted(
         (far, key, ()) for key, far in starts.items()
     )
@@ -94,8 +129,9 @@ def _with_downstream(lineage: Lineage, starts: Mapping[NodeKey, int]) -> Iterato
         if table not in seen:
             seen.add(table)
             yield Affected(table, None, distance, False, lineage.layer_of(table), *before)
-            for output in (output for job in consumers.get(table, ()) for output in job.outputs):
-                heapq.heappush(pending, (distance + 1, output.key, (table,)))
+            for job in index.consumers.get(table, ()):
+                for output in index.outputs_from(job, table):
+                    heapq.heappush(pending, (distance + 1, output, (table,)))
 
 
 def _items(

@@ -9,9 +9,10 @@ from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import NodeKey, bare_name
+from hop_lineage_provider.core.names import Layer, NodeKey, bare_name
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.naming import other_names
+from hop_lineage_provider.graph.pipelines import Dependency, dependencies, is_pipeline
 
 if TYPE_CHECKING:
     import networkx
@@ -23,6 +24,7 @@ class Index:
     def __init__(self, lineage: Lineage) -> None:
         self._lineage: Lineage = proxy(lineage)
         self._uses: dict[NodeKey, dict[str, dict[NodeKey, list[ColumnEdge]]]] = {}
+        self._dependencies: dict[NodeKey, list[Dependency]] = {}
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[NodeKey]":
@@ -45,6 +47,34 @@ class Index:
             for key in dict.fromkeys((*(dataset.key for dataset in job.inputs), *named)):
                 found.setdefault(key, []).append(job)
         return found
+
+    def dependencies(self, job: Job) -> list[Dependency]:
+        """Empty for a job that is no pipeline."""
+        if job.key not in self._dependencies and is_pipeline(job):
+            self._dependencies[job.key] = dependencies(job)
+        return self._dependencies.get(job.key, [])
+
+    def outputs_from(self, job: Job, table: NodeKey) -> list[NodeKey]:
+        """The job's outputs that depend on this input."""
+        if len(job.outputs) > 1 and is_pipeline(job):
+            return [one.target for one in self.dependencies(job) if one.source == table]
+        return [output.key for output in job.outputs]
+
+    def inputs_for(self, job: Job, table: NodeKey) -> list[NodeKey]:
+        """The job's inputs that this output depends on."""
+        read = [one.key for one in job.inputs]
+        if len(job.outputs) > 1 and is_pipeline(job):
+            needed = {one.source for one in self.dependencies(job) if one.target == table}
+            return [key for key in read if key in needed]
+        return read
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """Those worth offering as a filter: the models' unless there are only pipelines."""
+        found = {job.layer for job in self._lineage.jobs.values()}
+        if Layer.PIPELINE not in found:
+            return Layer.SOURCE, Layer.DV, Layer.BV, Layer.DM
+        return tuple(Layer) if found & {Layer.DV, Layer.BV, Layer.DM} else (Layer.SOURCE, Layer.PIPELINE)
 
     def uses_of(self, table: NodeKey) -> dict[str, dict[NodeKey, list[ColumnEdge]]]:
         """By column and by job, the edges that start there. A job that only names the column has none."""
@@ -144,6 +174,8 @@ class ColumnStep(NamedTuple):
     flow: Flow
     job: NodeKey
     expression: str | None = None
+    #: In a pipeline, in the order of the value's way.
+    transforms: tuple[str, ...] = ()
 
 
 class Consumer(NamedTuple):

@@ -1,4 +1,4 @@
-"""Finds views, tables, columns and semantic items by a part of their name, whatever its letter case."""
+"""Finds views, tables, pipelines, columns and semantic items by a part of their name, in any letter case."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
@@ -7,14 +7,15 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey, job_name
 from hop_lineage_provider.core.question import DatasetSeed, Question, TableSeed
 from hop_lineage_provider.core.semantic import SemanticKind
+from hop_lineage_provider.graph.pipelines import pipeline_files
 from hop_lineage_provider.graph.semantic import SemanticItem
 
-_KINDS = ("view", "table", "column", "selection", "measure", "attribute")
+_KINDS = ("view", "table", "pipeline", "workflow", "column", "selection", "measure", "attribute")
 
 
 class Hit(NamedTuple):
-    kind: Literal["view", "table", "column"] | SemanticKind
-    #: The view's name, the dataset's, or the item's in full.
+    kind: Literal["view", "table", "pipeline", "workflow", "column"] | SemanticKind
+    #: The view's name, the dataset's, the file's path, or the item's in full.
     name: str
     #: What held the text, such as `alias` or `backend`, and its value.
     field: str
@@ -26,9 +27,16 @@ class Hit(NamedTuple):
 
 
 def search_lineage(
-    lineage: Lineage, views: Mapping[str, Question], text: str, items: Iterable[SemanticItem] = ()
+    lineage: Lineage,
+    views: Mapping[str, Question],
+    text: str,
+    items: Iterable[SemanticItem] = (),
+    files: Iterable[str] = (),
 ) -> list[Hit]:
-    """By kind; within each, whole names before beginnings before the rest."""
+    """By kind; within each, whole names before beginnings before the rest.
+
+    :param files: Pipelines and workflows besides those that have or run a job.
+    """
     sought = text.strip().casefold()
     hits = [
         Hit("view", name, *found)
@@ -44,6 +52,9 @@ def search_lineage(
                 hits.append(
                     Hit("column", key.name, "name", qualified, key, column.name, lineage.layer_of(key))
                 )
+    for file in dict.fromkeys((*pipeline_files(lineage), *files)):
+        if sought in file.casefold():
+            hits.append(Hit("workflow" if file.lower().endswith(".hwf") else "pipeline", file, "name", file))
     for item in items:
         names = (("name", item.full_name if "." in sought else item.name), ("header", item.header))
         if found := _first((*names, ("column", item.expression)), sought):

@@ -101,7 +101,7 @@ def table_seed(text: str) -> TableSeed:
     """From `NAME` or `LAYER/MODEL/NAME`."""
     layer, _, rest = text.partition("/")
     model, _, table = rest.partition("/")
-    if table and layer.upper() in Layer.__members__:
+    if table and layer.upper() in Layer.__members__.keys() - {Layer.PIPELINE}:
         return TableSeed(table, Layer(layer.upper()), model)
     return TableSeed(text)
 
@@ -127,7 +127,11 @@ def _matches(lineage: Lineage, seed: Seed) -> list[_Match]:
     ]
     by_job = [_Match(job.outputs[0].key if len(job.outputs) == 1 else job.key, job.key) for job in jobs]
     if seed.layer or seed.model:
-        return by_job
+        # A file's path, such as source/crm/orders.csv, reads like a layer, a model and a table.
+        paths = (f"{layer}/{seed.model}/{name}" for layer in _spellings(seed.layer))
+        return by_job or [
+            _Match(key, as_) for path in paths for as_, key in index.datasets_by_name.get(path, ())
+        ]
     # A bare name may also be a physical table's or a feed's; a dataset's other names come last.
     loaded = {match.key for match in by_job}
     return [
@@ -147,7 +151,11 @@ def _is_table(job: Job, seed: TableSeed) -> bool:
     layers = [seed.layer] if seed.layer else list(Layer)
     if seed.model and job.identity:
         return any(job_name(layer, seed.model, seed.table) in _job_names(job) for layer in layers)
-    return job.layer in layers
+    return job.layer in layers and job.layer is not Layer.PIPELINE
+
+
+def _spellings(layer: Layer | None) -> tuple[str, ...]:
+    return (layer.lower(), layer.capitalize(), str(layer)) if layer else ()
 
 
 def _wanted_namespace(seed: Seed, search: SeedSearch) -> str | None:

@@ -1,20 +1,22 @@
 """Evaluates a question: seed, walk, hide jobs, filter layers."""
 
-from collections.abc import Collection, Iterable, Iterator
+import difflib
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import networkx
-
-from hop_lineage_provider.core.errors import AmbiguousNameError
+from hop_lineage_provider.core.errors import AmbiguousNameError, SeedNotFoundError
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
-from hop_lineage_provider.core.question import Direction, Question, Seed
+from hop_lineage_provider.core.question import Direction, FileSeed, Question, Seed
 from hop_lineage_provider.core.view import View, ViewEdge, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import counted
 from hop_lineage_provider.graph.identities import in_one_environment, with_twins_joined
 from hop_lineage_provider.graph.index import index_of, loaded_elsewhere
+from hop_lineage_provider.graph.pipelines import files_named, is_pipeline, jobs_run_by, pipeline_files
 from hop_lineage_provider.graph.seeds import FoundSeed, SeedSearch, find_seed, seed_candidates
 
 _TABLE_STEP = 2
@@ -28,8 +30,15 @@ class _Part(NamedTuple):
 
 def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Collection[str] = ()) -> View:
     """`opened` are ids of nodes from which the walk goes one table step past the depth."""
-    lineage, found = start_in(lineage, question.seed, search, question.direction)
-    part = _walk(lineage, found.key, question, opened)
+    jobs: list[Job] = []
+    if isinstance(question.seed, FileSeed):
+        lineage, jobs = _start_at_file(lineage, question.seed, search)
+        read = {one.key for job in jobs for one in job.inputs}
+        # One node must be the seed, so it is a job at the far end.
+        found = FoundSeed(min(jobs, key=lambda job: sum(one.key in read for one in job.outputs)).key)
+    else:
+        lineage, found = start_in(lineage, question.seed, search, question.direction)
+    part = _walk(lineage, found.key, question, opened, jobs)
     warnings = [*found.warnings, *_shape_warnings(part, question), *lineage.warnings]
     warnings += (warning for node in part.nodes.values() for warning in node.warnings)
     if question.direction is not Direction.UPSTREAM:
@@ -42,7 +51,17 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
         part = filtered
     nodes = tuple(part.nodes[key] for key in sorted(part.nodes))
     edges = tuple(sorted(set(part.edges), key=lambda edge: (edge.source, edge.target, edge.via or ())))
-    return View(question, part.seed, nodes, edges, tuple(dict.fromkeys(warnings)), search.where)
+    ends = dict.fromkeys(one.key for job in jobs for one in job.outputs or (job,))
+    return View(
+        question,
+        part.seed,
+        nodes,
+        edges,
+        tuple(dict.fromkeys(warnings)),
+        search.where,
+        starts=tuple(key for key in ends if key in part.nodes),
+        layers=index_of(lineage).layers,
+    )
 
 
 def start_in(
@@ -63,26 +82,51 @@ def start_in(
     return with_twins_joined(lineage, [found.key] if downstream else []), found
 
 
-def _walk(lineage: Lineage, seed: NodeKey, question: Question, opened: Collection[str]) -> _Part:
+def _start_at_file(lineage: Lineage, seed: FileSeed, search: SeedSearch) -> tuple[Lineage, list[Job]]:
+    """The jobs that the file runs, and the lineage of their environment."""
+    known = pipeline_files(lineage)
+    files: list[str] = []
+    for name in (seed.name, *seed.others):
+        if len(found := files_named(name, known)) > 1:
+            raise AmbiguousNameError(f"The workflow or pipeline {name}", found)
+        files += found
+    if not files:
+        near = difflib.get_close_matches(seed.name, known, 5, 0.5)
+        hint = "It is not read, runs nothing that reads or writes a dataset, or is part of its caller's job."
+        raise SeedNotFoundError(
+            f"The {seed}", search.where, hint=f"{hint} Near matches: {', '.join(near)}." if near else hint
+        )
+    jobs = jobs_run_by(lineage, files)
+    namespaces = {job.key.namespace for job in jobs}
+    wanted = seed.namespace or search.namespaces.job_namespace(search.project_key or "")
+    own = {one for one in namespaces if one == wanted} or set(filter(search.is_own, namespaces)) or namespaces
+    if len(own) > 1:
+        raise AmbiguousNameError(f"The {seed}", sorted(f"{files[0]}  (in {one})" for one in own))
+    lineage = in_one_environment(lineage, *own)
+    return lineage, [job for job in jobs if job.key.namespace in own]
+
+
+def _walk(
+    lineage: Lineage, seed: NodeKey, question: Question, opened: Collection[str], jobs: Sequence[Job] = ()
+) -> _Part:
+    """:param jobs: To start from instead of the seed. All that they read and write is shown."""
     graph = index_of(lineage).graph
-    backwards = graph.reverse(copy=False)
-    upstream = (
-        _reach(backwards, seed, question.depth, opened)
-        if question.direction != Direction.DOWNSTREAM
-        else set()
+    starts = [job.key for job in jobs] or [seed]
+    upstream, downstream = (
+        _reach(lineage, starts, side, question.depth, opened)
+        if question.direction in (side, Direction.BOTH)
+        else {}
+        for side in (Direction.UPSTREAM, Direction.DOWNSTREAM)
     )
-    downstream = (
-        _reach(graph, seed, question.depth, opened) if question.direction != Direction.UPSTREAM else set()
-    )
-    kept = upstream | downstream
+    kept = {*upstream, *downstream, *(one.key for job in jobs for one in (*job.inputs, *job.outputs))}
     nodes = {
         key: ViewNode(
             key,
             lineage.layer_of(key),
             lineage.job_of(key),
             lineage.datasets.get(key),
-            cut_upstream=sum(one not in kept for one in graph.predecessors(key)) if key in upstream else 0,
-            cut_downstream=sum(one not in kept for one in graph.successors(key)) if key in downstream else 0,
+            cut_upstream=len(upstream.get(key, set()) - kept),
+            cut_downstream=len(downstream.get(key, set()) - kept),
             warnings=_own_warnings(lineage, key, looking_upstream=key in upstream),
             other_writers=lineage.jobs_of(key)[1:],
         )
@@ -107,13 +151,29 @@ def _walk(lineage: Lineage, seed: NodeKey, question: Question, opened: Collectio
 
 
 def _reach(
-    graph: "networkx.DiGraph[NodeKey]", seed: NodeKey, depth: int, opened: Collection[str]
-) -> set[NodeKey]:
-    reached = fresh = set(networkx.single_source_shortest_path_length(graph, seed, depth))
-    while opened and (starts := [key for key in fresh if key.id in opened]):
-        further = (networkx.single_source_shortest_path_length(graph, key, _TABLE_STEP) for key in starts)
-        fresh = set().union(*further) - reached
-        reached |= fresh
+    lineage: Lineage, starts: Sequence[NodeKey], side: Direction, depth: int, opened: Collection[str]
+) -> dict[NodeKey, set[NodeKey]]:
+    """The nodes within the depth, each with those that come next.
+
+    A pipeline with several outputs is left only by the tables that have to do with the one it was entered by.
+    """
+    index = index_of(lineage)
+    upstream = side is Direction.UPSTREAM
+    neighbours = index.graph.pred if upstream else index.graph.succ
+    through = index.inputs_for if upstream else index.outputs_from
+    reached: dict[NodeKey, set[NodeKey]] = {}
+    most_left: dict[tuple[NodeKey, NodeKey | None], int] = {}
+    pending: deque[tuple[NodeKey, NodeKey | None, int]] = deque((key, None, depth) for key in starts)
+    while pending:
+        key, entry, left = pending.popleft()
+        left = max(left, _TABLE_STEP) if opened and key.id in opened else left
+        job = lineage.jobs.get(key)
+        entry = entry if job and len(job.outputs) > 1 and is_pipeline(job) else None
+        if most_left.get((key, entry), -1) < left:
+            most_left[key, entry] = left
+            further = through(job, entry) if job and entry else list(neighbours[key])
+            reached.setdefault(key, set()).update(further)
+            pending += ((one, key, left - 1) for one in (further if left else ()))
     return reached
 
 
@@ -139,6 +199,7 @@ def _without_jobs(part: _Part, lineage: Lineage) -> _Part:
     """A job becomes edges from its inputs to its outputs, which also take over its warnings and cuts.
 
     A seed job gives way to its output. With several or none, no table can stand for it, and it stays.
+    So does a pipeline that writes nothing.
     """
     inputs, outputs = _ends(part.edges)
     nodes = {key: node for key, node in part.nodes.items() if key.kind == "dataset"}
@@ -160,7 +221,13 @@ def _without_jobs(part: _Part, lineage: Lineage) -> _Part:
         if key in nodes:
             continue
         reads, writes = inputs.get(key, []), outputs.get(key, [])
-        edges += [ViewEdge(read, write, key) for read in reads for write in writes if read != write]
+        own = lineage.jobs[key]
+        if is_pipeline(own) and not own.outputs:
+            nodes[key] = job
+            edges += (ViewEdge(read, key) for read in reads)
+        for read in reads:
+            fed = index_of(lineage).outputs_from(own, read)
+            edges += (ViewEdge(read, write, key) for write in writes if read != write and write in fed)
         for write in writes:
             node = nodes[write]
             nodes[write] = replace(

@@ -1,5 +1,6 @@
 """A saved lineage view (`.hlv`), which stores a question and never its answer."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from lxml import etree
@@ -50,7 +51,7 @@ def read_view(path: AnyPath, variables: Variables) -> Question:
         depth=stored.depth if stored.depth > 0 else DEFAULT_DEPTH,
         include_jobs=stored.include_jobs,
         include_load_times=stored.include_ops_overlay,
-        layers=frozenset(stored.layer_filters),
+        layers=saved_layers(stored.layer_filters),
         backend=stored.backend_name,
         group=stored.resource_group,
         name=path.stem,
@@ -59,8 +60,16 @@ def read_view(path: AnyPath, variables: Variables) -> Question:
     )
 
 
+def saved_layers(layers: Collection[Layer]) -> frozenset[Layer]:
+    """Hop has no layer PIPELINE, and counts all that is not a model's as SOURCE. So does a saved filter."""
+    return frozenset((*layers, Layer.PIPELINE) if Layer.SOURCE in layers else layers)
+
+
 def view_xml(question: Question) -> str:
     """The text of an `.hlv` file. Hop needs a table seed's layer and model, and other seeds' namespace."""
+    if Layer.PIPELINE in question.layers and Layer.SOURCE not in question.layers:
+        message = "Hop has no layer PIPELINE, so a saved view keeps pipelines only together with SOURCE."
+        raise InputError("BAD_VALUE", f"{message} Add that layer, or leave the filter out.")
     tags = {
         "description": question.description,
         "backendName": question.backend,

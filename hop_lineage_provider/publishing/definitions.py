@@ -1,4 +1,4 @@
-"""The definition behind a node, as an outline without secrets: its model, table, catalog record or source."""
+"""The definition behind a node, as an outline without secrets: a model, record, source or pipeline."""
 
 import json
 import posixpath
@@ -14,9 +14,11 @@ from hop_lineage_provider.core.files import AnyPath, read_json_object
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.redaction import is_secret_name, masked_sql, masked_text, safe_url
 from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.graph.pipelines import is_pipeline
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
+from hop_lineage_provider.hop.pipelines.files import Flowchart, read_pipeline, read_workflow
 from hop_lineage_provider.hop.project.catalog import Record
-from hop_lineage_provider.hop.project.project import Project
+from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
 from hop_lineage_provider.hop.variables import is_encoded
 from hop_lineage_provider.hop.xml_object import Element, read_xml
 
@@ -118,7 +120,23 @@ def _masked(label: str, value: str) -> str:
     return _URL.sub(lambda url: safe_url(url[0]), value if _HOLDS_SQL.search(label) else masked_text(value))
 
 
-DefinitionKind = Literal["table", "model", "source", "record"]
+def flowchart_outline(chart: Flowchart) -> Outline:
+    """Names, types and hops only: any option of a transform or action may hold a secret or a data value."""
+    lines = [f"parameter {name}" for name in chart.parameters]
+    hops: dict[str, list[str]] = {}
+    for hop in chart.hops:
+        hops.setdefault(hop.source, []).append(
+            f"{_INDENT}to: {hop.target}{'' if hop.enabled else ' (disabled)'}"
+        )
+    elements = {}
+    for box in chart.boxes.values():
+        start = len(lines)
+        lines += (f"{box.name}:", f"{_INDENT}type: {box.type}", *hops.get(box.name, ()))
+        elements[box.name.lower()] = LineRange(start, len(lines), box.element.sourceline)
+    return Outline([masked_text(line) for line in lines], elements)
+
+
+DefinitionKind = Literal["table", "model", "source", "record", "pipeline"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +178,10 @@ class Definitions:
 
     def find(self, node: ViewNode, kind: DefinitionKind) -> Definition | None:
         identity = node.job.identity if node.job else None
+        if kind == "pipeline":
+            job = next(filter(is_pipeline, node.jobs), None)
+            found = job and self._in_model(job.origin.file, job.origin.name or "", whole=True)
+            return found._replace(title=posixpath.basename(found.file)) if found else None
         if kind in ("table", "model"):
             elsewhere = node.dataset.elsewhere if node.dataset else None
             file = identity.model_filename if identity else elsewhere.model_file if elsewhere else None
@@ -219,7 +241,9 @@ class ProjectDefinitions(Definitions):
 
     def model(self, file: str) -> Outline:
         if file not in self._outlines:
-            self._outlines[file] = outline_of(read_xml(self._paths[file]))
+            path = self._paths[file]
+            read = {".hpl": read_pipeline, ".hwf": read_workflow}.get(path.suffix.lower())
+            self._outlines[file] = flowchart_outline(read(path)) if read else outline_of(read_xml(path))
         return self._outlines[file]
 
     def record(self, location: Location) -> CatalogEntry | None:
@@ -236,7 +260,7 @@ class ProjectDefinitions(Definitions):
     @cached_property
     def _paths(self) -> dict[str, AnyPath]:
         project = self._project
-        own = project.files(*LOADED_SUFFIXES, ".hsm")
+        own = project.files(*LOADED_SUFFIXES, ".hsm", *PIPELINE_SUFFIXES)
         parents = tuple(f"{one.home}/" for one in project.configuration.family if one.home != project.home)
         listed = (project.path(path) for group in project.metadata.groups() for path in group.model_paths)
         inherited = [path for path in listed if str(path).startswith(parents)] if parents else []

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.view import LoadState, LoadTime, ViewNode
+from hop_lineage_provider.graph.pipelines import is_pipeline, kind_in_words, short_name
 
 LAYER_NAMES = {
     Layer.SOURCE: "Sources",
     Layer.DV: "Data Vault",
     Layer.BV: "Business Vault",
     Layer.DM: "Dimensional",
+    Layer.PIPELINE: "Pipelines",
 }
 
 _ICON_BY_WORD = {
@@ -23,7 +25,13 @@ _ICON_BY_WORD = {
     "FACT": "fact",
     "DIMENSION": "dimension",
 }
-_ICON_BY_LAYER = {Layer.SOURCE: "source", Layer.DV: "table", Layer.BV: "business", Layer.DM: "table"}
+_ICON_BY_LAYER = {
+    Layer.SOURCE: "source",
+    Layer.DV: "table",
+    Layer.BV: "business",
+    Layer.DM: "table",
+    Layer.PIPELINE: "table",
+}
 _ABBREVIATIONS = {"SCD2", "PIT", "CSV"}
 _BREAKS = re.compile(r"(?<=[_/. -])(?=.)")
 # Warehouses are wide, so cards are narrow: the names then stay readable when the whole graph is on screen.
@@ -52,7 +60,8 @@ class Card:
 
 
 def card_of(node: ViewNode) -> Card:
-    title, caption = _title_lines(node.key.name), _caption(node)
+    pipeline = node.job if node.job and node.key.kind == "job" and is_pipeline(node.job) else None
+    title, caption = _title_lines(short_name(pipeline) if pipeline else node.key.name), _caption(node)
     badge = _badge_of(node.load) if node.load else None
     widths = [
         *(_width_of(line, _TITLE_SIZE) + _TITLE_MARGINS for line in title),
@@ -83,14 +92,22 @@ def widened(card: Card, width: int) -> Card:
 def type_of(node: ViewNode) -> str:
     """`Job`, `Hub`, `Periodic snapshot fact`, `Source` and so on."""
     if node.key.kind == "job":
-        return "Job"
+        return kind_in_words(node.job) if node.job else "Job"
     if node.layer is Layer.SOURCE:
         return "Source"
-    return _in_words(_table_type(node) or "table")
+    return "File" if _is_written_file(node) else _in_words(_table_type(node) or "table")
+
+
+def _is_written_file(node: ViewNode) -> bool:
+    location = node.dataset.location if node.dataset else None
+    return node.layer is Layer.PIPELINE and bool(location and (location.folder or location.include_file_mask))
 
 
 def _caption(node: ViewNode) -> str:
-    if node.layer is not Layer.SOURCE:
+    if node.layer is Layer.PIPELINE:
+        stored = node.dataset.location if node.dataset else None
+        caption = (stored and stored.connection_name) or type_of(node).rpartition(" ")[2].capitalize()
+    elif node.layer is not Layer.SOURCE:
         # The last word is the kind, as in "Periodic snapshot fact".
         caption = f"{_in_words(type_of(node).rpartition(' ')[2])} · {node.layer}"
     else:
@@ -127,7 +144,9 @@ def _in_words(constant: str) -> str:
 
 def icon_of(node: ViewNode) -> str:
     if node.key.kind == "job":
-        return "job"
+        return "pipeline" if node.layer is Layer.PIPELINE else "job"
+    if _is_written_file(node):
+        return "file"
     words = (_table_type(node) or "").upper().split("_") if node.layer is not Layer.SOURCE else []
     return next((icon for word, icon in _ICON_BY_WORD.items() if word in words), _ICON_BY_LAYER[node.layer])
 

@@ -13,8 +13,9 @@ from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import ViewNode
 from hop_lineage_provider.core.wording import counted
 from hop_lineage_provider.graph.columns import ColumnPath, column_of
-from hop_lineage_provider.graph.impact import Affected, AffectedItem, Impact
+from hop_lineage_provider.graph.impact import Affected, AffectedItem, AffectedPipeline, Impact
 from hop_lineage_provider.graph.index import ColumnStep
+from hop_lineage_provider.graph.pipelines import file_of, is_pipeline
 from hop_lineage_provider.graph.semantic import SemanticItem
 from hop_lineage_provider.render.cards import icon_of
 from hop_lineage_provider.render.text import one_line, tree_lines
@@ -50,6 +51,11 @@ def trace_json(path: ColumnPath, lineage: Lineage) -> dict[str, Any]:
                 "job": step.job.id,
                 "expression": step.expression,
             }
+            | (
+                {"pipeline": file, "transforms": list(step.transforms)}
+                if (file := _pipeline_of(lineage, step))
+                else {}
+            )
             for step in path.steps
         ],
         "referencedBy": [
@@ -87,6 +93,7 @@ def impact_json(impact: Impact) -> dict[str, Any]:
         },
         "affected": [_affected(one) for one in impact.affected],
         "semantic": [_affected_item(one) for one in impact.semantic],
+        "pipelines": [_affected_pipeline(one) for one in impact.pipelines],
         "complete": not impact.warnings,
         "warnings": [warning.to_json() for warning in impact.warnings],
     }
@@ -100,6 +107,8 @@ def impact_csv(impact: Impact) -> str:
     for item, distance, direct in impact.semantic:
         table, name = item.ref
         writer.writerow(map(_cell, (table.namespace, table.name, name, distance, direct, "SEMANTIC")))
+    for job, distance in (one for one in impact.pipelines if not one.job.outputs):
+        writer.writerow(map(_cell, (job.key.namespace, job.key.name, None, distance, False, "PIPELINE")))
     return output.getvalue()
 
 
@@ -115,9 +124,13 @@ def impact_text(impact: Impact) -> str:
         ]
     if impact.semantic and not (impact.path and impact.path.semantic):
         lines += ["", "In the semantic layer:", *map(_item_line, impact.semantic)]
+    if impact.pipelines:
+        lines += ["", "Read by these pipelines and actions:", *map(_pipeline_line, impact.pipelines)]
     tables = len({one.dataset for one in impact.affected})
     kinds = Counter(one.item.kind for one in impact.semantic)
     totals = [f"Tables affected: {tables}."] if tables else []
+    if impact.pipelines:
+        totals.append(f"Pipelines and actions affected: {len(impact.pipelines)}.")
     if kinds:
         listing = ", ".join(counted(count, kind) for kind, count in kinds.items())
         totals.append(f"Affected in reports: {listing}.")
@@ -165,6 +178,7 @@ def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: b
         use = f"  ({', '.join(uses)})" if uses and not any(step.flow.direct for step in steps) else ""
         if item := path.semantic.get(column):
             return f"{item.full_name} [{item.kind}]{f' = {item.expression}' if item.expression else ''}{use}"
+        use += _ways(lineage, [step for step in steps if step.flow.direct] or steps)
         identity = lineage.identity_of(column.dataset) if upstream else None
         if identity and identity.integration_mode in _NOT_LOADED:
             use += f"  ({_NOT_LOADED[identity.integration_mode]})"
@@ -174,6 +188,37 @@ def _column_tree(path: ColumnPath, lineage: Lineage, upstream: bool, indirect: b
         return [(far, label(far, steps)) for far, steps in further.get(column, {}).items()]
 
     return tree_lines(path.start, label(path.start, []), branches)
+
+
+def _pipeline_of(lineage: Lineage, step: ColumnStep) -> str | None:
+    job = lineage.jobs.get(step.job)
+    return file_of(job) if job and is_pipeline(job) else None
+
+
+def _ways(lineage: Lineage, steps: list[ColumnStep]) -> str:
+    """Each pipeline that makes these steps, with its transforms."""
+    ways: dict[str, dict[str, None]] = {}
+    for step in steps:
+        if file := _pipeline_of(lineage, step):
+            ways.setdefault(file, {}).update(dict.fromkeys(step.transforms))
+    return "".join(
+        f"  (in {file}: {' > '.join(names)})" if names else f"  (in {file})" for file, names in ways.items()
+    )
+
+
+def _pipeline_line(one: AffectedPipeline) -> str:
+    return one_line(f"  {one.job.key.name}{'' if one.job.outputs else '  (writes no dataset)'}")
+
+
+def _affected_pipeline(one: AffectedPipeline) -> dict[str, Any]:
+    job = one.job
+    return {
+        "namespace": job.key.namespace,
+        "job": job.key.name,
+        "file": file_of(job),
+        "distance": one.distance,
+        "writes": [output.key.name for output in job.outputs],
+    }
 
 
 def _table_tree(impact: Impact, lineage: Lineage) -> Iterator[str]:
@@ -256,6 +301,7 @@ def impact_page(impact: Impact) -> Json:
             {"kind": item.kind, "name": item.full_name, "file": item.file, "direct": direct}
             for item, _, direct in impact.semantic
         ],
+        "pipelines": [_affected_pipeline(one) for one in impact.pipelines],
         "warnings": [warning.to_json() for warning in impact.warnings],
     }
 

@@ -25,7 +25,7 @@ def assign_ranks(nodes: Sequence[ViewNode], edges: Sequence[tuple[int, int]], *,
     order = _flow_order(len(nodes), edges)
     position = {node: place for place, node in enumerate(order)}
     forward = [(source, target) for source, target in edges if position[source] < position[target]]
-    bands = [_DEPTH_OF_LAYER[node.layer] for node in nodes]
+    bands = _bands(nodes, sorted(forward, key=lambda edge: -position[edge[0]]))
     if not by_layer or any(bands[source] > bands[target] for source, target in forward):
         bands = [0] * len(nodes)
     order.sort(key=bands.__getitem__)
@@ -52,6 +52,17 @@ def assign_ranks(nodes: Sequence[ViewNode], edges: Sequence[tuple[int, int]], *,
             ranks[node] = latest - (latest + is_job[node]) % 2
     used = {rank: place for place, rank in enumerate(sorted(set(ranks)))}
     return [used[rank] for rank in ranks]
+
+
+def _bands(nodes: Sequence[ViewNode], last_edges_first: Sequence[tuple[int, int]]) -> list[int]:
+    """Pipelines come last, but those that feed a model go before its sources, and their own sources too."""
+    bands = [_DEPTH_OF_LAYER[node.layer] for node in nodes]
+    for source, target in last_edges_first:
+        layer, limit = nodes[source].layer, min(bands[target], 0)
+        if layer in (Layer.SOURCE, Layer.PIPELINE) and bands[source] > bands[target]:
+            # Before the models, sources have the even bands and pipelines the odd ones.
+            bands[source] = limit - (limit + (layer is Layer.PIPELINE)) % 2
+    return bands
 
 
 def _flow_order(count: int, edges: Sequence[tuple[int, int]]) -> list[int]:

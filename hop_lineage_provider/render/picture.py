@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.question import FileSeed
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.render.cards import Card, card_of, widened
@@ -78,7 +79,8 @@ def cut_to(view: View, limit: int) -> View:
 
 
 def title_of(view: View) -> str:
-    return view.question.name or view.seed.name
+    seed = view.question.seed
+    return view.question.name or (seed.name if isinstance(seed, FileSeed) else view.seed.name)
 
 
 def _only_repeats_its_table(node: ViewNode, drawn: dict[NodeKey, int]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.graph.search import Hit
 from hop_lineage_provider.render.text import one_line, tree_lines
 
@@ -23,7 +24,10 @@ def search_json(hits: Sequence[Hit]) -> list[dict[str, Any]]:
     ]
 
 
-def search_text(hits: Sequence[Hit], text: str) -> str:
+def search_text(hits: Sequence[Hit], text: str, left_out: Sequence[str] = ()) -> str:
+    if not hits and left_out:
+        unread = f"These pipelines and workflows were left out: {some_of(left_out, 20)}."
+        return f"{search_text(hits, text)}{one_line(unread)} The setting pipelines chooses what is read.\n"
     branches: dict[object, list[tuple[object, str]]] = {}
     for hit in hits:
         name = f"{hit.name}.{hit.column}" if hit.column else hit.name

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hop_lineage_provider.core.job import JobKind
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer, NodeKey
-from hop_lineage_provider.core.question import DatasetSeed, Seed, TableSeed
+from hop_lineage_provider.core.question import DatasetSeed, FileSeed, Seed, TableSeed
 from hop_lineage_provider.core.view import View, ViewNode
+from hop_lineage_provider.graph.pipelines import file_of, is_pipeline, kind_in_words, short_name
 from hop_lineage_provider.render.cards import LAYER_NAMES, type_of
 from hop_lineage_provider.render.picture import SIZES, Picture, picture_of, title_of
 
@@ -39,6 +40,7 @@ def view_page(whole: View) -> Json:
         "leftOut": picture.left_out,
         "sizes": SIZES,
         "layerNames": LAYER_NAMES,
+        "layers": view.layers,
     }
 
 
@@ -46,6 +48,8 @@ def seed_parameters(seed: Seed) -> dict[str, str]:
     """What the page's address holds to start a view from this seed."""
     if isinstance(seed, TableSeed):
         parameters = {"table": seed.table, "layer": seed.layer, "model": seed.model}
+    elif isinstance(seed, FileSeed):
+        parameters = {"file": seed.name, "namespace": seed.namespace}
     else:
         parameters = {
             "dataset" if isinstance(seed, DatasetSeed) else "job": seed.name,
@@ -90,6 +94,11 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "load": node.load and node.load.to_json(),
         "description": _of_all(job.description for job in node.jobs),
         "sections": sections_of(node),
+        "loadedBy": [
+            {"kind": kind_in_words(job), "name": short_name(job), "file": file_of(job), "runBy": job.run_by}
+            for job in node.jobs
+            if job.run_by or is_pipeline(job)
+        ],
         "columns": node.dataset.columns if node.dataset else (),
         "sql": _of_all(job.query and job.query.text for job in node.jobs),
         "warnings": [warning.to_json() for warning in node.warnings],
@@ -113,11 +122,16 @@ def _flows(view: View, place: dict[NodeKey, int]) -> list[tuple[object, ...]]:
             edge.flow,
             edge.flow.direct,
             edge.expression,
+            *([_way(job, edge.transforms)] if is_pipeline(job) else ()),
         )
         for job in jobs.values()
         for edge in job.column_edges
         if edge.target_dataset in place
     ]
+
+
+def _way(job: Job, transforms: tuple[str, ...]) -> str:
+    return f"{short_name(job)}: {' > '.join(transforms)}" if transforms else short_name(job)
 
 
 def _untraced(view: View, place: dict[NodeKey, int]) -> list[int]:
@@ -153,9 +167,10 @@ def sections_of(node: ViewNode) -> dict[str, dict[str, str]]:
     """The facts about a node, by section and label. Empty values and empty sections are left out."""
     sections = {"Identity": _identity(node), "Hop identity": _hop_identity(node), "Location": _location(node)}
     for job in node.jobs:
-        if node.other_writers or job.origin.kind in (JobKind.PIPELINE, JobKind.WORKFLOW_ACTION):
+        if node.other_writers or job.run_by or is_pipeline(job):
             title = "Origin" if job.key == node.key else f"Written by {job.key.name}"
             sections[title] = {"Job": job.key.id, "File": job.origin.file, "Name": job.origin.name}
+            sections[title]["Run by"] = "; ".join(f"{one.file} ({one.action})" for one in job.run_by)
     filled = {
         title: {label: value for label, value in facts.items() if value} for title, facts in sections.items()
     }

@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import LoadState, View, ViewEdge, ViewNode
 from hop_lineage_provider.core.wording import counted
+from hop_lineage_provider.graph.pipelines import file_of, is_pipeline
 from hop_lineage_provider.render.cards import LAYER_NAMES, type_of
 from hop_lineage_provider.render.picture import MAX_NODES, cut_to, title_of
 from hop_lineage_provider.render.text import markdown_text, one_line, tree_lines
@@ -21,9 +23,23 @@ def view_text(view: View) -> str:
     for side in (Direction.UPSTREAM, Direction.DOWNSTREAM):
         if question.direction in (side, Direction.BOTH):
             lines += ["", f"{side.capitalize()} of", *_tree(view, side is Direction.UPSTREAM)]
+    if loads := _loads(view):
+        lines += ["", "Loaded by", *(one_line(f"  {line}") for line in loads)]
     if chain := [key.name for key in view.critical_path if key.kind == "dataset"]:
         lines += ["", one_line("Critical path: " + " > ".join(chain))]
     return "\n".join(lines) + "\n"
+
+
+def _loads(view: View) -> list[str]:
+    """What loads the seed, and what runs that. Nothing where the tree has said all that is known."""
+    starts = set(view.starts or [view.seed])
+    jobs = {job.key: job for node in view.nodes if node.key in starts for job in node.jobs}
+    return [_load_line(job) for job in jobs.values() if job.run_by or is_pipeline(job)]
+
+
+def _load_line(job: Job) -> str:
+    runners = ", ".join(f"{one.file} ({one.action})" for one in job.run_by)
+    return f"{job.key.name} in {file_of(job)}, run by {runners or 'no workflow that was read'}"
 
 
 def _tree(view: View, upstream: bool) -> list[str]:
@@ -42,10 +58,13 @@ def _tree(view: View, upstream: bool) -> list[str]:
         shown = [nodes[one] for one in (pair if shared else pair[:1])]
         return shown[-1].key, _label(sorted(shown, key=lambda node: node.key.kind), upstream, edge)
 
-    root, title = line(view.seed)
-    return list(
-        tree_lines(root, title, lambda key: [line(*branch) for branch in further.get(key, {}).items()])
-    )
+    def branches(key: NodeKey | None) -> list[tuple[NodeKey | None, str]]:
+        if key is None:
+            return [line(start) for start in view.starts]
+        return [line(*branch) for branch in further.get(key, {}).items()]
+
+    root, title = (None, title_of(view)) if view.starts else line(view.seed)
+    return list(tree_lines(root, title, branches))
 
 
 def _label(nodes: list[ViewNode], upstream: bool, edge: ViewEdge | None) -> str:
@@ -73,6 +92,8 @@ def view_markdown(view: View) -> str:
     if view.warnings:
         blocks += ["## Warnings", "\n".join(f"- {markdown_text(str(warning))}" for warning in view.warnings)]
     blocks += ["## Graph", f"```mermaid\n{view_mermaid(view)}```", "## Nodes", _table(view)]
+    if loads := _loads(view):
+        blocks += ["## Loaded by", "\n".join(f"- {markdown_text(line)}" for line in loads)]
     if view.critical_path:
         blocks += ["## Critical path", " → ".join(markdown_text(key.name) for key in view.critical_path)]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -161,6 +182,10 @@ def _node(node: ViewNode) -> dict[str, Any]:
         "loadState": str(node.load.state) if node.load else None,
         "cutUpstream": node.cut_upstream,
         "cutDownstream": node.cut_downstream,
+        "loadedBy": [
+            {"job": job.key.id, "file": file_of(job), "runBy": [one._asdict() for one in job.run_by]}
+            for job in node.jobs
+        ],
     }
 
 

@@ -3,9 +3,10 @@
 from hop_lineage_provider.core.errors import HopLineageError, as_product_error
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import Question, TableSeed
 from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.graph.pipelines import pipeline_files
 from hop_lineage_provider.graph.search import Hit, search_lineage
 from hop_lineage_provider.graph.semantic import SemanticItem, SemanticLayer
 from hop_lineage_provider.ops.connect import SHORT_WAIT
@@ -59,6 +60,7 @@ def tables(visit: Visit) -> Json:
         visit.require_explorer("The list of all tables")
     return {
         "tables": tables_of(visit.project.lineage()),
+        "files": [_file(file) for file in pipeline_files(visit.project.lineage())],
         "layerNames": LAYER_NAMES,
         "warnings": unread_files(visit.project),
     }
@@ -144,7 +146,21 @@ def _item(lineage: Lineage, item: SemanticItem, column: ColumnRef) -> Json:
     }
 
 
+def _file(file: str) -> Json:
+    kind = "workflow" if file.lower().endswith(".hwf") else "pipeline"
+    return {
+        "kind": kind,
+        "name": file.rpartition("/")[2],
+        "note": f"{kind.capitalize()} · {file}",
+        "icon": None,
+        "layer": Layer.PIPELINE,
+        "target": {"file": file},
+    }
+
+
 def _entry(lineage: Lineage, hit: Hit) -> Json:
+    if hit.kind in ("pipeline", "workflow"):
+        return _file(hit.name)
     why = "" if hit.field == "name" else f" · {hit.field}: {hit.value}"
     if hit.dataset is None:
         view = {"kind": "view", "name": hit.name, "note": f"View{why}", "target": {"view": hit.name}}

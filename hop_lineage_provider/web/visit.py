@@ -10,14 +10,22 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import Layer
-from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, Question, Seed, TableSeed
+from hop_lineage_provider.core.question import (
+    DatasetSeed,
+    Direction,
+    FileSeed,
+    JobSeed,
+    Question,
+    Seed,
+    TableSeed,
+)
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.publishing.definitions import DefinitionKind
 from hop_lineage_provider.web.host import Caller, DagUse, Host
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
 from hop_lineage_provider.web.projects import PageProject
 
-_SEEDS = ("table", "dataset", "job")
+_SEEDS = ("table", "dataset", "job", "file")
 _OVERRIDES = ("direction", "depth", "jobs", "layers", "open")
 
 
@@ -34,6 +42,8 @@ class Parameters(BaseModel):
     model: str | None = None
     dataset: str | None = None
     job: str | None = None
+    #: A workflow or a pipeline, by its path in the project.
+    file: str | None = None
     namespace: str | None = None
     source: str | None = None
     direction: Direction | None = None
@@ -72,7 +82,7 @@ class Parameters(BaseModel):
 
     def question(self, saved: Question | None) -> Question:
         if sum(getattr(self, name) is not None for name in (*_SEEDS, "view")) != 1:
-            raise InputError("BAD_ADDRESS", "The address must name one view, table, dataset or job.")
+            raise InputError("BAD_ADDRESS", "The address must name one view, table, dataset, job or file.")
         base = saved or Question(self._seed())
         layers = base.layers if self.layers is None else self.layers
         return replace(
@@ -85,6 +95,8 @@ class Parameters(BaseModel):
         )
 
     def _seed(self) -> Seed:
+        if self.file:
+            return FileSeed(self.file, self.namespace)
         if self.table:
             return TableSeed(self.table, self.layer, self.model)
         return (

@@ -10,6 +10,8 @@ const KINDS: [Kind, Layer | null, string][] = [
   ["business", "BV", "Business table"],
   ["dimension", "DM", "Dimension"],
   ["fact", "DM", "Fact"],
+  ["pipeline", "PIPELINE", "Pipeline or action"],
+  ["file", "PIPELINE", "File that a pipeline writes"],
   ["job", null, "Job: a table's load"],
 ];
 const MARKS = {

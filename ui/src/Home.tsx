@@ -73,10 +73,25 @@ function ViewTile({ view, showProject }: { view: SavedView; showProject: boolean
 }
 
 function Tables({ project, linked }: { project: Project; linked: boolean }) {
-  const answer = useRemote<{ tables: Hit[]; layerNames: Record<Layer, string>; warnings?: Warning[] }>(
-    "tables",
-    queryOf("", { project: project.id }),
-  );
+  const answer = useRemote<{
+    tables: Hit[];
+    files: Hit[];
+    layerNames: Record<Layer, string>;
+    warnings?: Warning[];
+  }>("tables", queryOf("", { project: project.id }));
+  const { tables = [], files = [], layerNames } = answer.data ?? {};
+  const groups = [
+    ...LAYERS.map((layer) => ({
+      layer,
+      title: layer === "PIPELINE" ? "Written by pipelines" : layerNames?.[layer],
+      entries: tables.filter((table) => table.layer === layer),
+    })),
+    ...["Workflow", "Pipeline"].map((kind) => ({
+      layer: "PIPELINE" as const,
+      title: `${kind}s`,
+      entries: files.filter((file) => file.kind === kind.toLowerCase()),
+    })),
+  ];
   return (
     <>
       <h2>Tables of {project.key ?? project.id}</h2>
@@ -85,19 +100,18 @@ function Tables({ project, linked }: { project: Project; linked: boolean }) {
       {!answer.loading && <Warnings warnings={answer.data?.warnings ?? []} />}
       <div class="layers">
         {!answer.loading &&
-          LAYERS.map((layer) => {
-            const tables = answer.data?.tables.filter((table) => table.layer === layer) ?? [];
-            return tables.length === 0 ? null : (
-              <section key={layer} class={`layer ${layer}`}>
+          groups.map(({ layer, title, entries }) => {
+            return entries.length === 0 ? null : (
+              <section key={title} class={`layer ${layer}`}>
                 <h3>
-                  {answer.data?.layerNames[layer]} <small>{tables.length.toLocaleString("en")}</small>
+                  {title} <small>{entries.length.toLocaleString("en")}</small>
                 </h3>
                 <ul>
-                  <Shortened items={tables} first={30}>
+                  <Shortened items={entries} first={30}>
                     {(table) => {
                       const label = (
                         <>
-                          <KindTile kind={table.icon ?? "table"} layer={layer} />
+                          <KindTile kind={table.icon ?? table.kind} layer={layer} />
                           {table.name}
                         </>
                       );

@@ -22,6 +22,7 @@ const PATHS = {
   timer: "M5 13.5a7 7 0 1 0 14 0 7 7 0 1 0-14 0M12 10v3.5l2.5 1.5M10 3h4",
   view: "M3 4h6v5H3zM3 15h6v5H3zM15 9.5h6v5h-6zM9 6.5c4 0 2 5.5 6 5.5M9 17.5c4 0 2-5.5 6-5.5",
   warning: "M12 4l9 16H3zM12 10v4.5M12 17.2v.1",
+  workflow: "M3 9h6v6H3zM15 3h6v6h-6zM15 15h6v6h-6zM9 12h3M15 6h-3v12h3",
 };
 
 export type IconName = keyof typeof PATHS;

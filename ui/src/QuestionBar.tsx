@@ -20,7 +20,7 @@ export function QuestionBar(props: { graph: Graph; address: URLSearchParams; sou
   const isOn = (name: "jobs" | "times") => (address.get(name) ?? flag(saved[name])) === "1";
   const setLayer = (layer: Layer, on: boolean) => {
     const next = LAYERS.filter((each) => (each === layer ? on : layers.includes(each)));
-    if (next.length) ask({ layers: next.join() });
+    if (next.some((each) => graph.layers.includes(each))) ask({ layers: next.join() });
   };
   return (
     <>
@@ -39,7 +39,7 @@ export function QuestionBar(props: { graph: Graph; address: URLSearchParams; sou
         <Depth value={address.get("depth") ?? `${saved.depth}`} />
       </label>
       <fieldset class="segments" aria-label="Layers">
-        {LAYERS.map((layer) => (
+        {graph.layers.map((layer) => (
           <Toggle
             key={layer}
             class={layer}
@@ -47,7 +47,7 @@ export function QuestionBar(props: { graph: Graph; address: URLSearchParams; sou
             on={layers.includes(layer)}
             onChange={(on) => setLayer(layer, on)}
           >
-            {layer === "SOURCE" ? "Sources" : layer}
+            {layer.length > 2 ? graph.layerNames[layer] : layer}
           </Toggle>
         ))}
       </fieldset>

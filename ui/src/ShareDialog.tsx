@@ -4,7 +4,7 @@ import type { DrawingProps } from "./graph/Drawing";
 import { exportSvg } from "./graph/exportSvg";
 
 export function ShareDialog({ drawing, onClose }: { drawing: DrawingProps; onClose: () => void }) {
-  const { title, hlv } = drawing.graph;
+  const { title, hlv, hlvNote } = drawing.graph;
   const name = title.replace(/[\\/:*?"<>|]/g, "-");
   return (
     <Dialog title="Share" onClose={onClose}>
@@ -28,6 +28,7 @@ export function ShareDialog({ drawing, onClose }: { drawing: DrawingProps; onClo
         </button>
         <CopyButton label="Copy SVG" text={() => exportSvg(drawing)} />
       </div>
+      {hlvNote && <p class="warning">{hlvNote}</p>}
       {hlv && (
         <>
           <h3>View for Hop</h3>

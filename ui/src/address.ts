@@ -4,7 +4,7 @@ import { outerWindow } from "./frame";
 
 export type Changes = Record<string, string | string[] | null | undefined>;
 
-const SEED = ["view", "table", "layer", "model", "dataset", "job", "namespace"];
+const SEED = ["view", "table", "layer", "model", "dataset", "job", "file", "namespace"];
 export const OVERRIDES = ["source", "direction", "depth", "jobs", "times", "layers", "open"];
 const QUESTION = ["project", ...SEED, ...OVERRIDES, "wave"];
 const DISPLAY = "node tab column indirect context cards flip critical panel show at".split(" ");

@@ -1,8 +1,8 @@
 /** What the server sends. render/view_page.py and web/ build these. */
 import type icons from "../../hop_lineage_provider/render/assets/icons.json";
 
-export type Layer = "SOURCE" | "DV" | "BV" | "DM";
-export const LAYERS: Layer[] = ["SOURCE", "DV", "BV", "DM"];
+export type Layer = "SOURCE" | "DV" | "BV" | "DM" | "PIPELINE";
+export const LAYERS: Layer[] = ["SOURCE", "DV", "BV", "DM", "PIPELINE"];
 export type Direction = "UPSTREAM" | "DOWNSTREAM" | "BOTH";
 export type Kind = keyof typeof icons;
 /** The part of an address that starts a view. */
@@ -51,6 +51,8 @@ export interface GraphNode {
   load: Load | null;
   description: string | null;
   sections: Record<string, Record<string, string>>;
+  /** The pipelines that load it, and the models that a workflow runs. */
+  loadedBy: { kind: string; name: string; file: string | null; runBy: [file: string, action: string][] }[];
   columns: Column[];
   sql: string | null;
   warnings: Warning[];
@@ -67,6 +69,8 @@ export type Flow = [
   subtype: string,
   direct: boolean,
   expression: string | null,
+  /** The pipeline and its transforms. */
+  way?: string,
 ];
 
 export interface Graph {
@@ -84,7 +88,11 @@ export interface Graph {
   leftOut: number;
   sizes: { card: number; circle: number; cardMargin: number; columnGap: number; wideColumnGap: number };
   layerNames: Record<Layer, string>;
+  /** Those that this lineage can have. */
+  layers: Layer[];
   hlv: string | null;
+  /** Why there is no `hlv`, or how it differs from the view. */
+  hlvNote?: string | null;
   /** Set when the load times are a copy from then, and not read live. */
   loadsAt?: string | null;
   /** The one that answered, if a request may name it. */
@@ -138,11 +146,12 @@ export interface Impact {
     target: Target;
   }[];
   semantic: { kind: SemanticKind; name: string; file: string; direct: boolean }[];
+  pipelines: { namespace: string; job: string; file: string | null; writes: string[] }[];
   warnings: Warning[];
 }
 
 export interface Hit {
-  kind: "view" | "table" | "column" | SemanticKind;
+  kind: "view" | "table" | "pipeline" | "workflow" | "column" | SemanticKind;
   name: string;
   note: string;
   icon: Kind | null;
@@ -209,4 +218,4 @@ export interface Wave {
   warnings: Warning[];
 }
 
-export type Action = "model" | "table" | "source" | "record" | "rows";
+export type Action = "model" | "table" | "source" | "record" | "pipeline" | "rows";

@@ -37,7 +37,9 @@ export function Drawing(props: DrawingProps & { within?: Box; distant?: boolean 
         <g key={x} class={`band ${layer}`}>
           <rect x={x - 12} y={bounds.top} width={width + 24} height={bounds.bottom - bounds.top} rx={12} />
           <text x={width < 100 ? x - 4 : x} y={bounds.top + 22}>
-            {width < 100 ? layer.replace("SOURCE", "SRC") : graph.layerNames[layer]}
+            {width < 100
+              ? layer.replace("SOURCE", "SRC").replace("PIPELINE", "PIPE")
+              : graph.layerNames[layer]}
           </text>
         </g>
       ))}

@@ -9,7 +9,7 @@ import { Icon, KindTile } from "../Icon";
 import { Warnings } from "../Trouble";
 import type { Graph, GraphNode } from "../types";
 import { ImpactList } from "./ImpactList";
-import { pathMarkdown, sourceName } from "./markdown";
+import { pathMarkdown, sourceName, waysOf } from "./markdown";
 import { Panel } from "./Panel";
 
 /** The most that Hop's own editor allows. */
@@ -32,7 +32,7 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
     graph.nodes[graph.seed] === node &&
     direction === "BOTH" &&
     depth >= WHOLE_DEPTH &&
-    layers.length % 4 === 0;
+    (layers.length === 0 || graph.layers.every((layer) => layers.includes(layer)));
   const indirect = path.steps.filter((step) => !step.direct);
   const start = graph.nodes.indexOf(node);
   const related = new Set([...reach(graph, start, "upstream"), ...reach(graph, start, "downstream")]);
@@ -143,6 +143,9 @@ function PathStep({ graph, step }: { graph: Graph; step: Step }) {
           <small key={how}>
             {how} {[...names].join(", ")}
           </small>
+        ))}
+        {waysOf(step).map((way) => (
+          <small key={way}>in {way}</small>
         ))}
       </div>
     </li>

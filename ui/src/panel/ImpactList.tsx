@@ -26,7 +26,7 @@ export function ImpactList({ graph, question, node, column }: Props) {
   });
   if (answer.problem) return <Warnings warnings={[answer.problem]} />;
   if (answer.loading || !answer.data) return <Loading what="Finding what breaks" />;
-  const { tables, semantic, warnings } = answer.data;
+  const { tables, semantic, pipelines, warnings } = answer.data;
   return (
     <section class="impact" aria-label="What breaks">
       <h3>
@@ -42,6 +42,20 @@ export function ImpactList({ graph, question, node, column }: Props) {
                 {table.columns.length > 0 && <small>{table.columns.join(", ")}</small>}
                 {table.whole && <small>As a whole: {table.whole}</small>}
                 {table.traced && !table.direct && !table.whole && <small>{NO_VALUE}</small>}
+              </div>
+            </li>
+          )}
+        </Shortened>
+      </ol>
+      {pipelines.length > 0 && <h3>Pipelines that read it</h3>}
+      <ol class="affected" aria-label="Pipelines">
+        <Shortened items={pipelines} first={30}>
+          {({ namespace, job, writes }) => (
+            <li key={`${namespace} ${job}`}>
+              <KindTile kind="pipeline" layer="PIPELINE" />
+              <div>
+                <Link to={{ job, namespace, direction: "BOTH", source: graph.backend }}>{job}</Link>
+                {writes.length === 0 && <small>Writes no dataset</small>}
               </div>
             </li>
           )}

@@ -18,6 +18,7 @@ const ACTIONS: Record<Action, string> = {
   model: "Open model",
   source: "Open source",
   record: "Open catalog record",
+  pipeline: "Open definition",
   rows: "Preview rows",
 };
 
@@ -57,6 +58,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
       onClose={() => select(address, null)}
     >
       {node.description && <p>{node.description}</p>}
+      <LoadedBy node={node} linked={mayExplore} source={graph.backend} />
       <Warnings warnings={node.warnings} />
       {address.has("column") && <p class="warning">It has no column {address.get("column")}.</p>}
       {beyond > 0 && !mayExplore && (
@@ -116,6 +118,30 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
         <DefinitionDialog title={ACTIONS[shown]} query={queryOf(query, { kind: shown })} />
       )}
     </Panel>
+  );
+}
+
+function LoadedBy({ node, linked, source }: { node: GraphNode; linked: boolean; source?: string | null }) {
+  const named = (file: string) => {
+    const name = file.split("/").at(-1);
+    return linked && /\.(hpl|hwf)$/i.test(file) ? <Link to={{ file, source }}>{name}</Link> : name;
+  };
+  return (
+    <>
+      {node.loadedBy.map(({ name, file, runBy }) => (
+        <p key={`${file} ${name}`} class="muted" title={file ?? undefined}>
+          {node.kind === "job" ? "Defined in" : `Loaded by ${name} in`} {file && named(file)}
+          {runBy.length ? ", run by " : ". No workflow that was read runs it"}
+          {[...new Set(runBy.map(([runner]) => runner))].map((runner, index) => (
+            <span key={runner}>
+              {index > 0 && ", "}
+              {named(runner)}
+            </span>
+          ))}
+          .
+        </p>
+      ))}
+    </>
   );
 }
 

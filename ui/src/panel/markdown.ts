@@ -1,5 +1,5 @@
 /** Details as Markdown. Every name goes in a code span, where nothing in it is markup. */
-import { type ColumnPath, ruleOf } from "../graph/columnPath";
+import { type ColumnPath, ruleOf, type Step } from "../graph/columnPath";
 import { at } from "../graph/lists";
 import { ALL_ROWS } from "../graph/scene";
 import type { Graph, GraphNode } from "../types";
@@ -33,10 +33,16 @@ export function pathMarkdown(graph: Graph, title: string, path: ColumnPath): str
     const name = step.column === null ? `${code(table)}, ${ALL_ROWS}` : code(`${table}.${step.column}`);
     const rule = ruleOf(graph, step);
     const inputs = step.inputs.map(([source, column]) => code(`${sourceName(graph, source)}.${column}`));
+    const ways = waysOf(step).map((way) => `, in ${code(way)}`);
     const from = inputs.length ? `, from ${[...new Set(inputs)].join(", ")}` : "";
-    return `- ${name}${rule ? ` = ${code(rule)}` : ""}${from}${step.direct ? "" : " (indirect)"}`;
+    return `- ${name}${rule ? ` = ${code(rule)}` : ""}${from}${ways.join("")}${step.direct ? "" : " (indirect)"}`;
   });
   return `# ${code(title)}\n\nIts path within the view ${code(graph.title)}.\n\n${lines.join("\n")}\n`;
+}
+
+/** The pipelines and transforms through which the step's inputs come. */
+export function waysOf(step: Step): string[] {
+  return [...new Set(step.inputs.flatMap((flow) => flow[7] ?? []))];
 }
 
 export function sourceName(graph: Graph, source: number | string): string {
