@@ -48,6 +48,7 @@ _HOP_PROJECT = {
         "ops_profile": _text("OPS profile", "The execution metrics profile, when the project has several"),
         "ops_schema": _text("OPS schema", "The schema of the OPS tables"),
         "ops_timezone": _text("OPS time zone", "The zone of the times in the OPS tables; default UTC"),
+        "executions": _text("Executions", "An execution information location or its folder, instead of OPS"),
         "git_url": _text("Git URL", "For links to model files"),
     },
 }

@@ -12,10 +12,11 @@ from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.models.business import Scd2Table
-from hop_lineage_provider.ops.database import NoRunsError, open_database
+from hop_lineage_provider.ops.database import NoRunsError
+from hop_lineage_provider.ops.execution_loads import open_loads
 from hop_lineage_provider.ops.freshness import AwaitedTables, Freshness, check_freshness
-from hop_lineage_provider.ops.location import OpsLocation
-from hop_lineage_provider.ops.records import table_loaded_by
+from hop_lineage_provider.ops.location import ExecutionLocation, OpsLocation
+from hop_lineage_provider.workspace.ops import reads_executions, timed_tables
 from hop_lineage_provider.workspace.workspace import Workspace
 
 # With more than one feed, Hop loads these before its measured batches.
@@ -39,23 +40,26 @@ def tables_feeding(
     if not include_seed:
         own = {job.key for node in upstream.nodes if node.key == upstream.seed for job in node.jobs}
         jobs = {key: job for key, job in jobs.items() if key not in own}
+    tables_of, executions = timed_tables(workspace), reads_executions(workspace)
     tables = {
-        table: job
-        for job in jobs.values()
-        if (table := table_loaded_by(job)) and (not layers or table.layer in layers)
+        table: job for job in jobs.values() for table in tables_of(job) if not layers or table.layer in layers
     }
     if not tables:
         raise InputError("NOTHING_MEASURED", f"No load of Hop feeds the view {view}, so none can be awaited.")
     unmeasurable = frozenset(
-        table for table, job in tables.items() if _never_measured(job, feeds) or _partitioned(workspace, job)
+        table
+        for table, job in tables.items()
+        if (executions and job.identity) or _never_measured(job, feeds) or _partitioned(workspace, job)
     )
     partial_loads = any(group != "" for group in groups.values())
     return AwaitedTables(list(tables), unmeasurable, partial_loads), upstream.warnings
 
 
-def freshness_of(location: OpsLocation, awaited: AwaitedTables, since: datetime) -> Freshness:
+def freshness_of(
+    location: OpsLocation | ExecutionLocation, awaited: AwaitedTables, since: datetime
+) -> Freshness:
     try:
-        with open_database(location) as database:
+        with open_loads(location) as database:
             return check_freshness(database, awaited, since)
     except NoRunsError:
         # Hop creates its tables when it first publishes.

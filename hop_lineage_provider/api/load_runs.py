@@ -18,12 +18,13 @@ from hop_lineage_provider.events.writing import load_events
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import loads_of
 from hop_lineage_provider.ops.records import (
+    Pipeline,
     Run,
     TableLoad,
     TableRef,
     by_stored_name,
     stored_models,
-    table_loaded_by,
+    tables_loaded_by,
 )
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
 from hop_lineage_provider.workspace.ops import loading_jobs, open_ops
@@ -111,6 +112,11 @@ def _loads(
         for name, load in loads_of(run).items():
             if table := known.get((run.model, name)):
                 loads.append((table, load))
+                if load.file:
+                    # A pipeline's run is one run of its job, however many tables it writes.
+                    whole = [*load.pipelines, *_other_tables_rows(run, name)]
+                    loads[-1] = table, TableLoad(run, whole)
+                    break
             else:
                 message = f"Hop loaded {name}, which {run.model} does not hold now. Its runs were not sent."
                 unknown[message] = LineageWarning("LOAD_WITHOUT_JOB", message, table=name)
@@ -118,10 +124,15 @@ def _loads(
     return sorted(loads, key=lambda pair: pair[1].finished_at), list(unknown.values())
 
 
+def _other_tables_rows(run: Run, table: str) -> list[Pipeline]:
+    """Only what they inserted: every table's row has the whole pipeline's errors and rows read."""
+    return [one._replace(rows_read=None, errors=0) for one in run.pipelines if one.table != table]
+
+
 def _events(
     lineage: Lineage, loads: Sequence[tuple[TableRef, TableLoad]], failed_steps: _FailedSteps
 ) -> Iterator[Json]:
-    jobs = {table_loaded_by(job): job for job in lineage.jobs.values()}
+    jobs = {table: job for job in lineage.jobs.values() for table in tables_loaded_by(job)}
     for table, load in tracked(loads, "Sending loads"):
         steps = (name for own in load.pipelines for name in failed_steps.get((load.run.id, own.name), ()))
         yield from load_events(jobs[table], load, tuple(sorted(steps)))

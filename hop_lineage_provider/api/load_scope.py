@@ -12,9 +12,9 @@ from hop_lineage_provider.core.question import Direction
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
-from hop_lineage_provider.ops.records import ModelRef, TableRef, table_loaded_by
+from hop_lineage_provider.ops.records import ModelRef, TableRef
 from hop_lineage_provider.workspace.backends import MODELS
-from hop_lineage_provider.workspace.ops import loading_jobs
+from hop_lineage_provider.workspace.ops import loading_jobs, timed_tables
 from hop_lineage_provider.workspace.workspace import Workspace
 
 
@@ -44,7 +44,7 @@ def model_scope(workspace: Workspace, model: str) -> LoadScope:
     found: dict[ModelRef, list[TableRef]] = {}
     jobs = loading_jobs(workspace)
     for table, job in jobs.items():
-        file = (job.identity and job.identity.model_filename) or ""
+        file = job.origin.file or ""
         names = table.model, str(table.model_ref), f"{table.layer}/{table.model}", file
         if model in names or file.endswith(f"/{model}"):
             found.setdefault(table.model_ref, []).append(table)
@@ -59,9 +59,8 @@ def model_scope(workspace: Workspace, model: str) -> LoadScope:
 def view_scope(workspace: Workspace, view: str) -> LoadScope:
     """The view's seed and all that feeds it."""
     upstream = whole_upstream(workspace, view).view
-    tables = dict.fromkeys(
-        table for node in upstream.nodes for job in node.jobs if (table := table_loaded_by(job))
-    )
+    tables_of = timed_tables(workspace)
+    tables = dict.fromkeys(table for node in upstream.nodes for job in node.jobs for table in tables_of(job))
     if not tables:
         raise InputError("NOTHING_MEASURED", f"No load of Hop feeds the view {view}.")
     return LoadScope(list(tables), warnings=upstream.warnings)

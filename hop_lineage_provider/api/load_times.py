@@ -19,11 +19,11 @@ from hop_lineage_provider.ops.database import NoRunsError
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.ops.overview import WaveOverview, read_overview
-from hop_lineage_provider.ops.records import TableRef, stored_models, table_loaded_by
+from hop_lineage_provider.ops.records import TableRef, stored_models
 from hop_lineage_provider.ops.rule import SlowRule, Verdict
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
 from hop_lineage_provider.render.wave import WAVE_FORMATS
-from hop_lineage_provider.workspace.ops import loading_jobs, open_ops
+from hop_lineage_provider.workspace.ops import loading_jobs, open_ops, timed_tables
 from hop_lineage_provider.workspace.workspace import Workspace
 
 _EXPORT_WAIT = Timeouts(SHORT_WAIT.connect, LONG_WAIT.query)
@@ -72,7 +72,7 @@ def recent_runs(workspace: Workspace, job: Job, wave: str | None = None) -> dict
 
 def load_steps(workspace: Workspace, job: Job, wave: str | None = None) -> dict[str, object]:
     """`{"run": the table's latest load as of `wave`, or None, "steps": its transforms, longest first}`."""
-    if table := table_loaded_by(job):
+    for table in timed_tables(workspace)(job)[:1]:
         with open_ops(workspace, SHORT_WAIT) as database:
             for load in read_history(database, [table], wave).loads(table)[-1:]:
                 pipelines = {pipeline.name for pipeline in load.pipelines}
@@ -85,7 +85,9 @@ def load_steps(workspace: Workspace, job: Job, wave: str | None = None) -> dict[
 def _verdicts(
     workspace: Workspace, jobs: Iterable[Job], wave: str | None, timeouts: Timeouts
 ) -> tuple[dict[NodeKey, Verdict], list[LineageWarning]]:
-    tables = {job.key: table for job in jobs if (table := table_loaded_by(job))}
+    tables_of = timed_tables(workspace)
+    # All tables of one pipeline have its time.
+    tables = {job.key: table for job in jobs for table in tables_of(job)[:1]}
     if not tables:
         return {}, []
     with open_ops(workspace, timeouts) as database:
@@ -139,7 +141,8 @@ def report_wave(
         if job.identity and not job.identity.integration_mode:
             groups.setdefault(job.identity.resource_group, []).append(table)
     with open_ops(workspace, timeouts) as database:
-        wave_id = resolve_wave(database, wave, [table for tables in groups.values() for table in tables])
+        tables = [table for tables in groups.values() for table in tables]
+        wave_id = resolve_wave(database, wave, None if database.has_executions else tables)
         outcome = wave.succeeded if isinstance(wave, LoadTask) else None
         return read_overview(database, wave_id, list(groups.values()), outcome)
 

@@ -119,7 +119,7 @@ def _check_load_times(workspace: Workspace, *, published: bool = False) -> Itera
         ):
             pass
     except HopLineageError as error:
-        if settings.ops_url or settings.ops_profile or settings.ops_schema:
+        if settings.ops_url or settings.ops_profile or settings.ops_schema or settings.executions:
             raise
         if not isinstance(error, NoOpsDatabaseError):
             yield f"Load times cannot be read, which alerts and badges need: {error}"

@@ -13,7 +13,7 @@ from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.ops.alert_ledger import AlertLedger
-from hop_lineage_provider.ops.records import table_loaded_by
+from hop_lineage_provider.ops.records import tables_loaded_by
 from hop_lineage_provider.ops.rule import SlowRule
 from hop_lineage_provider.ops.slow_check import SlowCheck, check_loads
 from hop_lineage_provider.ops.slow_load import SlowLoad, explain
@@ -63,15 +63,18 @@ def _with_marts(workspace: Workspace, loads: Sequence[SlowLoad]) -> list[SlowLoa
         workspace = Workspace(replace(settings, group=None, models=()), workspace.connections)
     lineage = joined(workspace.lineage())
     graph = index_of(lineage).graph
-    tables = {key: table for key, job in lineage.jobs.items() if (table := table_loaded_by(job))}
-    jobs = {table._replace(physical_name=None): key for key, table in tables.items()}
+    tables = {key: own for key, job in lineage.jobs.items() if (own := tables_loaded_by(job))}
+    jobs = {table._replace(physical_name=None): key for key, own in tables.items() for table in own}
 
     def marts(load: SlowLoad) -> list[str] | None:
         starts = [jobs[table] for table in load.table_refs if table in jobs]
-        reached = {key for start in starts for key in networkx.descendants(graph, start) if key in tables}
-        return (
-            sorted({tables[key].name for key in reached if tables[key].layer == Layer.DM}) if starts else None
-        )
+        reached = {key for start in starts for key in networkx.descendants(graph, start)}
+        names = {table.name for key in reached for table in tables.get(key, ()) if table.layer == Layer.DM}
+        if load.layer == Layer.PIPELINE and not names:
+            # Pipelines have no layer of marts: what nothing reads is what people use.
+            names = {key.name for key in reached if key.kind != "job" and not graph.out_degree(key)}
+            names -= {table.name for start in starts for table in tables[start]}
+        return sorted(names) if starts else None
 
     return [replace(load, marts=marts(load)) for load in loads]
 

@@ -28,13 +28,16 @@ def _limits(_context: click.Context, option: click.Parameter, pairs: Sequence[st
 
 
 _wave_option = click.option(
-    "--wave", metavar="ID", callback=_given, help="A DV_WORKFLOW_EXECUTION_ID. Default: the latest."
+    "--wave",
+    metavar="ID",
+    callback=_given,
+    help="A DV_WORKFLOW_EXECUTION_ID, or the id of a workflow's run. Default: the latest.",
 )
 
 
 @click.group()
 def ops() -> None:
-    """Load times, from the OPS tables that Hop writes."""
+    """Load times, from the OPS tables or the execution information that Hop writes."""
 
 
 @ops.command()
@@ -52,6 +55,7 @@ def ops() -> None:
     callback=_limits,
     help="A fixed longest time for a table, instead of the rule; repeatable.",
 )
+@click.option("--fail-on-empty", is_flag=True, help="Also exit with 1 if a table read 0 rows unusually.")
 @settings_options(ops=True)
 @format_options()
 def slow(
@@ -63,12 +67,14 @@ def slow(
     min_samples: int,
     baseline: Literal["mean", "median"],
     limits: dict[str, float],
+    fail_on_empty: bool,
     output_format: str,
     output: str | None,
 ) -> None:
     """Find loads that took far longer than usual. Exits with 1 if there are any."""
     from hop_lineage_provider.api.load_scope import view_scope
     from hop_lineage_provider.api.slow_loads import find_slow_loads
+    from hop_lineage_provider.ops.overview import describe_empty
     from hop_lineage_provider.ops.rule import SlowRule
     from hop_lineage_provider.render.alert import check_text
 
@@ -90,6 +96,8 @@ def slow(
     emit(found.check.to_json() if output_format == "json" else check_text(found.check, found.loads), output)
     if found.loads:
         raise GateError("SLOW_LOAD", ", ".join(load.table for load in found.loads))
+    if fail_on_empty and found.check.empty:
+        raise GateError("EMPTY_LOAD", describe_empty(found.check.empty))
 
 
 @ops.command("report")

@@ -96,6 +96,11 @@ _OPS = (
         show_envvar=True,
         help="The OPS database as a SQLAlchemy URL, instead of the project's profile.",
     ),
+    click.option(
+        "--executions",
+        metavar="NAME|FOLDER",
+        help="Hop's execution information, instead of OPS. Default: that of the run configurations.",
+    ),
     click.option("--ops-schema", metavar="NAME", help="The schema of the OPS tables."),
     click.option(
         "--ops-profile", metavar="NAME", help="The execution metrics profile, if there are several."
@@ -176,6 +181,8 @@ def _settings(given: dict[str, Any], backend: str | None) -> Settings:
         given[name] = tuple(map(from_here, given[name]))
     given["pipelines"] = tuple(glob for listed in given["pipelines"] for glob in listed.split(","))
     given["metadata"] = given["metadata"] and from_here(given["metadata"])
+    if given.get("executions"):
+        given["executions"] = from_here(given["executions"])
     return Settings(**{**given, "source": backend or given.get("source")})
 
 

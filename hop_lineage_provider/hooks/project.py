@@ -38,6 +38,7 @@ _TEXT_FIELDS = (
     "ops_profile",
     "ops_schema",
     "ops_timezone",
+    "executions",
     "git_url",
 )
 _FIELDS = {
@@ -86,7 +87,7 @@ class HopProjectHook(BaseHook):
         named_like_secrets = (value for name, value in values["variables"].items() if is_secret_name(name))
         for secret in (*values["secrets"].values(), *named_like_secrets):
             mask_secret(secret)
-        if ops and (ops_conn_id := _text(extra.get("ops_conn_id"))):
+        if ops and not values.get("executions") and (ops_conn_id := _text(extra.get("ops_conn_id"))):
             from hop_lineage_provider.hooks.credentials import database_url
 
             values["ops_url"] = database_url(self._connection(ops_conn_id))

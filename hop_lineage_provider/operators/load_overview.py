@@ -63,6 +63,7 @@ class LoadOverviewOperator(HopLineageOperator):
                 **wave.summary(),
                 "slow": [table.name for table in wave.slow_tables],
                 "failed": [table.name for table in wave.failed_tables],
+                "empty": [table.name for table in wave.empty_tables],
                 "files": [
                     file
                     for place in names_in(self.output_path)

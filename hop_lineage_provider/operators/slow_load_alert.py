@@ -35,6 +35,7 @@ class SlowLoadAlertOperator(HopLineageOperator):
     rows for what was asked, fails the task whatever `on_slow` says.
 
     :param on_slow: `fail` or `warn`.
+    :param on_empty: `warn` or `fail`, when tables read 0 rows instead of their usual number.
     :param notifier: One or more Airflow notifiers. Their templates see `alert.text`, `alert.subject`,
         `alert.html`, `alert.url` and `alert.loads`.
     :param factor: A load is slow when it took more than this many times its baseline.
@@ -61,6 +62,7 @@ class SlowLoadAlertOperator(HopLineageOperator):
         self,
         *,
         on_slow: str = "fail",
+        on_empty: str = "warn",
         notifier: Notifier | Sequence[Notifier] | None = None,
         factor: float = 2,
         min_duration: timedelta | float = timedelta(seconds=1),
@@ -80,6 +82,7 @@ class SlowLoadAlertOperator(HopLineageOperator):
         kwargs.setdefault("max_active_tis_per_dag", 1)
         super().__init__(**kwargs)
         self.on_slow = on_slow
+        self.on_empty = on_empty
         self.notifier = notifier
         self.factor = factor
         self.min_duration = min_duration
@@ -98,9 +101,11 @@ class SlowLoadAlertOperator(HopLineageOperator):
         from hop_lineage_provider.api.slow_loads import deliver_alerts
         from hop_lineage_provider.operators.alert_state import state_store
         from hop_lineage_provider.ops.alert_ledger import AlertLedger
+        from hop_lineage_provider.ops.overview import describe_empty
         from hop_lineage_provider.render.alert import check_text, headline
 
         one_of("on_slow", self.on_slow, "fail", "warn")
+        one_of("on_empty", self.on_empty, "fail", "warn")
         channels = self._channels(context)
         workspace = hook.workspace(group=self.group)
         check, loads = self._find(workspace, context)
@@ -128,6 +133,7 @@ class SlowLoadAlertOperator(HopLineageOperator):
             "slow": [load.summary() for load in own],
             "alreadyReported": reported,
             "failed": [verdict.table.name for verdict in check.failed],
+            "empty": [verdict.table.name for verdict in check.empty],
             "notMeasured": [verdict.table.name for verdict in check.not_measured],
             "warnings": [warning.to_json() for warning in warnings],
         }
@@ -137,6 +143,10 @@ class SlowLoadAlertOperator(HopLineageOperator):
             causes = ", ".join(f"{name} ({type(error).__name__})" for name, error in failures.items())
             message = f"The alert could not be sent through {causes}. The next try or run sends it again."
             raise ServiceError("ALERT_NOT_DELIVERED", f"{message}\n{refusal or ''}".strip())
+        if check.empty:
+            # A slow load that fails the task stays its headline.
+            action = "warn" if refusal and self.on_slow == "fail" else self.on_empty
+            settle(context, brief(summary), GateError("EMPTY_LOAD", describe_empty(check.empty)), action)
         return settle(context, brief(summary), refusal, self.on_slow)
 
     def _find(self, workspace: Workspace, context: Context) -> SlowLoads:

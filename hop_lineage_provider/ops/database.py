@@ -81,6 +81,10 @@ def open_database(location: OpsLocation, timeouts: Timeouts = LONG_WAIT) -> Iter
 class OpsDatabase:
     """Lists of runs are oldest first, and each run has all its pipelines."""
 
+    title = "The OPS database"
+    #: The rows were made from Hop's execution information.
+    has_executions = False
+
     def __init__(self, connection: sa.Connection, location: OpsLocation, clock: OpsClock) -> None:
         self._connection = connection
         self._url = location.url
@@ -172,7 +176,7 @@ class OpsDatabase:
 
     def no_runs(self, subject: str) -> NoRunsError:
         trouble = "".join(f" {warning.message}" for warning in self.warnings())
-        return NoRunsError(f"The OPS database at {self.where} has no runs of {subject}.{trouble}")
+        return NoRunsError(f"{self.title} at {self.where} has no runs of {subject}.{trouble}")
 
     def _columns_of(self, table: str) -> frozenset[str]:
         # A query, not the catalog: it finds views and synonyms, and fails where we may not read.

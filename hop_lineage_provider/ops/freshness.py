@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import History, TableHistory, read_history
@@ -93,8 +94,10 @@ def check_freshness(database: OpsDatabase, awaited: AwaitedTables, since: dateti
     lost_positions = cache(_lost_positions)
     for table in awaited.tables:
         own = history.of(table)
+        if table.layer == Layer.PIPELINE:
+            _place_pipeline(own, history, found)
         # An unmeasurable table may have old rows, from before it got a second feed.
-        if not own.loads or (table in awaited.unmeasurable and own.loads[-1].finished_at < since):
+        elif not own.loads or (table in awaited.unmeasurable and own.loads[-1].finished_at < since):
             _place_unmeasured(table, history, awaited, found)
         elif any(not load.failed and load.finished_at >= since for load in own.loads):
             found.loaded.append(table)
@@ -113,6 +116,18 @@ def check_freshness(database: OpsDatabase, awaited: AwaitedTables, since: dateti
         del found.waiting[table]
         found.presumed.append(table)
     return found
+
+
+def _place_pipeline(own: TableHistory, history: History, found: Freshness) -> None:
+    """Hop records each run of a pipeline, so nothing is presumed. A later run may have emptied the table."""
+    runs = history.runs.get(own.table.model_ref)
+    if not runs:
+        found.waiting[own.table] = "no run is on record"
+    elif runs[-1].success and runs[-1].finished_at >= found.since:
+        found.loaded.append(own.table)
+    else:
+        outcome = {True: "last loaded", False: "failed", None: "unfinished, last seen"}[runs[-1].success]
+        found.waiting[own.table] = f"{outcome} at {runs[-1].finished_at:%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _place_unmeasured(table: TableRef, history: History, awaited: AwaitedTables, found: Freshness) -> None:

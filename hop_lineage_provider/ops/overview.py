@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.warning import LineageWarning
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import History, loads_of, read_history
 from hop_lineage_provider.ops.records import (
     MILLISECOND,
+    WORKFLOW,
     Insight,
     ModelRef,
     Pipeline,
@@ -22,7 +25,7 @@ from hop_lineage_provider.ops.records import (
 )
 from hop_lineage_provider.ops.rule import SlowRule, Verdict
 
-_LAYER_ORDER = {"DV": 0, "BV": 1, "DM": 2}
+_LAYER_ORDER = {WORKFLOW: -1, "DV": 0, "BV": 1, "DM": 2}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,11 @@ class TableOverview:
         return self.verdict.baseline_ms if self._is_judged else None
 
     @property
+    def empty(self) -> bool:
+        """It read no row, where it usually reads some."""
+        return bool(self.verdict.missing_rows) and self.verdict.history.loads[-1].run.id == self.load.run.id
+
+    @property
     def _is_judged(self) -> bool:
         return self.verdict.load is not None and self.verdict.load.run.id == self.load.run.id
 
@@ -52,6 +60,7 @@ class TableOverview:
             **self.load.to_json(),
             "averageMs": self.average_ms,
             "slow": self.slow,
+            "empty": self.empty,
             "pipelines": [_pipeline_json(pipeline) for pipeline in self.load.pipelines],
             "recentMs": [load.duration_ms for load in self.verdict.history.loads],
         }
@@ -92,6 +101,8 @@ class ModelOverview:
 
     @property
     def errors(self) -> int | None:
+        if self.model.layer == Layer.PIPELINE:
+            return total(run.error_count for run in self.runs)  # Each of its tables' rows repeats them.
         counts = total(run.error_count for run in self.runs), total(p.errors for p in self.pipelines)
         return max((count for count in counts if count is not None), default=None)
 
@@ -149,7 +160,14 @@ class WaveOverview:
 
     @property
     def pipeline_count(self) -> int:
-        return sum(len(run.pipelines) for model in self.models for run in model.runs)
+        """A hand-written pipeline has a row for each of its tables."""
+        return sum(
+            len({one.started_at for one in run.pipelines if one.table_type == "Pipeline"})
+            if run.model.layer == Layer.PIPELINE
+            else len(run.pipelines)
+            for model in self.models
+            for run in model.runs
+        )
 
     @property
     def rows_inserted(self) -> int | None:
@@ -172,9 +190,15 @@ class WaveOverview:
         return [table for model in self.models for table in model.tables if table.slow]
 
     @property
+    def empty_tables(self) -> list[TableOverview]:
+        return [table for model in self.models for table in model.tables if table.empty]
+
+    @property
     def warnings(self) -> list[LineageWarning]:
         recorded_failure = any(model.success is False for model in self.models)
         found = [*self.clock_warnings]
+        if empty := self.empty_tables:
+            found.append(LineageWarning("EMPTY_LOAD", describe_empty([table.verdict for table in empty])))
         if self.task_succeeded is False and not recorded_failure:
             message = "The load task failed, but no recorded run did. Hop's log has the cause."
             found.append(LineageWarning("LOAD_TASK_FAILED", message))
@@ -208,6 +232,11 @@ class WaveOverview:
         }
 
 
+def describe_empty(verdicts: Sequence[Verdict]) -> str:
+    tables = some_of([f"{one.table.name} (usually {one.missing_rows:,})" for one in verdicts], 12)
+    return f"{len(verdicts)} {'load' if len(verdicts) == 1 else 'loads'} read no rows: {tables}."
+
+
 def read_overview(
     database: OpsDatabase,
     wave: str | None = None,
@@ -215,6 +244,8 @@ def read_overview(
     task_succeeded: bool | None = None,
 ) -> WaveOverview:
     """Each of `groups` has the tables that a whole wave of it loads, in order. Default wave: their latest."""
+    if database.has_executions:
+        groups = ()  # The workflow's own record says how far the wave got.
     wave = wave or database.latest_wave(stored_models(table for group in groups for table in group) or None)
     runs = database.runs_in_waves([wave])
     if not runs:

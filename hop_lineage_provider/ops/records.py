@@ -9,16 +9,18 @@ from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer
 
 MILLISECOND = timedelta(milliseconds=1)
+#: In place of a layer, for the run of the workflow that is a whole wave. It loads no table itself.
+WORKFLOW = "WORKFLOW"
 
 
 class ModelRef(NamedTuple):
-    """A model's name is unique only within its layer."""
+    """A model's name is unique only within its layer. A hand-written job is a model of its own."""
 
     layer: str
     name: str
 
     def __str__(self) -> str:
-        return f"{self.layer.lower()}/{self.name}"
+        return self.name if self.layer == Layer.PIPELINE else f"{self.layer.lower()}/{self.name}"
 
 
 class TableRef(NamedTuple):
@@ -29,7 +31,7 @@ class TableRef(NamedTuple):
     physical_name: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.layer.lower()}/{self.model}/{self.name}"
+        return f"{self.model_ref}/{self.name}"
 
     @property
     def model_ref(self) -> ModelRef:
@@ -66,6 +68,14 @@ def table_loaded_by(job: Job) -> TableRef | None:
         return None
     physical = own.physical_table_name if own.physical_table_name != own.logical_name else None
     return TableRef(own.layer.value, own.model_name, own.logical_name, physical or None)
+
+
+def tables_loaded_by(job: Job) -> list[TableRef]:
+    """A model's table, or all that a pipeline or action writes. Only execution information times those."""
+    if job.layer is Layer.PIPELINE:
+        names = dict.fromkeys(output.key.name for output in job.outputs)
+        return [TableRef(Layer.PIPELINE.value, job.key.name, name) for name in names]
+    return [table] if (table := table_loaded_by(job)) else []
 
 
 class Pipeline(NamedTuple):
@@ -145,6 +155,11 @@ class TableLoad:
         return max(covered_ms(intervals), longest) or None
 
     @property
+    def file(self) -> str | None:
+        """Of a hand-written load: its pipeline's or workflow's path in the project."""
+        return self.pipelines[0].source if self.run.model.layer == Layer.PIPELINE else None
+
+    @property
     def approximate(self) -> bool:
         return any(pipeline.approximate for pipeline in self.pipelines)
 
@@ -187,6 +202,7 @@ class TableLoad:
             "errors": self.errors,
             "rowsRead": self.rows_read,
             "rowsInserted": self.rows_inserted,
+            **pipeline_key(self.file),
         }
 
 
@@ -223,6 +239,10 @@ class Insight(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         return {"severity": self.severity, "code": self.code, "message": self.message, "table": self.table}
+
+
+def pipeline_key(file: str | None) -> dict[str, object]:
+    return {"pipeline": file} if file else {}
 
 
 def total(counts: Iterable[int | None]) -> int | None:

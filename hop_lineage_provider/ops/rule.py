@@ -12,7 +12,7 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.view import LoadState, LoadTime
 from hop_lineage_provider.ops.history import TableHistory
 from hop_lineage_provider.ops.queries import WINDOW
-from hop_lineage_provider.ops.records import TableLoad, TableRef
+from hop_lineage_provider.ops.records import TableLoad, TableRef, pipeline_key
 
 #: A number is seconds.
 Duration = timedelta | float
@@ -112,6 +112,15 @@ class Verdict:
         return self.history.table
 
     @property
+    def missing_rows(self) -> int:
+        """If its last load succeeded and read no row, the median of what the earlier ones read. Else 0."""
+        loads = self.history.loads
+        if not loads or loads[-1].rows_read != 0 or loads[-1].failed:
+            return 0
+        earlier = [rows for load in loads[:-1] if not load.failed and (rows := load.rows_read) is not None]
+        return math.ceil(statistics.median(earlier or [0]))
+
+    @property
     def load_time(self) -> LoadTime:
         if self.load is None:
             return LoadTime(self.history.state)
@@ -132,6 +141,7 @@ class Verdict:
             "runId": self.load.run.id if self.load else None,
             "samples": len(self.earlier),
             "limitMs": self.limit_ms,
+            **pipeline_key(self.load.file if self.load else None),
         }
 
 

@@ -49,6 +49,8 @@ class SlowCheck:
     not_measured: Sequence[Verdict]
     newest_run: Run
     warnings: Sequence[LineageWarning] = ()
+    #: Tables that read no row, where they usually read some.
+    empty: Sequence[Verdict] = ()
 
     @property
     def slow(self) -> list[Verdict]:
@@ -61,6 +63,10 @@ class SlowCheck:
             "loads": [verdict.to_json() for verdict in self.loads],
             "slowBatches": [batch.to_json() for batch in self.slow_batches],
             "failed": [v.table.to_json() | v.history.loads[-1].to_json() for v in self.failed],
+            "empty": [
+                v.table.to_json() | v.history.loads[-1].to_json() | {"usualRowsRead": v.missing_rows}
+                for v in self.empty
+            ],
             "notMeasured": [v.table.to_json() | {"state": v.history.state.value} for v in self.not_measured],
             "warnings": [warning.to_json() for warning in self.warnings],
         }
@@ -91,7 +97,7 @@ def check_loads(
     if not runs:
         raise database.no_runs(_subject(tables, wave))
     verdicts = [rule.judge(history.of(table)) for table in tables]
-    if not any(verdict.history.loads for verdict in verdicts):
+    if not database.has_executions and not any(verdict.history.loads for verdict in verdicts):
         raise database.no_runs("any of the tables " + some_of([table.name for table in tables]))
 
     measured = [v for v in verdicts if v.load and wave in (None, v.load.run.wave)]
@@ -106,6 +112,7 @@ def check_loads(
         not_measured=[verdict for verdict in verdicts if verdict.table not in settled],
         newest_run=max(runs, key=lambda run: run.order),
         warnings=[*_unused_limits(rule, tables), *_unexplained_failures(runs), *database.warnings(models)],
+        empty=[v for v in verdicts if v.missing_rows and wave in (None, v.history.loads[-1].run.wave)],
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from hop_lineage_provider.ops.database import OpsDatabase
-from hop_lineage_provider.ops.records import Step, TableLoad, TableRef
+from hop_lineage_provider.ops.records import Step, TableLoad, TableRef, pipeline_key
 from hop_lineage_provider.ops.rule import SlowRule, Verdict
 from hop_lineage_provider.ops.slow_check import SlowBatch, SlowCheck
 
@@ -39,9 +39,12 @@ class SlowLoad:
     slowest_step_before_ms: int | None = None
     #: No step ends before those that feed it, so the first that ran long shows where the delay began.
     first_long_step: str | None = None
-    #: The dimensional tables downstream. None when the lineage is not known.
+    #: The dimensional tables downstream, and the ends of pipelines' chains.
+    #: None when the lineage is not known.
     marts: Sequence[str] | None = None
     url: str | None = None
+    #: Of a hand-written load, the file's path in the project.
+    pipeline: str | None = None
 
     @property
     def table(self) -> str:
@@ -63,6 +66,7 @@ class SlowLoad:
             "lastMs": self.last_ms,
             "averageMs": self.baseline_ms,
             "wholeBatch": self.whole_batch,
+            **pipeline_key(self.pipeline),
         }
 
     def to_stored(self) -> dict[str, Any]:
@@ -128,6 +132,7 @@ def _table(
         slowest_step_ms=slowest.duration_ms if slowest else None,
         slowest_step_before_ms=next(before, None),
         first_long_step=next(long, None),
+        pipeline=load.file,
     )
 
 

@@ -5,26 +5,33 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from datetime import datetime
 
+import sqlalchemy as sa
+
+from hop_lineage_provider.ops.connect import SHORT_WAIT, read_only_connection
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import read_history
 from hop_lineage_provider.ops.queries import INSIGHT_COLUMNS, PIPELINE_COLUMNS, RUN_COLUMNS, STEP_COLUMNS
-from hop_lineage_provider.ops.records import Run, Step, TableRef
+from hop_lineage_provider.ops.records import WORKFLOW, Run, Step, TableRef
 from hop_lineage_provider.ops.schema import ddl_statements
 
 _FORMAT_VERSION = 1
+_EXECUTIONS = int.from_bytes(b"HopX")
 
 
 def take_snapshot(database: OpsDatabase, tables: Collection[TableRef]) -> bytes:
     """Each table's history, the steps of its latest load, and the insights of the latest wave."""
     history = read_history(database, tables)
     runs = [run for own in history.runs.values() for run in own]
+    if database.has_executions:
+        # The workflows' own runs have the waves' outcomes, also of one that failed before any load.
+        own_runs = database.recent_runs(None, None).runs
+        runs += [run for run in own_runs if run.model.layer == WORKFLOW]
     latest = {load.run.id for table in tables for load in history.loads(table)[-1:]}
     newest_wave = max(runs, key=lambda run: run.order).wave if runs else None
     insights = database.insights(newest_wave) if newest_wave else []
+    steps = [*database.steps(latest), *_estimates(run for run in runs if run.id not in latest)]
 
-    with closing(sqlite3.connect(":memory:")) as copy:
-        copy.executescript(";".join([f"PRAGMA user_version = {_FORMAT_VERSION}", *ddl_statements("sqlite")]))
-        _insert(copy, "load_run", RUN_COLUMNS, map(_run_row, runs))
+    with closing(ops_copy(runs, steps, executions=database.has_executions)) as copy:
         # So that the copy's reader gets the same warning about the clock.
         misdated = (
             (f"misdated-{number}", run.model.layer.lower(), run.model.name, run.wave, str(run.finished_at))
@@ -32,18 +39,34 @@ def take_snapshot(database: OpsDatabase, tables: Collection[TableRef]) -> bytes:
             if isinstance(run.finished_at, datetime)
         )
         _insert(copy, "load_run", (*RUN_COLUMNS[:4], "finished_at"), misdated)
-        pipelines = (
-            (run.id, *own[:-3], _text(own.started_at), None if own.approximate else own.duration_ms)
-            for run in runs
-            for own in run.pipelines
-        )
-        _insert(copy, "load_pipeline_metric", ("run_id", *PIPELINE_COLUMNS), pipelines)
-        older = (run for run in runs if run.id not in latest)
-        _insert(copy, "load_transform_metric", STEP_COLUMNS, [*database.steps(latest), *_estimates(older)])
         numbered = ((*insight, number) for number, insight in enumerate(insights, 1))
         _insert(copy, "load_insight", (*INSIGHT_COLUMNS, "insight_seq"), numbered)
         copy.commit()
         return copy.serialize()
+
+
+def ops_copy(runs: Sequence[Run], steps: Iterable[Step], *, executions: bool) -> sqlite3.Connection:
+    """OPS tables in memory with these rows. `executions` says that they came from execution information."""
+    copy = sqlite3.connect(":memory:")
+    marks = f"PRAGMA user_version = {_FORMAT_VERSION}", f"PRAGMA application_id = {_EXECUTIONS * executions}"
+    copy.executescript(";".join([*marks, *ddl_statements("sqlite")]))
+    _insert(copy, "load_run", RUN_COLUMNS, map(_run_row, runs))
+    pipelines = (
+        (run.id, *own[:-3], _text(own.started_at), None if own.approximate else own.duration_ms)
+        for run in runs
+        for own in run.pipelines
+    )
+    _insert(copy, "load_pipeline_metric", ("run_id", *PIPELINE_COLUMNS), pipelines)
+    _insert(copy, "load_transform_metric", STEP_COLUMNS, steps)
+    copy.commit()
+    return copy
+
+
+def is_copy_of_executions(url: sa.URL) -> bool:
+    if url.get_backend_name() != "sqlite":
+        return False
+    with read_only_connection(url, SHORT_WAIT, "OPS_UNAVAILABLE", "The OPS database") as connection:
+        return bool(connection.exec_driver_sql("PRAGMA application_id").scalar() == _EXECUTIONS)
 
 
 def _estimates(runs: Iterable[Run]) -> list[Step]:

@@ -23,7 +23,6 @@ from hop_lineage_provider.hop.project.key import is_checkout_name
 from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.view_file import read_view
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
-from hop_lineage_provider.ops.records import table_loaded_by
 from hop_lineage_provider.ops.snapshot import take_snapshot
 from hop_lineage_provider.publishing.definitions import CatalogEntry, Outline, ProjectDefinitions
 from hop_lineage_provider.publishing.publication import (
@@ -37,7 +36,7 @@ from hop_lineage_provider.publishing.publication import (
 )
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.git import revision_of
-from hop_lineage_provider.workspace.ops import open_ops
+from hop_lineage_provider.workspace.ops import open_ops, timed_tables
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.sources import backend_to_save
 from hop_lineage_provider.workspace.workspace import Workspace
@@ -163,7 +162,8 @@ def snapshot_load_history(workspace: Workspace, lineage: Lineage) -> bytes | Non
     """A SQLite file with the recent OPS rows of these jobs, or None when no OPS database is set up."""
     try:
         with open_ops(workspace) as database:
-            return take_snapshot(database, list(filter(None, map(table_loaded_by, lineage.jobs.values()))))
+            tables_of = timed_tables(workspace)
+            return take_snapshot(database, [one for job in lineage.jobs.values() for one in tables_of(job)])
     except NoOpsDatabaseError:
         return None
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.core.wording import report_duration, some_of
+from hop_lineage_provider.ops.records import ModelRef
 from hop_lineage_provider.ops.rule import Verdict
 from hop_lineage_provider.ops.slow_check import SlowCheck
 from hop_lineage_provider.ops.slow_load import SlowLoad
@@ -62,8 +64,9 @@ class Alert:
 
 
 def headline(load: SlowLoad) -> str:
-    model = f"{load.layer.lower()}/{load.model}"
-    subject = f"A batch of {model}" if load.whole_batch else f"{load.table} ({model})"
+    model = ModelRef(load.layer, load.model)
+    batch = "An unfinished run" if load.layer == Layer.PIPELINE else "A batch"
+    subject = f"{batch} of {model}" if load.whole_batch else f"{load.table} ({model})"
     clauses = [f"{subject} took {'about ' if load.approximate else ''}{report_duration(load.last_ms)}"]
     if load.limit_ms is not None:
         clauses.append(f"over its limit of {report_duration(load.limit_ms)}")
@@ -76,7 +79,8 @@ def headline(load: SlowLoad) -> str:
 
 def details(load: SlowLoad) -> list[str]:
     lines = []
-    if load.whole_batch:
+    unfinished = load.whole_batch and load.layer == Layer.PIPELINE
+    if load.whole_batch and not unfinished:
         lines.append(f"Likely cause: {some_of(load.tables, _NAMES_IN_FULL)}, for which Hop wrote no row.")
     read = _count("read", load.rows_read, load.usual_rows_read)
     if counts := [*read, *_count("inserted", load.rows_inserted, load.usual_rows_inserted)]:
@@ -90,7 +94,9 @@ def details(load: SlowLoad) -> list[str]:
     if load.marts is not None:
         lines.append(f"Marts downstream: {some_of(load.marts, _NAMES_IN_FULL) or 'none'}.")
     wave = f" in wave {load.wave}" if load.wave else ""
-    lines.append(f"Ended {load.finished_at[:19].replace('T', ' ')} UTC{wave}.")
+    lines.append(
+        f"{'Last seen' if unfinished else 'Ended'} {load.finished_at[:19].replace('T', ' ')} UTC{wave}."
+    )
     return [one_line(line) for line in lines]
 
 
@@ -116,6 +122,7 @@ def check_text(check: SlowCheck, slow_loads: Sequence[SlowLoad]) -> str:
         _summary(check, len(slow_loads)),
         *("\n  ".join([f"SLOW  {headline(load)}", *details(load)]) for load in slow_loads),
         "\n".join(_failure(verdict) for verdict in check.failed),
+        "\n".join(_empty(verdict) for verdict in check.empty),
         "\n".join(_too_short(verdict) for verdict in check.loads if verdict.too_short),
         _by_model(f"Not measured in {'this' if check.wave else 'the last'} wave", stale + earlier_failures),
         _by_model("Not measured", never),
@@ -128,6 +135,7 @@ def _summary(check: SlowCheck, slow: int) -> str:
     unjudged = sum(len(v.earlier) < check.rule.min_samples and v.limit_ms is None for v in check.loads)
     young = f" ({unjudged} with too little history to judge)" if unjudged else ""
     failed = f"; {len(check.failed)} failed" if check.failed else ""
+    failed += f"; {len(check.empty)} read no rows" if check.empty else ""
     run = check.newest_run
     wave = f", in wave {run.wave}" if run.wave else ""
     return f"{found} among {len(check.loads)} measured{young}{failed}.\n" + one_line(
@@ -139,6 +147,11 @@ def _failure(verdict: Verdict) -> str:
     load = verdict.history.loads[-1]
     table = verdict.table
     return one_line(f"FAILED  {table.name} ({table.model_ref}) at {load.finished_at:%Y-%m-%d %H:%M:%S} UTC.")
+
+
+def _empty(verdict: Verdict) -> str:
+    table = verdict.table
+    return one_line(f"EMPTY  {table.name} ({table.model_ref}) read 0 rows, usually {verdict.missing_rows:,}.")
 
 
 def _too_short(verdict: Verdict) -> str:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from hop_lineage_provider.core.wording import report_duration
 from hop_lineage_provider.ops.overview import ModelOverview, TableOverview, WaveOverview
-from hop_lineage_provider.ops.records import MILLISECOND, TableLoad
+from hop_lineage_provider.ops.records import MILLISECOND, WORKFLOW, TableLoad
 from hop_lineage_provider.render.alert import one_line
 from hop_lineage_provider.render.text import markdown_text
 from hop_lineage_provider.render.view_html import templates
@@ -19,7 +19,13 @@ FOOTNOTE = (
     "Durations are wall clock. Row counts are lower bounds: Hop counts only the first copy of a transform."
 )
 
-_KINDS = {"DV": "Data Vault model", "BV": "Business Vault model", "DM": "Dimensional model"}
+_KINDS = {
+    "DV": "Data Vault model",
+    "BV": "Business Vault model",
+    "DM": "Dimensional model",
+    "PIPELINE": "Pipeline or action",
+    "WORKFLOW": "Workflow",
+}
 
 
 class TimeSpan(NamedTuple):
@@ -71,7 +77,7 @@ def wave_report(wave: WaveOverview) -> Report:
     facts = [
         ("Status", status),
         ("Duration", _duration(wave.duration_ms)),
-        ("Models", str(len(wave.models))),
+        *([] if _is_hand_written(wave) else [("Models", str(len(wave.models)))]),
         ("Pipelines", str(wave.pipeline_count)),
         ("Rows inserted", _number(wave.rows_inserted)),
         ("Started", _time(wave.started_at)),
@@ -105,6 +111,10 @@ def _extent_ms(wave: WaveOverview) -> int:
     return max((max(ends) - wave.started_at) // MILLISECOND, 1)
 
 
+def _is_hand_written(wave: WaveOverview) -> bool:
+    return wave.models[0].model.layer in (WORKFLOW, "PIPELINE")
+
+
 def _models(wave: WaveOverview, timeline: _Timeline) -> Section:
     rows: list[list[Cell]] = []
     for model in wave.models:
@@ -115,6 +125,8 @@ def _models(wave: WaveOverview, timeline: _Timeline) -> Section:
     numeric = ("Duration", "Inserted", "Errors")
     grid = Grid(["Layer", "Model", *numeric, "Status", "Timeline"], frozenset(numeric), rows)
     absent = ", ".join(map(str, wave.models_without_runs))
+    if _is_hand_written(wave):
+        return Section("Jobs", grid=grid._replace(headers=["Layer", "Job", *grid.headers[2:]]))
     return Section("Models", grid=grid, notes=[f"No run in this wave: {absent}."] if absent else [])
 
 
@@ -146,7 +158,7 @@ def _table_row(table: TableOverview, timeline: _Timeline) -> list[Cell]:
         _number(load.errors),
         ("~" if load.approximate else "") + _duration(load.duration_ms),
         _duration(table.average_ms),
-        "" if state == "ok" else state,
+        ", ".join(note for note in (state, "empty" if table.empty else "ok") if note != "ok"),
         timeline.span(load.started_at, load.duration_ms, state),
         _bars(table),
     ]

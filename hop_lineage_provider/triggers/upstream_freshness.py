@@ -14,11 +14,11 @@ from hop_lineage_provider.hooks.project import HopProjectHook
 from hop_lineage_provider.triggers.polling import PollingTrigger
 
 if TYPE_CHECKING:
-    from hop_lineage_provider.ops.location import OpsLocation
+    from hop_lineage_provider.ops.location import ExecutionLocation, OpsLocation
 
 
 class UpstreamFreshnessTrigger(PollingTrigger):
-    """It reads no model. It needs the project folder only to find the OPS database without `ops_conn_id`.
+    """It needs the project folder only without `ops_conn_id`, and reads its jobs only for executions.
 
     Its event has `outcome` (`ready`, `timeout`, `error` or `bad input`), `text` and `summary`.
     """
@@ -29,7 +29,7 @@ class UpstreamFreshnessTrigger(PollingTrigger):
         super().__init__(**polling)
         self.awaited = awaited
         self.since = since
-        self._location: OpsLocation | None = None
+        self._location: OpsLocation | ExecutionLocation | None = None
 
     def is_final(self, event: dict[str, Any]) -> bool:
         return bool(event["outcome"] != "timeout")
@@ -45,14 +45,14 @@ class UpstreamFreshnessTrigger(PollingTrigger):
             outcome = "bad input" if isinstance(error, InputError) else "timeout" if patient else "error"
             return {"outcome": outcome, "code": error.code, "text": error.message}
 
-    def _locate(self) -> OpsLocation:
+    def _locate(self) -> OpsLocation | ExecutionLocation:
         from hop_lineage_provider.workspace.ops import ops_location
         from hop_lineage_provider.workspace.workspace import Workspace
 
         hook = HopProjectHook(self.hop_conn_id)
         return ops_location(Workspace(replace(hook.settings(), home=self.home), hook.connections()))
 
-    def _read(self, location: OpsLocation) -> dict[str, Any]:
+    def _read(self, location: OpsLocation | ExecutionLocation) -> dict[str, Any]:
         from hop_lineage_provider.api.freshness import freshness_of
         from hop_lineage_provider.ops.freshness import AwaitedTables
 

@@ -37,13 +37,17 @@ def table_link(
     base_url: str | None = None,
 ) -> str:
     """A model table, what is on both sides of it, and its load times as of `wave` (default: the latest)."""
+    # A hand-written load's model is its job, which tells it from the table's other writers.
+    seed = (
+        {"job": model}
+        if layer is Layer.PIPELINE and model
+        else {"table": table, "layer": layer, "model": model}
+    )
     return _address(
         base_url,
         f"plugin/{PAGE_ROUTE}",
         project=project,
-        table=table,
-        layer=layer,
-        model=model,
+        **seed,
         direction="BOTH",
         wave=wave,
         node="seed",

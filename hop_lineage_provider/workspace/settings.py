@@ -31,6 +31,7 @@ class Settings:
     :param ops_url: A SQLAlchemy URL, instead of the project's execution metrics profile.
     :param ops_profile: Which execution metrics profile, when the project has several.
     :param ops_timezone: The zone of the times in the OPS tables. Default: UTC.
+    :param executions: An execution information location of the project, or its folder, instead of OPS.
     :param git_url: For links to model files.
     :param pipelines: Globs of the `.hpl` and `.hwf` files to read, or `none`. Default: all but tests.
     """
@@ -57,6 +58,7 @@ class Settings:
     ops_timezone: str | None = None
     git_url: str | None = None
     pipelines: tuple[str, ...] = ()
+    executions: str | None = None
 
 
 class Connections:
