@@ -80,6 +80,7 @@ def test_exports_and_published_files(project, tmp_path):
         folders = ("--to", out / naming, "--published", out / f"published-{naming}")
         assert run(project, "export", *folders, "--naming", naming).exit_code == 0
     assert_clean_files(out)
+    assert len([*(out / "hop").glob("pipeline_*"), *(out / "hop").glob("workflow_*")]) == 4
     assert any("password=***" in file.read_text() for file in (out / "hop").glob("*.json"))
 
 
@@ -97,6 +98,8 @@ def test_every_command_in_every_format(project, tmp_path, port):
         ("impact", "sat_person"),
         ("impact", "sat_person.city"),
         ("impact", "sat_person", "--from", url),
+        ("trace", "mailing.z", "--indirect"),
+        ("pipelines",),
         ("diff", before.home),
         ("search", "e"),
         ("backends", "Marquez", url),
@@ -125,7 +128,17 @@ def test_every_route_of_the_page(project, tmp_path, published):
         answered.update([(route, parameters.get("kind"))] if reply.is_success else [])
         return reply.json()
 
-    for table in ("hub_person", "hub_erp", "hub_old", "hub_files", "hub_lake", "hub_free", "hub_masked"):
+    for table in (
+        "hub_person",
+        "hub_erp",
+        "hub_old",
+        "hub_files",
+        "hub_lake",
+        "hub_free",
+        "hub_masked",
+        "mailing",
+        "a",
+    ):
         for node in get("graph", table=table, direction="UPSTREAM", depth=9)["nodes"]:
             asked = {"table": table, "direction": "UPSTREAM", "depth": 9, "node": node["id"]}
             for kind in get_args(DefinitionKind):

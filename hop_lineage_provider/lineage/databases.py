@@ -94,6 +94,7 @@ class Databases:
             schema,
             connection.quoted,
             connection.plugin_id,
+            preferred,
         )
 
 

@@ -14,6 +14,7 @@ from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support import atlas, entropy_data
 from tests.support.exports import add_backend, arrows, export, exported, saved_view, shape, unique, view
+from tests.support.hand_written import COFFEE_ROASTER, copying
 from tests.support.http_server import serving
 from tests.support.marquez import marquez
 from tests.support.projects import business_table, codes_of, hub, satellite
@@ -317,3 +318,50 @@ def test_a_renamed_table_fails_a_strict_check_after_an_export_of_its_model(place
     small.model("vault.hdv", hub("hub_person"), satellite("sat_person", "hub_person", "name"))
     exported(place.open(small.home, environment), NAME, prune=True)
     assert not check_seeds(place.open(small.home, environment), source=NAME, strict=True).missing
+
+
+def test_the_sample_of_pipelines_comes_back_whole(place, tmp_path):
+    home = writable_copy(COFFEE_ROASTER, tmp_path)
+    workspace = place.open(
+        home, unique("coffee"), dataset_namespace=None, environment_files=("environments/dev.json",)
+    )
+    jobs = workspace.lineage().jobs
+    assert exported(workspace, NAME).delivered == len(jobs)
+
+    assert_same_views(workspace, workspace.views())
+    assert not check_seeds(workspace, source=NAME).missing
+    held, derived = (find_impact(workspace, "shop.orders.status", source=one) for one in (NAME, "models"))
+    assert (held.affected, held.warnings) == (derived.affected, derived.warnings)
+    stored = workspace.backend(NAME).fetch().jobs
+    for key, job in jobs.items():
+        assert set(stored[key].column_edges) == set(job.column_edges)
+        for name in ("origin", "project_key", "run_by", "outputs", "warnings", "query"):
+            assert getattr(stored[key], name) == getattr(job, name)
+
+
+def test_groups_share_the_pipelines_and_either_prunes_a_deleted_one(place, small):
+    small.feed("till", "id")
+    small.model("other.hdv", hub("hub_shop", feed="till"))
+    small.group("people", "vault.hdv")
+    small.group("shops", "other.hdv")
+    copying(small.home, "fill", "SELECT id, name FROM raw", "person", "CRM")
+    copying(small.home, "far", "SELECT name FROM sat_person", "copy", "${CONNECTION}")
+    deleted = copying(small.home, "mail", "SELECT city FROM sat_person", "mailing")
+    environment = unique("dev")
+
+    def sent_by(group):
+        workspace = place.open(small.home, environment, group=group, dataset_namespace=None)
+        removed = exported(workspace, NAME, prune=True).removed
+        held = workspace.backend(NAME).fetch()
+        assert not {"OLDER_EXPORT", "EXPORT_INCOMPLETE"} & {one.code for one in held.all_warnings()}
+        own = (
+            job for key, job in held.jobs.items() if job.is_pipeline and key.namespace.startswith(environment)
+        )
+        return removed, {job.key.name: (job.inputs, job.outputs) for job in own}
+
+    first = sent_by("people")
+    assert sent_by("shops") == first
+    assert sorted(first[1]) == ["pipeline/far", "pipeline/fill", "pipeline/mail"]
+    deleted.unlink()
+    removed, left = sent_by("people")
+    assert (removed, sorted(left)) == (("pipeline/mail",), ["pipeline/far", "pipeline/fill"])

@@ -10,6 +10,7 @@ from referencing import Registry, Resource
 from hop_lineage_provider.api.export import export_lineage
 from hop_lineage_provider.api.load_runs import export_load_runs
 from hop_lineage_provider.events import facets
+from tests.support.hand_written import COFFEE_ROASTER
 from tests.support.http_server import serving
 from tests.support.load_history import add_night, bikes_with
 from tests.support.marquez import StandInMarquez
@@ -75,6 +76,7 @@ def test_exports_and_real_runs_fit_the_schemas_at_every_target(tmp_path, naming)
             send(bikes, [str(out), f"{receiver.url}/events", server.url])
     for group in ("library", "reports"):
         export_lineage(workspace_of(TABLE_TYPES, group=group, naming=naming), [str(out)], load_times=False)
+    export_lineage(workspace_of(COFFEE_ROASTER, naming=naming), [str(out)], load_times=False)
     files = [json.loads(file.read_text()) for file in out.rglob("*.json") if file.stem != "export-summary"]
 
     assert {event["eventType"] for event in files} == {"START", "COMPLETE", "FAIL"}

@@ -11,6 +11,7 @@ from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.operators import LineageBackendTestOperator, LineageExportOperator
 from tests.support.airflow import project_connection
 from tests.support.exports import add_backend
+from tests.support.hand_written import chain, copying
 from tests.support.http_server import serving
 from tests.support.marquez import StandInMarquez
 from tests.support.projects import SmallProject, business_table
@@ -65,6 +66,24 @@ def test_asset_events_are_emitted_for_the_chosen_tables(small, context, tmp_path
     )
     task.execute(context)
     assert announced(context, "mine") == [f"hop://tables/DW/{table}" for table in tables]
+
+
+def test_a_pipelines_tables_are_assets_if_they_are_asked_for_or_there_are_no_models(
+    small, mocker, tmp_path, monkeypatch
+):
+    def tables(assets):
+        context = {"ti": mocker.Mock(), "outlet_events": defaultdict(mocker.Mock)}
+        LineageExportOperator(task_id="export", to=str(tmp_path / "out"), assets=assets).execute(context)
+        return [uri.rpartition("/")[2] for uri in announced(context)]
+
+    copying(small.home, "mail", "SELECT city FROM sat_person", "mailing")
+    assert tables(True) == ["hub_person", "report", "sat_person"]
+    assert tables("PIPELINE") == tables("mailing") == tables("pipeline/mail") == ["mailing"]
+    monkeypatch.setenv("AIRFLOW_CONN_HOP_DEFAULT", project_connection(home=chain(tmp_path)))
+    assert tables(True) == ["report", "staged"]
+    chosen = project_connection(home=chain(tmp_path), pipelines="stage.hpl")
+    monkeypatch.setenv("AIRFLOW_CONN_HOP_DEFAULT", chosen)
+    assert tables(True) == ["staged"]
 
 
 def test_a_misspelt_asset_fails_and_a_dry_run_emits_none(small, context, tmp_path):

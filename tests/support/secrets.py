@@ -1,5 +1,7 @@
 """The places where people keep a secret, in SQL and in a project. `MARKER` stands for it."""
 
+from tests.support.hand_written import reader, writer
+from tests.support.pipelines import tags, transform, write_pipeline
 from tests.support.projects import SmallProject, business_table, dimension, hub, satellite, write, xml
 
 MARKER = "zq7hush"
@@ -108,6 +110,7 @@ def project_full_of_secrets(folder, port):
     _feeds(project, server)
     _metadata(project, server)
     _models(project)
+    _pipelines(project, server)
     project.view("people", seedKind="MODEL_TABLE", logicalTable="sat_person", direction="BOTH", depth=9)
     return project
 
@@ -165,6 +168,72 @@ def _metadata(project, server):
     marquez = {"baseUrl": f"http://{server}/?key={MARKER}", "apiKey": MARKER}
     project.metadata("lineage-backend", "Marquez", {"settings": {"MARQUEZ": marquez}})
     project.metadata("execution-metrics-profile", "ops", {"enabled": True, "targetDatabaseConnection": "DW"})
+
+
+def _pipelines(project, server):
+    """Besides secrets, these hold data values, which must stay in their files just as well."""
+    value = {"name": "constant", "type": "String", "text": MARKER}
+    write_pipeline(
+        project.home / "mail.hpl",
+        reader(f"SELECT name, city, {_CALL} AS x, '${{PARTNER_PASSWORD}}' AS y FROM sat_person"),
+        transform("add", "Constant", fields={"field": {"name": "tag", "type": "String", "nullif": MARKER}}),
+        transform(
+            "map",
+            "ValueMapper",
+            field_to_use="city",
+            non_match_default=MARKER,
+            fields={"field": {"source_value": MARKER, "target_value": MARKER}},
+        ),
+        transform(
+            "keep",
+            "FilterRows",
+            compare={"condition": {"leftvalue": "name", "function": "=", "value": value}},
+        ),
+        transform(
+            "call",
+            "Rest",
+            url=f"https://{server}/people?token={MARKER}",
+            httpLogin="me",
+            httpPassword=MARKER,
+            result={"name": "reply"},
+        ),
+        transform(
+            "script",
+            "ScriptValueMod",
+            jsScripts={"jsScript": {"jsScript_type": 0, "jsScript_script": f"var z = name + '{MARKER}';"}},
+            fields={"field": {"name": "z"}},
+        ),
+        transform("odd", "Novel", apiKey=MARKER, anything=MARKER),
+        writer("mailing"),
+        parameters={"PARTNER_PASSWORD": MARKER},
+    )
+    write_pipeline(
+        project.home / "grid.hpl",
+        transform("rows", "DataGrid", fields={"field": {"name": "id"}}, data={"line": {"item": MARKER}}),
+        transform("send", "TextFileOutput", file={"name": f"sftp://{server}/out/${{API_KEY}}/grid"}),
+        writer("${TABLE}"),
+        parameters={"API_KEY": "", "TABLE": "grid"},
+    )
+    calls = [
+        {
+            "name": f"grid {table}",
+            "type": "PIPELINE",
+            "filename": "${PROJECT_HOME}/grid.hpl",
+            "parameters": {"parameter": _named({"API_KEY": f"{MARKER}{table}", "TABLE": table})},
+        }
+        for table in "ab"
+    ]
+    sql = f"INSERT INTO mailing (x) SELECT {_CALL} FROM sat_person; ALTER USER me PASSWORD '{MARKER}'"
+    actions = [
+        {"name": "start", "type": "SPECIAL", "start": True},
+        *calls,
+        {"name": "fill", "type": "SQL", "connection": "DW", "sql": sql},
+        {"name": "fetch", "type": "SFTP", "servername": "127.0.0.1", "password": MARKER},
+    ]
+    hops = [
+        {"from": "start", "to": one["name"], "enabled": True, "unconditional": True} for one in actions[1:]
+    ]
+    write(project.home / "night.hwf", tags(workflow={"actions": {"action": actions}, "hops": {"hop": hops}}))
 
 
 def _models(project):
