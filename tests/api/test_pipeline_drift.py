@@ -45,7 +45,7 @@ def test_a_column_that_is_no_longer_written_blocks_only_while_it_is_read(home):
     assert "BLOCKING" not in {one[0] for one in drift()}
 
 
-@pytest.mark.parametrize("table, connection", [(None, None), ("elsewhere", "DW"), ("staged", "CRM")])
+@pytest.mark.parametrize(("table", "connection"), [(None, None), ("elsewhere", "DW"), ("staged", "CRM")])
 def test_a_table_that_is_no_longer_written_blocks_while_it_is_read(home, table, connection):
     drift = since_now(home)
     (home / "stage.hpl").unlink()

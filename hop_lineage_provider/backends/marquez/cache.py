@@ -177,6 +177,8 @@ class JobCache:
             message = f"Marquez's graph lacks edges of {job.key.name}, so more may be missing. Export again."
             return replace(job, warnings=(*job.warnings, LineageWarning("BACKEND_INCOMPLETE", message)))
         job = renamed(job, _aliases(job.inputs, inputs) | _aliases(job.outputs, outputs))
+        if job.is_pipeline:
+            return job  # It may write no column at all, and the graph's are those of other writers.
         return replace(
             job,
             inputs=_described(inputs, job.inputs),
