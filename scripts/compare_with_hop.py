@@ -2,7 +2,8 @@
 
     python scripts/compare_with_hop.py HOP_CHECKOUT FIELDS.json [--show TYPE]
 
-FIELDS.json is `{pipeline's path: {transform's name: {"type", "fields"}}}`.
+FIELDS.json is `{pipeline's path: {transform's name: {"type", "fields"}}}`. Each of Hop's projects is derived
+as a whole, as any command does it. Hop announces the fields of a pipeline run by itself, so that is compared.
 """
 
 import argparse
@@ -10,11 +11,10 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from hop_lineage_provider.core.errors import HopLineageError
+from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.hop.models.files import ModelFiles
 from hop_lineage_provider.hop.project.project import Project
-from hop_lineage_provider.lineage.pipelines.call_graph import derive_calls
-from hop_lineage_provider.lineage.pipelines.datasets import PlainDatasets
-from hop_lineage_provider.lineage.pipelines.derive_call import walk_file
+from hop_lineage_provider.lineage.derive import Derivation, derive, derive_alone
 
 
 def home_of(file: Path, checkout: Path) -> Path:
@@ -22,25 +22,29 @@ def home_of(file: Path, checkout: Path) -> Path:
     return next((folder for folder in folders if (folder / "project-config.json").is_file()), file.parent)
 
 
-def derive_all(checkout: Path) -> None:
-    """Derives each of Hop's projects as a whole, workflows included. A crash is left to show."""
-    chosen: dict[Path, list[Path]] = {}
-    for file in sorted((*checkout.rglob("*.hpl"), *checkout.rglob("*.hwf"))):
-        chosen.setdefault(home_of(file, checkout), []).append(file)
-    totals: Counter[str] = Counter()
-    codes: Counter[str] = Counter()
-    for home, files in chosen.items():
-        try:
-            project = Project(home)
-        except HopLineageError as error:
-            print(error)
-            continue
-        calls = derive_calls(project, PlainDatasets(project), map(project.relative, files))
-        totals.update(projects=1, files=len(calls.files), calls=len(calls.results), jobs=len(calls.jobs))
-        of_jobs = (one for loads in calls.jobs.values() for load in loads for one in load.effects.warnings)
-        codes.update(one.code for one in {*calls.warnings, *of_jobs})
-    print("Read with no crash:", ", ".join(f"{number} {what}" for what, number in totals.items()))
-    print("Warnings:", ", ".join(f"{code} {number}" for code, number in codes.most_common()))
+def derived(home: Path, files: list[str]) -> Derivation:
+    """A crash is left to show."""
+    models = ModelFiles(Project(home), "**")
+    selection = models.select()
+    # A folder may hold other projects, whose files are not its own.
+    own = selection.pipelines._replace(chosen=tuple(files))
+    return derive(models, selection._replace(pipelines=own), Namespaces())
+
+
+def misses(
+    derivation: Derivation, file: str, announced: dict[str, list[str]]
+) -> dict[str, tuple[list[str], bool]]:
+    """The transforms that differ, each with our fields and whether we call them complete."""
+    ours = {
+        one.name: ([field.name for field in one.fields], one.complete)
+        for load in derive_alone(derivation, file).loads
+        for one in load.outputs
+    }
+    return {
+        name: ours.get(name, ([], False))
+        for name, fields in announced.items()
+        if name not in ours or ours[name][0] != fields
+    }
 
 
 def main() -> None:
@@ -50,41 +54,35 @@ def main() -> None:
     parser.add_argument("--show", metavar="TYPE", action="append", default=[], help="list this type's misses")
     arguments = parser.parse_args()
     checkout = arguments.checkout.resolve()
-    projects: dict[Path, Project] = {}
-    totals: Counter[str] = Counter()
-    first_misses: Counter[str] = Counter()
-    for name, announced in json.loads(arguments.fields.read_bytes()).items():
-        home = home_of(checkout / name, checkout)
-        totals["transforms"] += len(announced)
-        try:
-            project = projects[home] = projects.get(home) or Project(home)
-            walk = walk_file(project, checkout / name)
-        except HopLineageError as error:
-            print(error)
-            continue
-        missed = set()
-        for transform, output in walk.outputs.items():
-            if transform not in announced:
-                continue
-            ours, kind = [field.name for field in output.rows.fields], announced[transform]["type"]
-            if ours == announced[transform]["fields"]:
-                totals["exact"] += 1
-                continue
-            totals["wrong while complete"] += output.complete
-            missed.add(transform)
-            if any(
-                hop.enabled and hop.target == transform and hop.source in missed for hop in walk.pipeline.hops
-            ):
-                continue
-            first_misses[kind] += 1
-            if kind in arguments.show:
-                print(f"{name}: {transform}\n  Hop:  {announced[transform]['fields']}\n  ours: {ours}")
+    expected = {checkout / name: one for name, one in json.loads(arguments.fields.read_bytes()).items()}
+    projects: dict[Path, list[str]] = {}
+    for path in sorted((*checkout.rglob("*.hpl"), *checkout.rglob("*.hwf"))):
+        home = home_of(path, checkout)
+        projects.setdefault(home, []).append(path.relative_to(home).as_posix())
+    read, codes, missed, figures = (Counter[str]() for _ in range(4))
+    for home, files in projects.items():
+        derivation = derived(home, files)
+        read.update(Path(file).suffix for file in derivation.calls.files.intersection(files))
+        codes.update(one.code for one in derivation.lineage.all_warnings())
+        for file in (one for one in files if home / one in expected):
+            transforms = expected[home / file]
+            wrong = misses(derivation, file, {name: one["fields"] for name, one in transforms.items()})
+            figures["Exact"] += len(transforms) - len(wrong)
+            for name, (fields, complete) in wrong.items():
+                figures["Wrong while complete"] += complete
+                missed[kind := transforms[name]["type"]] += 1
+                if {kind, "all"} & set(arguments.show):
+                    print(f"{home / file}: {name} ({kind}, {'complete' if complete else 'in doubt'})")
+                    print(f"  Hop:  {transforms[name]['fields']}\n  ours: {fields}")
+    print("Warnings:", ", ".join(f"{code} {number}" for code, number in codes.most_common()))
+    print("Misses:", ", ".join(f"{kind} {number}" for kind, number in missed.most_common()))
     print(
-        "Where a miss starts:", ", ".join(f"{kind} {number}" for kind, number in first_misses.most_common())
+        f"Read with no crash: {read['.hpl']:,} pipelines and {read['.hwf']:,} workflows, "
+        f"of {sum(map(len, projects.values())):,} files in {len(projects)} projects."
     )
-    for what in ("exact", "wrong while complete"):
-        print(f"{what}: {totals[what]} of {totals['transforms']}, {totals[what] / totals['transforms']:.1%}")
-    derive_all(checkout)
+    total = sum(map(len, expected.values()))
+    for what in ("Exact", "Wrong while complete"):
+        print(f"{what}: {figures[what]:,} of {total:,} transforms, {figures[what] / total:.2%}")
 
 
 if __name__ == "__main__":

@@ -59,9 +59,10 @@ def derive(
     feeds = _add_feeds(scheduler, results, [unit for result in results.values() for unit in result.feeds])
     uses = [use for result in results.values() for use in result.pipelines]
     pipelines = PipelineScheduler(scheduler, uses, earlier.derived_calls if earlier else {})
-    calls = pipelines.run(selection.pipelines.chosen)
-    derived = pipelines.calls_of(calls)
-    feeds += _add_feeds(scheduler, results, [unit for one in derived for unit in one.feeds])
+    with index.broken.tolerated(index.advisory):
+        calls = pipelines.run(selection.pipelines.chosen)
+        derived = pipelines.calls_of(calls)
+        feeds += _add_feeds(scheduler, results, [unit for one in derived for unit in one.feeds])
     if earlier and scheduler.met_a_cycle():
         return derive(models, selection, namespaces)
 

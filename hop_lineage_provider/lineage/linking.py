@@ -235,7 +235,11 @@ class _JobLinker:
         self._datasets = datasets
         self._settled = {one: relations[one.id] for one in draft.relations}
         self._own = {datasets[output.relation.id].key: output for output in draft.outputs}
-        self._inputs = {self._settled[one]: None for one in draft.inputs if self._key(one) not in self._own}
+        # A model's table is never its own input. A pipeline may well read what it writes.
+        self._unread = self._own if draft.job.identity else {}
+        self._inputs = {
+            self._settled[one]: None for one in draft.inputs if self._key(one) not in self._unread
+        }
         self._warnings = list(draft.job.warnings)
         self._relations = relations
 
@@ -248,7 +252,7 @@ class _JobLinker:
     ) -> Job:
         draft = self._draft
         edges = dict.fromkeys(edge for own, output in self._own.items() for edge in self._edges(own, output))
-        named = (self._source(one) for one in draft.referenced if self._key(one.relation) not in self._own)
+        named = (self._source(one) for one in draft.referenced if self._key(one.relation) not in self._unread)
         flowing = {edge.source for edge in edges}
         referenced = tuple(dict.fromkeys(column for column in named if column and column not in flowing))
         inputs = {one.key: self._datasets[one.id] for one in self._inputs}
@@ -278,7 +282,7 @@ class _JobLinker:
         if self._draft.job.identity:
             return dataset
         own = output.relation.columns.items()
-        columns = (one._replace(name=(settled.column(lower) or one).name) for lower, one in own)
+        columns = (Column(settled.columns.get(lower, one).name, *one[1:]) for lower, one in own)
         return replace(dataset, columns=tuple(columns))
 
     def _edges(self, own: NodeKey, output: Output) -> Iterator[ColumnEdge]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from sqlglot import exp
 
@@ -22,12 +22,18 @@ from hop_lineage_provider.lineage.sql.parsing import (
 from hop_lineage_provider.lineage.sql.reader import read_query
 
 
+class Warned(Protocol):
+    """A job or a transform."""
+
+    def warn(self, code: str, cause: str, missing: str | None = None) -> None: ...
+
+
 class ParsedSql(NamedTuple):
     tree: exp.Expr | None
     dialect: str | None
 
     @classmethod
-    def of(cls, job: JobBuilder, sql: str, dialect: str | None) -> "ParsedSql":
+    def of(cls, job: Warned, sql: str, dialect: str | None) -> "ParsedSql":
         try:
             return cls(parse_query(sql, dialect), dialect)
         except UnreadableSqlError as error:
@@ -46,16 +52,19 @@ class ParsedSql(NamedTuple):
         self, job: JobBuilder, find_table: Callable[[TableName], Rows], known: Iterable[Relation] = ()
     ) -> Rows:
         """`known` is what the table reads even if its SQL turns out to be unreadable."""
-        if self.tree is None:
-            return opaque_rows(known)
+        return self.try_read(job, find_table) or opaque_rows(known)
+
+    def try_read(self, job: Warned, find_table: Callable[[TableName], Rows]) -> Rows | None:
+        """None, and a warning, if it is unreadable."""
         try:
-            return read_query(self.tree, self.dialect, find_table, lambda doubt: job.warn(*doubt))
+            if self.tree is not None:
+                return read_query(self.tree, self.dialect, find_table, lambda doubt: job.warn(*doubt))
         except UnreadableSqlError as error:
             warn_unread(job, error)
-            return opaque_rows(known)
+        return None
 
 
-def warn_unread(job: JobBuilder, reason: object) -> None:
+def warn_unread(job: Warned, reason: object) -> None:
     job.warn("SQL_NOT_PARSED", f"what its SQL reads is unknown, because {reason}")
 
 

@@ -1,6 +1,7 @@
 """After any edits, a kept workspace answers exactly as a new one does."""
 
 import random
+import re
 from copy import deepcopy
 
 import pytest
@@ -11,8 +12,11 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.hop.models import files as model_files
 from hop_lineage_provider.lineage import queries
 from hop_lineage_provider.workspace.cache import WorkspaceCache
-from tests.support.projects import edit, workspace_of
+from tests.support.pipelines import transform, write_pipeline
+from tests.support.projects import SmallProject, edit, workspace_of, write
 from tests.support.samples import CITY_BIKES, TABLE_TYPES, writable_copy
+
+ROASTER = CITY_BIKES.with_name("coffee-roaster")
 
 
 def mutate(file, files, chance):
@@ -68,6 +72,77 @@ def test_random_edits_and_their_undoing(sample, seed, tmp_path):
             edited.append(chance.choice(files))
             mutate(edited[-1], files, chance)
         assert outcome(cache.get(settings)) == outcome(Workspace(settings))
+
+
+def mutate_flowchart(file, files, chance):
+    """Drops an element, or gives it the text of a namesake in any file. SQL may come to select all."""
+    if file.suffix == ".sql":
+        words = file.read_text().split(" ")
+        words[chance.randrange(len(words))] = chance.choice([*words, "*"])
+        file.write_text(" ".join(words))
+        return
+    tree = etree.parse(file)
+    tag = chance.choice(["sql", "table", "filename", "name", "connection", "enabled", "column_name", "type"])
+    leaf = chance.choice(tree.findall(f".//{tag}") or tree.findall(".//name"))
+    others = (etree.parse(one) for one in files if one.suffix != ".sql")
+    if leaf.tag == "sql" and chance.random() < 0.7:
+        leaf.text = re.sub(r"(?is)select.*?\sfrom", "SELECT * FROM", leaf.text or "", count=1)
+    elif chance.random() < 0.25:
+        leaf.getparent().remove(leaf)
+    else:
+        leaf.text = chance.choice([one.text for other in others for one in other.iter(leaf.tag)])
+    tree.write(file)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_edits_of_pipelines_and_their_undoing(seed, tmp_path):
+    home, chance = writable_copy(ROASTER, tmp_path), random.Random(seed)
+    write(home / "extra.sql", "SELECT * FROM dw.fact_sales")
+    reader = transform(
+        "read", "TableInput", connection="Warehouse", sql_from_file="${PROJECT_HOME}/extra.sql"
+    )
+    write_pipeline(
+        home / "extra.hpl", reader, transform("write", "TableOutput", connection="Warehouse", table="t")
+    )
+    files = sorted(file for file in home.rglob("*") if file.suffix in (".hpl", ".hwf", ".sql"))
+    originals = {file: file.read_bytes() for file in files}
+    cache, settings = WorkspaceCache(), Settings(home=str(home))
+    cache.get(settings).lineage()
+    edited = []
+    for step in range(10):
+        if edited and chance.random() < 0.35:
+            file = edited.pop()
+            file.write_bytes(originals[file])
+        else:
+            edited.append(chance.choice(files) if step else home / "extra.sql")
+            mutate_flowchart(edited[-1], files, chance)
+        assert outcome(cache.get(settings)) == outcome(Workspace(settings))
+
+
+def test_editing_a_pipeline_derives_it_and_only_the_readers_that_need_its_columns(tmp_path, mocker):
+    project = SmallProject(tmp_path)
+    chain = {"a": "SELECT id FROM orders", "b": "SELECT * FROM a", "c": "SELECT id FROM b"}
+    for name, sql in chain.items():
+        reader = transform("read", "TableInput", connection="DW", sql=sql)
+        write_pipeline(
+            project.home / f"{name}.hpl",
+            reader,
+            transform("write", "TableOutput", connection="DW", table=name),
+        )
+    cache, settings = WorkspaceCache(), Settings(home=str(project.home))
+    cache.get(settings).lineage()
+    statements = mocker.spy(queries, "parse_query")
+
+    def parsed_after(old, new):
+        statements.reset_mock()
+        edit(project.home / "a.hpl", old, new)
+        kept = outcome(cache.get(settings))
+        parsed = [call.args[0] for call in statements.call_args_list]
+        assert kept == outcome(Workspace(settings))
+        return parsed
+
+    assert parsed_after("orders", "sales") == ["SELECT id FROM sales"]
+    assert parsed_after("SELECT id", "SELECT id, x") == ["SELECT id, x FROM sales", "SELECT * FROM a"]
 
 
 def test_editing_a_mart_reads_no_other_model_and_no_other_sql(bikes, mocker):

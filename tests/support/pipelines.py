@@ -77,6 +77,36 @@ def write_pipeline(path, *transforms, **how):
     return path
 
 
+def action(name, type, /, **options):
+    return {"name": name, "type": type, **options}
+
+
+def run(file, name="run", **passed):
+    listed = [
+        {"name": key, **(one if isinstance(one, dict) else {"value": one})} for key, one in passed.items()
+    ]
+    kind = "WORKFLOW" if file.endswith(".hwf") else "PIPELINE"
+    return action(name, kind, filename="${PROJECT_HOME}/" + file, parameters={"parameter": listed})
+
+
+def workflow(path, *actions, hops=None, parameters=None):
+    """A hop is its two ends, then `ok`, `failed` or `off`. The default is one chain from the start."""
+    actions = [action("Start", "SPECIAL"), *actions]
+    listed = [
+        {
+            "from": start,
+            "to": end,
+            "enabled": how != ["off"],
+            "unconditional": not how,
+            "evaluation": how == ["ok"],
+        }
+        for start, end, *how in (map(str.split, hops) if hops else pairwise(one["name"] for one in actions))
+    ]
+    declared = [{"name": name, "default_value": value} for name, value in (parameters or {}).items()]
+    body = tags(parameters={"parameter": declared}, actions={"action": actions}, hops={"hop": listed})
+    path.write_text(f"<workflow>{body}</workflow>")
+
+
 def walk(home, *transforms, **how):
     """Writes `main.hpl` in the project folder `home`, and walks it."""
     return walk_path(home, write_pipeline(home / "main.hpl", *transforms, **how))

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import FileError, InputError
@@ -16,8 +16,8 @@ from hop_lineage_provider.hop.xml_object import Element, read_xml, tag_of
 
 _KEPT_FILES = 64
 # Looked for before a file is parsed. A zero byte means a wide encoding, in which nothing would be found.
-_LEAVES = re.compile(rb"setvariable|rowstoresult|executor|kafkaconsumer|\0", re.IGNORECASE)
-_INCLUDES = re.compile(rb"(?:mapping|metainject)\s*</type", re.IGNORECASE)
+_LEAVES = (b"setvariable", b"rowstoresult", b"executor", b"kafkaconsumer", b"\0")
+_INCLUDES = re.compile(rb"(?:mapping|metainject)\s*</type")
 _DEFAULT_ERROR_FIELDS = ("error_row", "error_description", "", "error_code")
 
 
@@ -28,8 +28,6 @@ class Box(NamedTuple):
     type: str
     #: Variables are not expanded here, since each call of the file has its own.
     element: Element
-    x: int
-    y: int
 
 
 class Hop(NamedTuple):
@@ -79,19 +77,22 @@ class PipelineFiles:
         self.project = project
         self.pipeline = lru_cache(_KEPT_FILES)(lambda name: read_pipeline(self.existing(name)))
         self.workflow = lru_cache(_KEPT_FILES)(lambda name: read_workflow(self.existing(name)))
-        self.hints = lru_cache(None)(self._hints)
+        self.path = cache(self._path)
+        self.existing = cache(self._existing)
+        self.hints = cache(self._hints)
         self.workflow_walks = 0
 
     def _hints(self, name: str) -> tuple[bool, bool]:
         """Whether a pipeline may leave rows or variables itself, and whether it has sub-pipelines."""
-        content = read_bytes(self.existing(name))
-        return bool(_LEAVES.search(content)), bool(_INCLUDES.search(content))
+        content = read_bytes(self.existing(name)).lower()
+        includes = (b"mapping" in content or b"metainject" in content) and _INCLUDES.search(content)
+        return any(word in content for word in _LEAVES), bool(includes)
 
-    def path(self, name: str) -> AnyPath:
+    def _path(self, name: str) -> AnyPath:
         home = self.project.home
         return self.project.watched(resolve_path(name, home, home, self.project.context.open_path))
 
-    def existing(self, name: str) -> AnyPath:
+    def _existing(self, name: str) -> AnyPath:
         path = self.path(name)
         try:
             found = path.is_file()
@@ -109,11 +110,12 @@ class PipelineFiles:
 def read_pipeline(path: AnyPath) -> Pipeline:
     root = _root(path, "pipeline")
     options = Options(root, str)
-    boxes = _boxes([child for child in root if tag_of(child) == "transform"])
+    listed = _boxes(child for child in root if tag_of(child) == "transform")
+    boxes = _by_name(listed)
     entries = options.each("transform_error_handling/error")
     errors = {one.raw("source_transform"): _error_handling(one) for one in entries}
     info = next(iter(options.each("info")), options)
-    names = Counter(options.texts("transform/name"))
+    names = Counter(box.name for box in listed) if len(listed) > len(boxes) else {}
     repeated = frozenset(name for name, number in names.items() if number > 1)
     hops = _hops(options.each("order/hop"), boxes)
     return Pipeline(path, *_heading(path, info), boxes, hops, errors, repeated)
@@ -123,7 +125,7 @@ def read_workflow(path: AnyPath) -> Workflow:
     root = _root(path, "workflow")
     options = Options(root, str)
     lists = (child for child in root if tag_of(child) == "actions")
-    boxes = _boxes([action for actions in lists for action in actions])
+    boxes = _by_name(_boxes(action for actions in lists for action in actions))
     return Workflow(path, *_heading(path, options), boxes, _hops(options.each("hops/hop"), boxes))
 
 
@@ -151,19 +153,23 @@ def _heading(path: AnyPath, info: Options) -> tuple[str, str | None, dict[str, s
     )
 
 
-def _boxes(elements: list[Element]) -> dict[str, Box]:
-    boxes: dict[str, Box] = {}
+def _boxes(elements: Iterable[Element]) -> list[Box]:
+    boxes = []
     for element in elements:
-        options = Options(element, str)
-        x, y = (_coordinate(options.raw(f"gui/{tag}", tag)) for tag in ("xloc", "yloc"))
-        name = options.raw("name")
-        boxes.setdefault(name, Box(name, options.raw("type").strip(), element, x, y))
+        name, kind = element.findtext("name"), element.findtext("type")
+        if not (name and name.strip() and kind):
+            options = Options(element, str)
+            name, kind = options.raw("name"), options.raw("type")
+        boxes.append(Box(name, kind.strip(), element))
     return boxes
 
 
-def _coordinate(text: str) -> int:
-    digits = text.strip().removeprefix("-")
-    return int(text) if digits.isascii() and digits.isdigit() and len(digits) < 10 else 0
+def _by_name(boxes: Iterable[Box]) -> dict[str, Box]:
+    """Of several with one name, the first."""
+    found: dict[str, Box] = {}
+    for box in boxes:
+        found.setdefault(box.name, box)
+    return found
 
 
 def _hops(entries: list[Options], boxes: Mapping[str, Box]) -> tuple[Hop, ...]:

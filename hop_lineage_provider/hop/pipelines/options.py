@@ -1,6 +1,7 @@
 """The options of a transform or an action, read from its XML as a rule asks for them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from hop_lineage_provider.hop.xml_object import Element, is_true
 
@@ -21,14 +22,15 @@ class Options:
 
     def text(self, *paths: str) -> str:
         """The value with variables expanded, or an empty text."""
-        return self._expanded(self.raw(*paths))
+        text = self.raw(*paths)
+        return self._expand(text) if "$" in text or "%" in text else text
 
     def raw(self, *paths: str) -> str:
         """The value as written, for the options in which Hop expands no variables."""
         for path in paths:
             for element in self._find(path):
-                if element.text and not element.text.isspace():
-                    return element.text
+                if (text := element.text) and not text.isspace():
+                    return text
         return ""
 
     def flag(self, *paths: str, default: bool = False) -> bool:
@@ -40,7 +42,7 @@ class Options:
 
     def each(self, *paths: str) -> list["Options"]:
         """The entries of a list, such as `fields/field`."""
-        found = next(filter(None, map(self._find, paths)), [])
+        found = next(filter(None, map(self._find, paths)), ())
         return [self if one is self._element else Options(one, self._expand) for one in found]
 
     def texts(self, *paths: str) -> list[str]:
@@ -57,15 +59,26 @@ class Options:
     def _expanded(self, text: str) -> str:
         return self._expand(text) if "$" in text or "%" in text else text
 
-    def _find(self, path: str) -> list[Element]:
+    def _find(self, path: str) -> Sequence[Element]:
         if path == ".":
             return [self._element]
-        if self._children is None:
-            self._children = {}
+        if (children := self._children) is None:
+            children = self._children = {}
             for child in self._element:
-                self._children.setdefault(str(child.tag).lower(), []).append(child)
-        first, *below = path.lower().split("/")
-        found = self._children.get(first, [])
-        for tag in below:
-            found = [child for parent in found for child in parent if str(child.tag).lower() == tag]
+                children.setdefault(_lower(child.tag), []).append(child)
+        first, below = _steps(path)
+        found = children.get(first, ())
+        for tag in below if found else ():
+            found = [child for parent in found for child in parent if _lower(child.tag) == tag]
         return found
+
+
+@lru_cache(4096)
+def _lower(tag: object) -> str:
+    return str(tag).lower()
+
+
+@lru_cache(4096)
+def _steps(path: str) -> tuple[str, list[str]]:
+    first, *below = path.lower().split("/")
+    return first, below

@@ -1,6 +1,7 @@
 """Feeds: the named sources that the catalog describes."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote
@@ -46,11 +47,24 @@ class BrokenFiles:
         """Of the files that the chosen models need. Whoever wants the whole lineage raises these."""
         return list(filter(None, map(self._found.get, self.warnings)))
 
+    @contextmanager
+    def tolerated(self, advisory: bool | None) -> Iterator[None]:
+        """What is first found broken inside is only a warning."""
+        before = set(self._found)
+        yield
+        for warning in self._found.keys() - before:
+            del self._found[warning]
+            self._found[warning._replace(advisory=advisory)] = None
+
     def models(self, *errors: FileError) -> None:
         self._needed("MODEL_NOT_READ", "A model was not read, so its tables are missing", errors)
 
     def records(self, *errors: FileError) -> None:
         self._needed("RECORD_NOT_READ", "A catalog record was not read", errors)
+
+    def catalog(self, error: InputError) -> None:
+        """For the one in which only pipelines seek their tables."""
+        self._found[LineageWarning("RECORD_NOT_READ", f"The catalog was not read: {error.message}")] = None
 
     def passed_over(self, error: InputError) -> None:
         """For a model that was only being searched: somebody else's broken file must not stop an export."""

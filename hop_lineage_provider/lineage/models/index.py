@@ -196,11 +196,19 @@ class ModelIndex:
                 return self.project.relative(path)
         return None
 
+    def pipeline_settings(self) -> tuple[Catalog, bool | None]:
+        """What every pipeline depends on, and an edit to a model may change."""
+        return self.catalog, self.advisory
+
     @cached_property
     def catalog(self) -> Catalog:
         """The one in which a pipeline's tables are sought: that of the first model."""
         tables = (table for file in self.selection.files for table in self.tables_in(file))
-        return next((table.catalog for table in tables), None) or self.project.catalog()
+        try:
+            return next((table.catalog for table in tables), None) or self.project.catalog()
+        except InputError as error:
+            self.broken.catalog(error)
+            return Catalog("", self.project.home / "catalog-data", self.project.context.watched)
 
     @cached_property
     def _chosen_by_stem(self) -> dict[str, list[AnyModelFile]]:

@@ -23,6 +23,8 @@ class TransformOutput(NamedTuple):
     type: str
     fields: tuple[Field, ...]
     complete: bool
+    #: It has no fields beyond these, although they may be in doubt.
+    whole: bool = True
 
 
 @dataclass(frozen=True, eq=False)

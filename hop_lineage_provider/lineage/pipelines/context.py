@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from hop_lineage_provider.core.job import Flow
+from hop_lineage_provider.core.job import Flow, Query
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.pipelines.files import Box, Pipeline
 from hop_lineage_provider.hop.pipelines.options import Options
@@ -35,6 +35,7 @@ class Effects:
     #: The columns behind every field that a transform names: the pipeline fails without them.
     referenced: dict[Origin, None] = field(default_factory=dict)
     warnings: dict[LineageWarning, None] = field(default_factory=dict)
+    queries: dict[Query, None] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -156,14 +157,22 @@ class Transform:
         if rows is self.rows:
             return rows
         arriving = (self.rows, *self.inputs.values())
-        known = {id(one) for incoming in arriving for one in incoming.fields}
-        fields = (
-            one if id(one) in known else one._replace(origins=via(one.origins, self.name))
-            for one in rows.fields
-        )
-        deciding = {origin for incoming in arriving for origin in incoming.row_origins}
-        row_origins = via(rows.row_origins, self.name, deciding)
-        return Rows(tuple(uniquely_named(fields)), row_origins, unlisted=rows.unlisted)
+        fields, row_origins = rows.fields, rows.row_origins
+        if fields is not self.rows.fields:
+            known = {id(one) for incoming in arriving for one in incoming.fields}
+            fields = tuple(
+                [
+                    one if id(one) in known else Field(one.name, via(one.origins, self.name), *one[2:])
+                    for one in fields
+                ]
+            )
+            names = {one.name.lower() for one in fields}
+            if len(names) < len(fields) or "" in names:
+                fields = tuple(uniquely_named(fields))
+        if row_origins is not self.rows.row_origins:
+            deciding = {origin for incoming in arriving for origin in incoming.row_origins}
+            row_origins = via(row_origins, self.name, deciding)
+        return Rows(fields, row_origins, unlisted=rows.unlisted)
 
     def warn(self, code: str, cause: str, missing: str | None = None) -> None:
         file = self.context.file_name

@@ -17,6 +17,9 @@ from hop_lineage_provider.lineage.sql.parsing import TableName
 class Datasets(Protocol):
     project: Project
 
+    def depend_on(self, path: AnyPath) -> None:
+        """The result holds only until this file is edited."""
+
     def database(self, connection: str) -> Database: ...
 
     def table(self, database: Database, name: TableName) -> Relation:

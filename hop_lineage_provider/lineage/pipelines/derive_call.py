@@ -56,8 +56,9 @@ def _pipeline(
             message = f"{call.file} has no transform {wanted!r}, whose rows a model or a feed takes."
             outcome.effects.warnings[LineageWarning("TRANSFORM_NOT_FOUND", message, call.file)] = None
     outputs = tuple(
-        TransformOutput(name, box.type, walk.outputs[name].rows.fields, walk.outputs[name].complete)
+        TransformOutput(name, box.type, one.rows.fields, one.complete, one.rows.whole)
         for name, box in walk.pipeline.boxes.items()
+        for one in [walk.outputs[name]]
     )
     return [FileLoad(call.file, None, outcome.effects, outcome.variables, outputs, walk.pipeline.description)]
 

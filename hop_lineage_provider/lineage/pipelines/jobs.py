@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from hop_lineage_provider.core.job import JobKind, JobOrigin, RunBy
+from hop_lineage_provider.core.job import JobKind, JobOrigin, Query, RunBy
 from hop_lineage_provider.core.names import bare_name, job_key
 from hop_lineage_provider.lineage.fragments import Draft, JobBuilder, Layouts, Output, OutputBuilder, Subject
 from hop_lineage_provider.lineage.models.index import ModelIndex
@@ -33,6 +33,7 @@ def draft_of(index: ModelIndex, name: str, loads: Sequence[FileLoad], layouts: L
                 if target.id not in outputs:
                     outputs[target.id] = OutputBuilder(replace(target, columns={}), Knowledge.PARTIAL)
                 _store(job, write, target, outputs[target.id])
+    job.query = _as_one(list(dict.fromkeys(one for load in loads for one in load.effects.queries)))
     key = job_key(index.namespaces.job_namespace(index.project.key), name)
     kind = JobKind.WORKFLOW_ACTION if first.action else JobKind.PIPELINE
     path = index.pipeline_files.path(first.file)
@@ -41,6 +42,15 @@ def draft_of(index: ModelIndex, name: str, loads: Sequence[FileLoad], layouts: L
     return replace(
         draft, job=replace(draft.job, origin=origin, project_key=index.project.key), targets=tuple(targets)
     )
+
+
+def _as_one(queries: Sequence[Query]) -> Query | None:
+    if len(queries) < 2:
+        return queries[0] if queries else None
+    dialects = {one.dialect for one in queries}
+    # Sorted, since Hop reorders the transforms when it saves. Each may end in a comment.
+    text = "\n;\n".join(sorted(one.text.removesuffix(";") for one in queries))
+    return Query(text, dialects.pop() if len(dialects) == 1 else None)
 
 
 def _same_table(index: ModelIndex, relation: Relation) -> list[Relation]:
@@ -53,7 +63,7 @@ def _same_table(index: ModelIndex, relation: Relation) -> list[Relation]:
 def _store(job: JobBuilder, write: Write, target: Relation, output: OutputBuilder) -> None:
     def by_writer(origins: Iterable[Origin]) -> list[Origin]:
         return [
-            one if write.transform in one.via else one._replace(via=(*one.via, write.transform))
+            one if write.transform in one.via else Origin(*one[:4], (*one.via, write.transform))
             for one in origins
         ]
 
@@ -79,6 +89,7 @@ def with_known_writers(drafts: Sequence[Draft], pipelines: Sequence[Draft]) -> I
         job = draft.job
         if job.warnings and written:
             known = {bare_name(one.key.name) for one in draft.inputs if one.id in written}
+            known -= {bare_name(one.key.name) for one in draft.inputs if one.id not in written}
             doubts = [
                 w
                 for w in job.warnings

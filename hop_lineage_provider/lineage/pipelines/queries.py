@@ -5,20 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hop_lineage_provider.core.errors import FileError
-from hop_lineage_provider.core.job import Flow
+from hop_lineage_provider.core.job import Flow, Query
 from hop_lineage_provider.core.redaction import masked_sql
-from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.lineage.databases import Database
 from hop_lineage_provider.lineage.pipelines.context import Transform, decided_by
 from hop_lineage_provider.lineage.pipelines.storing import checked, option
+from hop_lineage_provider.lineage.queries import ParsedSql
 from hop_lineage_provider.lineage.rows import Field, Rows
 from hop_lineage_provider.lineage.sql.parsing import (
     TableName,
-    UnreadableSqlError,
-    parse_around_variables,
-    parse_query,
 )
-from hop_lineage_provider.lineage.sql.reader import read_query
 
 _PARAMETERS = "hop_parameters"
 _PLACEHOLDER = re.compile(
@@ -27,6 +23,12 @@ _PLACEHOLDER = re.compile(
     re.DOTALL,
 )
 _BOUND = re.compile(rf"\(SELECT p(\d+)(?: AS \w+)? FROM {_PARAMETERS}\)", re.IGNORECASE)
+_ROW_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|(?P<rows>\bVALUES\b)|(?P<end>;)"""
+    r"""|(?P<literal>'(?:\\.|[^'])*+'?|"[^"]*"?|\$\$.*?(?:\$\$|\Z)|\b\d[\w.]*)""",
+    re.DOTALL | re.IGNORECASE,
+)
+_COPIED_ROWS = re.compile(r"(\bFROM\s+STDIN\b[^\n]*).*?(?:\n\\\.|\Z)", re.DOTALL | re.IGNORECASE)
 _NAME_PART = re.compile(r"""(?:\$\{[^}]*\}|%%[\w.]+%%|"[^"]*"|\[[^\]]*\]|`[^`]*`|[^.])+""")
 
 
@@ -63,6 +65,7 @@ def query_rows(
     :param named: Whether `{name}` stands for a field of the main input.
     """
     database, bound = database_of(transform), list[Field]()
+    record_sql(transform, sql, database.dialect)
 
     def bind(match: re.Match[str]) -> str:
         if match["mark"] == "?" and parameters:
@@ -99,19 +102,21 @@ def sql_rows(
     transform: Transform, sql: str, dialect: str | None, find_table: Callable[[TableName], Rows]
 ) -> Rows:
     """The result of a query, whose tables are recorded as read."""
-    sql = masked_sql(sql, dialect)
-    variable = first_unresolved(sql)
-    try:
-        try:
-            tree = parse_query(sql, dialect)
-        except UnreadableSqlError:
-            if not variable or not (around := parse_around_variables(sql, dialect)):
-                raise
-            tree = around
-            cause = f"{variable} in its SQL has no value here, and is taken for a constant or a name"
-            transform.warn("SQL_NOT_UNDERSTOOD", cause, variable)
-        return transform.read(read_query(tree, dialect, find_table, lambda doubt: transform.warn(*doubt)))
-    except UnreadableSqlError as error:
-        unset = f", and {variable} in it has no value" if variable else ""
-        transform.warn("SQL_NOT_PARSED", f"what its SQL reads is unknown, because {error}{unset}")
-        return transform.with_unknown_fields(Rows())
+    rows = ParsedSql.of(transform, masked_sql(sql, dialect), dialect).try_read(transform, find_table)
+    return transform.read(rows) if rows else transform.with_unknown_fields(Rows())
+
+
+def record_sql(transform: Transform, sql: str, dialect: str | None) -> None:
+    """Keeps the SQL for the job's `query`, without secrets and without the rows of data that it lists."""
+    in_rows = False
+
+    def shown(match: re.Match[str]) -> str:
+        nonlocal in_rows
+        in_rows = match.lastgroup == "rows" or (in_rows and match.lastgroup != "end")
+        return "…" if in_rows and match.lastgroup == "literal" else match[0]
+
+    text = masked_sql(sql.strip(), dialect)
+    if "values" in (lower := text.lower()) or "stdin" in lower:
+        text = _ROW_TOKEN.sub(shown, _COPIED_ROWS.sub(r"\1", text))
+    if text:
+        transform.effects.queries[Query(text, dialect)] = None

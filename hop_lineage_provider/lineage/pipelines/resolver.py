@@ -54,6 +54,9 @@ class CallResolver:
             self._resolver.ask(ModelIndex.version, name)
         return result
 
+    def depend_on(self, path: AnyPath) -> None:
+        self._resolver.ask(ModelIndex.version, self.project.relative(path))
+
     def database(self, connection: str) -> Database:
         return self._resolver.databases[connection]
 

@@ -51,7 +51,7 @@ def via(origins: Iterable[Origin], transform: str = "", unless: Iterable[Origin]
         steps: tuple[str, ...] = (transform,) if transform and origin not in unless else ()
         if earlier or steps:
             steps = (*(earlier.via if earlier else ()), *origin.via, *steps)
-            origin = origin._replace(via=tuple(dict.fromkeys(steps)))
+            origin = Origin(*origin[:4], tuple(dict.fromkeys(steps)))
         ways[key] = origin
     return tuple(ways.values())
 

@@ -1,12 +1,14 @@
 """Derives a project's pipelines and workflows beside its models, and keeps the calls that still hold."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.lineage.fragments import Layouts, Subject
+from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import Reader
 from hop_lineage_provider.lineage.models.units import BuiltFeed, PipelineUse, Scheduler, built_feeds
 from hop_lineage_provider.lineage.pipelines.call import Call
@@ -35,6 +37,10 @@ class DerivedCall:
     layouts: Layouts
     #: The built feeds that it reads, which are units of their own.
     feeds: tuple[BuiltFeed, ...]
+
+    @cached_property
+    def written(self) -> dict[Address, WrittenColumns]:
+        return _written(self.result)
 
 
 class PipelineScheduler:
@@ -81,32 +87,34 @@ class PipelineScheduler:
                 readers.setdefault(address, []).append(call)
         writers: dict[Address, list[Call]] = {}
         for call in own if readers else ():
-            for address in _written(self._current[call].result).keys() & readers.keys():
+            for address in self._current[call].written.keys() & readers.keys():
                 writers.setdefault(address, []).append(call)
         told: dict[Call, object] = {}
         tries = Counter[Call]()
-        pending = [call for call in own if needs[call]]
-        for call in pending:
-            known = ((one, self._columns(one, writers.get(one, ()))) for one in needs[call])
-            written = tuple((address, columns) for address, columns in known if columns.columns)
+        columns: dict[Address, WrittenColumns] = {}
+        pending = OrderedDict.fromkeys(call for call in own if needs[call])
+        while pending:
+            call, _ = pending.popitem(last=False)
+            for table in (one for one in needs[call] if one not in columns):
+                stored = (self._current[writer].written.get(table) for writer in writers.get(table, ()))
+                columns[table] = _together(list(filter(None, stored)))
+            written = tuple((table, columns[table]) for table in needs[call] if columns[table].columns)
             if written != told.get(call, ()) and tries[call] < _MAX_TRIES:
                 told[call], tries[call] = written, tries[call] + 1
+                before = self._current[call].written
                 self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ()), written))
-                pending += (
-                    one for table in _written(self._current[call].result) for one in readers.get(table, ())
-                )
+                for table, now in self._current[call].written.items():
+                    if now != before.get(table) and columns.pop(table, None):
+                        pending.update(dict.fromkeys(readers[table]))
         return bool(told)
-
-    def _columns(self, address: Address, writers: Sequence[Call]) -> WrittenColumns:
-        found = [one for call in writers if (one := _written(self._current[call].result).get(address))]
-        return _together(found)
 
     def _derive(self, unit: _Unit) -> DerivedCall:
         known = self.derived.get(unit) or self._kept.get(unit)
         if known is None or not self._tables.holds(known.consulted):
             resolver, file = self._tables.resolver(), unit.call.file
             index = resolver.index
-            reader = Reader(Subject(file, unit.call.kind, ""), index.pipeline_files.path(file), index.catalog)
+            catalog, _ = resolver.ask(ModelIndex.pipeline_settings)
+            reader = Reader(Subject(file, unit.call.kind, ""), index.pipeline_files.path(file), catalog)
             datasets = CallResolver(resolver, reader, dict(unit.written))
             feeds = [(use.transform, use.feed.relation) for use in unit.feeds if use.feed]
             result = datasets.derive(unit.call, feeds)
@@ -123,7 +131,7 @@ def _needed_tables(result: CallResult) -> tuple[Address, ...]:
     """The undefined tables that a call reads, if it would get further with their columns."""
     for load in result.loads:
         effects = load.effects
-        if not all(one.complete for one in load.outputs) or any(
+        if not all(one.whole for one in load.outputs) or any(
             w.code in _OPEN_QUESTIONS for w in effects.warnings
         ):
             reads = (relation for one in result.loads for relation in one.effects.reads)

@@ -167,7 +167,8 @@ DATABASES = [
         tableName="t",
         dataField="a",
     ),
-    case("InsertUpdate Update", writes={"s.t": {"x": "src.b", "*": "src.a:JOIN"}}, **DB, lookup=VALUES),
+    case("Update", writes={"s.t": {"x": "src.b", "*": "s.t.id:JOIN src.a:JOIN"}}, **DB, lookup=VALUES),
+    case("InsertUpdate", writes={"s.t": {"x": "src.b", "*": "src.a:JOIN"}}, **DB, lookup=VALUES),
     case(
         "SynchronizeAfterMerge",
         writes={"s.t": {"x": "src.b", "*": "src.a:JOIN src.c:FILTER"}},
@@ -178,7 +179,7 @@ DATABASES = [
     ),
     case(
         "Delete",
-        writes={"s.t": {"*": "src.a:FILTER src.c:FILTER"}},
+        writes={"s.t": {"*": "s.t.id:FILTER src.a:FILTER src.c:FILTER"}},
         **DB,
         lookup={**KEYED, "key": {**KEYED["key"], "condition": "BETWEEN"}},
     ),
@@ -480,7 +481,6 @@ COMMAND = {"processfield": "a", "commandfieldname": "a", "command": SECRET}
 PROPERTY = {"name": "x", "value": "b"}
 
 SERVICES = [
-    case("KafkaConsumer", keeps="", codes="TRANSFORM_NOT_UNDERSTOOD", topic="t"),
     case(
         "BeamKafkaConsume BeamSubscribe AzureListener",
         {"m": "t.message"},

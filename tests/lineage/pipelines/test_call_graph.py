@@ -2,7 +2,6 @@
 
 import gc
 import json
-from itertools import pairwise
 
 import pytest
 
@@ -11,7 +10,15 @@ from hop_lineage_provider.hop.pipelines.selection import select_pipelines
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.lineage.pipelines.call import Invocation
 from hop_lineage_provider.lineage.pipelines.units import PipelineScheduler
-from tests.support.pipelines import scheduler_of, sources, tags, transform, write_pipeline
+from tests.support.pipelines import (
+    action,
+    run,
+    scheduler_of,
+    sources,
+    transform,
+    workflow,
+    write_pipeline,
+)
 
 
 @pytest.fixture
@@ -37,18 +44,6 @@ def writer(table):
     return transform("write", "TableOutput", connection="dw", table=table)
 
 
-def action(name, type, /, **options):
-    return {"name": name, "type": type, **options}
-
-
-def run(file, name="run", **passed):
-    listed = [
-        {"name": key, **(one if isinstance(one, dict) else {"value": one})} for key, one in passed.items()
-    ]
-    kind = "WORKFLOW" if file.endswith(".hwf") else "PIPELINE"
-    return action(name, kind, filename="${PROJECT_HOME}/" + file, parameters={"parameter": listed})
-
-
 def setting(name="set", scope="CURRENT_WORKFLOW", **values):
     listed = [
         {"variable_name": key, "variable_value": one, "variable_type": scope} for key, one in values.items()
@@ -59,24 +54,6 @@ def setting(name="set", scope="CURRENT_WORKFLOW", **values):
 def set_from(field, variable):
     entry = {"field_name": field, "variable_name": variable, "variable_type": "PARENT_WORKFLOW"}
     return transform("set", "SetVariable", fields={"field": entry})
-
-
-def workflow(path, *actions, hops=None, parameters=None):
-    """A hop is its two ends, then `ok`, `failed` or `off`. The default is one chain from the start."""
-    actions = [action("Start", "SPECIAL"), *actions]
-    listed = [
-        {
-            "from": start,
-            "to": end,
-            "enabled": how != ["off"],
-            "unconditional": not how,
-            "evaluation": how == ["ok"],
-        }
-        for start, end, *how in (map(str.split, hops) if hops else pairwise(one["name"] for one in actions))
-    ]
-    declared = [{"name": name, "default_value": value} for name, value in (parameters or {}).items()]
-    body = tags(parameters={"parameter": declared}, actions={"action": actions}, hops={"hop": listed})
-    path.write_text(f"<workflow>{body}</workflow>")
 
 
 def derived(home, **variables):

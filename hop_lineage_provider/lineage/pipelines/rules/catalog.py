@@ -9,7 +9,7 @@ from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.hop.models.files import AnyModelFile, ModelFiles
 from hop_lineage_provider.lineage.databases import as_uri
 from hop_lineage_provider.lineage.pipelines.context import Rule, Transform, overwritten
-from hop_lineage_provider.lineage.pipelines.queries import sql_rows
+from hop_lineage_provider.lineage.pipelines.queries import record_sql, sql_rows
 from hop_lineage_provider.lineage.pipelines.shapes import Adds, rule, stated_type
 from hop_lineage_provider.lineage.pipelines.storing import checked, named_by_field, reading, warn_unnamed
 from hop_lineage_provider.lineage.relation import Origin
@@ -41,14 +41,15 @@ def _model_file(transform: Transform, file: str, suffix: str) -> AnyModelFile:
     if not file.strip().lower().endswith(suffix):
         raise FileError("BAD_MODEL", file, f"it is not an {suffix} file")
     models = ModelFiles(transform.context.datasets.project)
-    return models.open(models.locate(file))
+    transform.context.datasets.depend_on(path := models.locate(file))
+    return models.open(path)
 
 
 def _source_model_sql(transform: Transform) -> Rows:
     datasets, file = transform.context.datasets, transform.options.text("sourceModelFilename")
     try:
         path = _model_file(transform, file, ".hsm").path
-        sql = transform.options.text("sql")
+        record_sql(transform, sql := transform.options.text("sql"), None)
         return sql_rows(transform, sql, None, lambda table: datasets.source_object_rows(path, table.name))
     except HopLineageError:
         shown = datasets.project.relative(safe_url(file))

@@ -89,6 +89,8 @@ class Loads:
     table: Table = TABLE
     #: How the fields that it compares with the table's keys pick the rows.
     keys: Flow = Flow.JOIN
+    #: It only changes rows that are there, so the table's own keys decide too.
+    reads_keys: bool = False
 
     def __call__(self, transform: Transform, rows: Rows) -> Rows:
         options, written = transform.options, self.columns.of(transform)
@@ -102,6 +104,10 @@ class Loads:
         picking = transform.origins(_key_fields(transform), self.keys) + transform.origins(
             choosing, Flow.FILTER
         )
+        if self.reads_keys:
+            picking += transform.origins(
+                options.texts("lookup/key/field"), self.keys, self.table.rows(transform)
+            )
         self.table.write(transform, written, picking)
         return rows
 
@@ -121,7 +127,8 @@ def _table_input(transform: Transform) -> Rows:
     if file := options.text("sql_from_file"):
         project = transform.context.datasets.project
         try:
-            sql = read_text(project.path(file))
+            transform.context.datasets.depend_on(path := project.path(file))
+            sql = read_text(path)
         except (HopLineageError, OSError):
             transform.warn(
                 "SQL_NOT_PARSED", f"its SQL file {project.relative(safe_url(file))} cannot be read"
@@ -361,7 +368,7 @@ RULES: dict[str, Rule] = {
     "TableOutput": rule(Loads(_SPECIFIED), facts(return_field="return_keys? a generated key")),
     **dict.fromkeys(("InsertUpdate", "SynchronizeAfterMerge"), rule(Loads(_UPDATED))),
     "Update": rule(
-        Loads(_UPDATED),
+        Loads(_UPDATED, reads_keys=True),
         Adds(
             "ignore_flag_field",
             "whether its key was found",
@@ -369,7 +376,7 @@ RULES: dict[str, Rule] = {
             when="error_ignored",
         ),
     ),
-    "Delete": rule(Loads(Columns(or_all=False), keys=Flow.FILTER)),
+    "Delete": rule(Loads(Columns(or_all=False), keys=Flow.FILTER, reads_keys=True)),
     **dict.fromkeys(("PGBulkLoader", "MySqlBulkLoader", "MonetDBBulkLoader"), rule(Loads(_CROSSED))),
     "OraBulkLoader": rule(Loads(_CROSSED, Table("shema|schema"))),
     **dict.fromkeys(
