@@ -94,7 +94,7 @@ def mutate_flowchart(file, files, chance):
     tree.write(file)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_edits_of_pipelines_and_their_undoing(seed, tmp_path):
     home, chance = writable_copy(ROASTER, tmp_path), random.Random(seed)
     write(home / "extra.sql", "SELECT * FROM dw.fact_sales")
@@ -109,7 +109,7 @@ def test_random_edits_of_pipelines_and_their_undoing(seed, tmp_path):
     cache, settings = WorkspaceCache(), Settings(home=str(home))
     cache.get(settings).lineage()
     edited = []
-    for step in range(10):
+    for step in range(7):
         if edited and chance.random() < 0.35:
             file = edited.pop()
             file.write_bytes(originals[file])

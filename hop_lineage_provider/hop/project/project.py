@@ -57,7 +57,10 @@ class Project:
     def found_key(self) -> ProjectKey:
         if self._given_key:
             return ProjectKey(self._given_key, "given explicitly")
-        folders = [self.context.watched(catalog.folder / "hop").parent for catalog in self.catalogs()]
+        folders = []
+        # Whoever needs a broken catalog reports it. A project of pipelines can do without.
+        with suppress(FileError):
+            folders = [self.context.watched(catalog.folder / "hop").parent for catalog in self.catalogs()]
         return infer_key(self.home.name, folders, lambda: self.files(".hlv", ".hdm"))
 
     @property

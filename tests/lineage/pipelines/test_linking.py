@@ -345,7 +345,9 @@ def test_what_is_broken_is_a_warning_and_the_rest_is_derived(project, broken, mo
     assert {bool(one.advisory) for one in lineage.all_warnings()} == {models}
 
 
-@pytest.mark.parametrize("catalog", ["{", {"name": "c", "storageDirectory": "${UNSET}/c"}])
+@pytest.mark.parametrize(
+    "catalog", ["{", {"name": "c", "enabled": True, "catalog": {"FILE": {"storageDirectory": "${UNSET}/c"}}}]
+)
 def test_a_catalog_that_cannot_be_opened_does_not_stop_the_pipelines(bare, catalog):
     bare.metadata("data-catalog", "c", catalog)
     bare.copy("good", "SELECT id FROM orders", "sales")

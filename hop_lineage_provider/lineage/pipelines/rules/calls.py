@@ -353,7 +353,9 @@ def _executor(run: Callable[[Transform], Rows | None], *, keeps_input: bool) -> 
             Field(options.text(f"execution_{one}_field"), expression=f"the run's {one.replace('_', ' ')}")
             for one in _STATISTICS
         )
-        file = Field(options.text("result_files_file_name_field"), expression="a result file's name")
+        name = options.text("result_files_file_name_field")
+        # Hop's workflow executor takes no other name.
+        file = Field("filename" if name and keeps_input else name, expression="a result file's name")
         targets: Mapping[str, Rows] = {
             "executors_output_transform": rows,
             "execution_result_target_transform": appended(rows if keeps_input else Rows(), statistics),
