@@ -96,7 +96,8 @@ def _runners(derivation: Derivation) -> dict[str, list[RunBy]]:
 
 def _run_by(file: str, runners: dict[str, list[RunBy]]) -> list[RunBy]:
     """Nearest first."""
-    files, found = [file], {}
+    files = [file]
+    found: dict[RunBy, None] = {}
     for called in files:
         for one in runners.get(called, ()):
             found[one] = None

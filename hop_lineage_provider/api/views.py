@@ -63,7 +63,7 @@ def storable(view: View, backend: str | None = None) -> Question:
     node = next(node for node in view.nodes if node.key == view.seed)
     if isinstance(question.seed, FileSeed) and not (
         node.job
-        and set(view.starts) <= {one.key for one in (node.job, *node.job.outputs)}
+        and set(view.starts) <= {node.job.key, *(one.key for one in node.job.outputs)}
         and not any(one.other_writers for one in view.nodes if one.key in view.starts)
     ):
         message = f"Hop starts a view from one table or job, so one of {question.seed.name} cannot be saved."

@@ -35,7 +35,8 @@ def dependencies(job: Job) -> list[Dependency]:
     read = dict.fromkeys((*(one.key for one in job.inputs), *(one.dataset for one in job.referenced_columns)))
     found = []
     for target, traced in edges.items():
-        sources = {key: [] for key in read if key != target and not (traced and key in used)} | traced
+        untraced = (key for key in read if key != target and not (traced and key in used))
+        sources: dict[NodeKey, list[ColumnEdge]] = {key: [] for key in untraced} | traced
         lookups = {key for key, own in sources.items() if _is_lookup(own)}
         for key, own in sources.items():
             gives_rows = key not in lookups or len(lookups) == len(sources)
