@@ -1,9 +1,13 @@
 import os
 import tempfile
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
+from tests.support.airflow import shared_airflow
+from tests.support.browser import chromium
+from tests.support.databases import mariadb, postgres
 from tests.support.samples import CITY_BIKES, writable_copy
 
 # Importing Airflow writes to its home, which must not be the developer's own.
@@ -12,6 +16,61 @@ os.environ["AIRFLOW_HOME"] = _AIRFLOW_HOME.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+_running_airflow = ExitStack()
+
+
+def _uses_airflow(item):
+    return item is not None and "airflow" in item.fixturenames
+
+
+def pytest_itemcollected(item):
+    """Keeps the tests that share a server, or a file's fixtures, in one of xdist's processes."""
+    if _uses_airflow(item):
+        group = "airflow"
+    elif item.get_closest_marker("live") and "browser" not in item.fixturenames:
+        group = "stores"
+    else:
+        group = item.nodeid.partition("::")[0]
+    item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The slowest go first, so that the quick ones even out the processes at the end."""
+    items.sort(key=lambda item: (not _uses_airflow(item), not item.get_closest_marker("live")))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """An idle Airflow would take the processor from every later test."""
+    if _uses_airflow(item) and not _uses_airflow(nextitem):
+        _running_airflow.close()
+
+
+@pytest.fixture(scope="session")
+def airflow(tmp_path_factory):
+    with _running_airflow:
+        yield _running_airflow.enter_context(shared_airflow(tmp_path_factory.mktemp("site")))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with mariadb() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: while Playwright runs, no other test can start an event loop."""
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture

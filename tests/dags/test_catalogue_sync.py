@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from tests.support.airflow import live_airflow, project_connection
 from tests.support.http_server import serving
 from tests.support.marquez import StandInMarquez
 from tests.support.samples import CITY_BIKES, ROOT
@@ -17,18 +16,15 @@ from airflow.sdk import DAG
 from hop_lineage_provider.sensors import LineageSeedSensor
 
 with DAG("waiting", schedule=None):
-    LineageSeedSensor(task_id="wait", source="catalogue", deferrable=True, poke_interval=1, timeout=200)
+    LineageSeedSensor(task_id="wait", source="catalogue", deferrable=True, poke_interval=1, timeout=900)
 """
 
 
-def test_an_export_ends_a_deferred_wait_and_starts_the_dag_scheduled_on_a_table(tmp_path):
-    dags = {"catalogue_sync.py": (ROOT / "dags" / "catalogue_sync.py").read_text(), "waiting.py": _WAITING}
-    env = {
-        "AIRFLOW_CONN_HOP_DEFAULT": project_connection(home=CITY_BIKES),
-        "AIRFLOW__CORE__TEST_CONNECTION": "Enabled",
-        "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "True",
-    }
-    with serving(StandInMarquez()) as server, live_airflow(tmp_path, dags, env) as airflow:
+def test_an_export_ends_a_deferred_wait_and_starts_the_dag_scheduled_on_a_table(airflow):
+    airflow.store_project("hop_default", home=CITY_BIKES)
+    airflow.add_dags([ROOT / "dags" / "catalogue_sync.py"])
+    airflow.add_dags({"waiting.py": _WAITING})
+    with serving(StandInMarquez()) as server:
         connection = {
             "connection_id": "catalogue",
             "conn_type": "hop_marquez",

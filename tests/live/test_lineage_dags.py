@@ -6,11 +6,10 @@ import pytest
 
 from hop_lineage_provider.api import export_lineage
 from hop_lineage_provider.hop.project.metadata import GROUP
-from tests.support.airflow import live_airflow, project_connection
 from tests.support.projects import edit, workspace_of, write
 from tests.support.samples import CITY_BIKES, ROOT, writable_copy
 
-pytestmark = pytest.mark.live
+pytestmark = [pytest.mark.live, pytest.mark.oldest_airflow]
 
 GATES = """
 from airflow.providers.standard.operators.empty import EmptyOperator
@@ -24,30 +23,19 @@ with DAG("gates", default_args={"retries": 2}):
 """
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("airflow")
-
-
-@pytest.fixture(scope="module")
-def project(home):
+@pytest.fixture(scope="module", autouse=True)
+def _deployed(airflow):
     """The sample in two groups, deployed inside the Dags' bundle under another name."""
-    project = writable_copy(CITY_BIKES, home / "dags").rename(home / "dags" / "current")
+    project = writable_copy(CITY_BIKES, airflow.home).rename(airflow.home / "dags" / "current")
     view = write(project / "views/misspelt.hlv", (project / "views/f_trips-upstream.hlv").read_text())
     edit(view, "<logicalTable>f_trips", "<logicalTable>f_tirps")
     groups = project / "metadata" / GROUP
     vault = json.loads((groups / "bikes.json").read_text())
     write(groups / "marts.json", {"dimensional_model": vault.pop("dimensional_model")})
     write(groups / "bikes.json", vault)
-    return project
-
-
-@pytest.fixture(scope="module")
-def airflow(home, project):
-    dags = {"gates.py": GATES, "export_by_group.py": (ROOT / "dags" / "export_by_group.py").read_text()}
-    env = {"AIRFLOW_CONN_HOP_DEFAULT": project_connection(home="current", source="models")}
-    with live_airflow(home, dags, env, triggerer=False) as started:
-        yield started
+    airflow.store_project("hop_default", home="current", source="models")
+    airflow.add_dags([ROOT / "dags" / "export_by_group.py"])
+    airflow.add_dags({"gates.py": GATES})
 
 
 def test_a_misspelt_seed_stops_skips_or_warns_and_is_never_retried(airflow):

@@ -5,17 +5,18 @@ Hop is not installable here, so `hop-run.sh` is a script that waits while the te
 
 import email
 import email.policy
-import json
+import re
 import socketserver
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from hop_lineage_provider.core.wave_id import wave_id
-from tests.support.airflow import DagRun, live_airflow, project_connection
+from tests.support.airflow import DagRun
 from tests.support.load_history import BATCHES, add_night
 from tests.support.ops_rows import Failed, sqlite_ops
 from tests.support.samples import CITY_BIKES, ROOT
@@ -67,8 +68,8 @@ class MailSink(socketserver.StreamRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
+def site(airflow):
+    folder = Path(airflow.env["HOP_HOME"])
     (folder / "hop-run.sh").write_text(HOP_RUN)
     (folder / "hop-run.sh").chmod(0o755)
     ops = sqlite_ops(folder)
@@ -77,22 +78,19 @@ def site(tmp_path_factory):
         smtp.mails = []
         threading.Thread(target=smtp.serve_forever, daemon=True).start()
         plain = {"disable_ssl": True, "disable_tls": True, "from_email": "airflow@example.test"}
-        relay = {"conn_type": "smtp", "host": "127.0.0.1", "port": smtp.server_address[1], "extra": plain}
-        env = {
-            "HOP_HOME": folder,
-            "EDW_LINEAGE_TARGET": folder / "lineage",
-            "EDW_REPORTS": folder / "reports",
-            "EDW_ON_CALL": "on-call@example.test",
-            "AIRFLOW_CONN_SMTP_DEFAULT": json.dumps(relay),
-            "AIRFLOW_CONN_BIKES": project_connection(home=CITY_BIKES),
-            "AIRFLOW_CONN_HOP_DEFAULT": project_connection(home=CITY_BIKES, ops_conn_id="ops"),
-        }
-        dags = {"chain.py": (ROOT / "dags" / "production_chain.py").read_text(), "others.py": OTHER_DAGS}
-        with live_airflow(folder / "airflow", dags, env) as airflow:
-            # Stored, not in the environment, so that the triggerer has to ask Airflow for it.
-            database = {"connection_id": "ops", "conn_type": "sqlite", "host": str(folder / "ops.sqlite")}
-            airflow.rest("POST", "connections", json=database)
-            yield SimpleNamespace(airflow=airflow, ops=ops, folder=folder, mails=smtp.mails)
+        airflow.store_connection("smtp_default", "smtp", plain, host="127.0.0.1", port=smtp.server_address[1])
+        # Stored, not in the environment, so that the triggerer has to ask Airflow for it.
+        airflow.store_connection("ops", "sqlite", host=str(folder / "ops.sqlite"))
+        airflow.store_project("bikes", home=CITY_BIKES)
+        airflow.store_project("hop_default", home=CITY_BIKES, ops_conn_id="ops")
+        # A scheduled run would come between those of the tests, so the Dag as shipped is only parsed.
+        chain = (ROOT / "dags" / "production_chain.py").read_text()
+        unscheduled, schedules = re.subn(r'schedule="[^"]+"', "schedule=None", chain)
+        assert schedules == 1
+        shipped = chain.replace('DAG("production_chain"', 'DAG("as_shipped"')
+        airflow.add_dags({"chain.py": unscheduled, "shipped.py": shipped, "others.py": OTHER_DAGS})
+        airflow.wait_for_dag("as_shipped")
+        yield SimpleNamespace(airflow=airflow, ops=ops, folder=folder, mails=smtp.mails)
         smtp.shutdown()
 
 

@@ -1,19 +1,6 @@
 import pytest
 
-from tests.support.databases import mariadb, postgres
 from tests.support.ops_rows import OpsRows, sqlite_ops
-
-
-@pytest.fixture(scope="session")
-def postgres_server():
-    with postgres() as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def mariadb_server():
-    with mariadb() as server:
-        yield server
 
 
 @pytest.fixture(params=[pytest.param(name, marks=pytest.mark.live) for name in ("postgres", "mariadb")])

@@ -1,18 +1,17 @@
-"""One live Airflow for all of these tests, with two API servers.
+"""The page's projects and Dags in the shared Airflow, and a second API server.
 
 `site.server` reads the project folders, under the simple auth manager. `remote` stands for a typical
 production server: under a sub-path, with FAB, and with no project folder, only what exports have published.
 """
 
 import socket
-from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import make_url
 
-from tests.support.airflow import FAB, PASSWORD, live_airflow, project_connection
-from tests.support.browser import chromium, lineage_page
+from tests.support.airflow import FAB, PASSWORD, project_connection
+from tests.support.browser import lineage_page
 from tests.support.clinic import clinic_history
 from tests.support.page_projects import GIT_URL, bikes, troubled
 from tests.support.samples import BRIDGES_AND_MAPS, ROOT
@@ -52,71 +51,66 @@ _ROLES = {
     "explorer": [*_BASICS, ("can_read", "DAGs"), ("can_read", "Assets")],
     "analyst": [*_BASICS, ("can_read", "Assets"), ("can_read", "Hop Lineage Rows")],
 }
-_running = ExitStack()
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_runtest_teardown(item, nextitem):
-    """The servers would otherwise take the processor from every later test of the session."""
-    if nextitem is None or nextitem.path.parent != Path(__file__).parent:
-        _running.close()
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
+def deployed(airflow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
-    # Nothing listens at the first. The second accepts connections and never answers.
-    refusing, silent = (_running.enter_context(socket.socket()) for _ in range(2))
-    for port in (refusing, silent):
-        port.bind(("127.0.0.1", 0))
-    silent.listen(100)
     home, bare = bikes(tmp_path_factory.mktemp("repository")), troubled(folder / "bare")
     for view in bare.glob("views/*.hlv"):
         view.unlink()
-    broken = troubled(folder, refusing=refusing.getsockname()[1], silent=silent.getsockname()[1])
-    project = {"home": home, "git_url": GIT_URL, "environment_files": "environments/prod.json"}
-    published = {**project, "published": folder / "published"}
-    clinic = {
-        "AIRFLOW_CONN_CLINIC": project_connection(home=BRIDGES_AND_MAPS, ops_conn_id="clinic_ops"),
-        "AIRFLOW_CONN_CLINIC_OPS": clinic_history(folder).url,
-    }
-    api_env = {
-        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, troubled, bare, absent, clinic",
-        "AIRFLOW__HOP_LINEAGE__PREVIEW_ROWS": "5",
-        "AIRFLOW_CONN_HOP_DEFAULT": project_connection(**project),
-        "AIRFLOW_CONN_TROUBLED": project_connection(home=broken),
-        "AIRFLOW_CONN_BARE": project_connection(home=bare, ops_conn_id="forgotten"),
-        "AIRFLOW_CONN_PRIVATE": project_connection(home=home),
-    }
-    dags = {"page.py": _DAGS, "nightly.py": (ROOT / "dags/city_bikes_nightly.py").read_text()}
-    env = {"AIRFLOW_CONN_HOP_DEFAULT": project_connection(**published), **clinic}
-    airflow = _running.enter_context(
-        live_airflow(folder / "airflow", dags, env, triggerer=False, api_env=api_env)
-    )
+    airflow.store_project("bare", home=bare, ops_conn_id="forgotten")
+    airflow.store_project("private", home=home)
+    airflow.store_project("clinic", home=BRIDGES_AND_MAPS, ops_conn_id="clinic_ops")
+    airflow.store_connection("clinic_ops", "sqlite", host=make_url(clinic_history(folder).url).database)
+    airflow.add_dags([ROOT / "dags/city_bikes_nightly.py"])
+    airflow.add_dags({"page.py": _DAGS})
     airflow.wait_for_dag("plain")
-    return SimpleNamespace(
-        airflow=airflow, server=airflow.server, home=home, published=published, silent=silent
-    )
+    project = {"home": home, "git_url": GIT_URL, "environment_files": "environments/prod.json"}
+    # It accepts connections and never answers.
+    with socket.create_server(("127.0.0.1", 0), backlog=100) as silent:
+        airflow.store_project("troubled", home=troubled(folder, silent=silent.getsockname()[1]))
+        yield SimpleNamespace(
+            airflow=airflow,
+            server=airflow.server,
+            home=home,
+            project=project,
+            published={**project, "published": folder / "published"},
+            silent=silent,
+        )
+
+
+@pytest.fixture(scope="module")
+def site(airflow, deployed):
+    """Other modules store a `hop_default` of their own."""
+    airflow.store_project("hop_default", **deployed.project)
+    return deployed
 
 
 @pytest.fixture(scope="session")
-def nightly_run(site):
-    return site.airflow.run("city_bikes_nightly")
+def nightly_run(airflow, deployed):
+    """Only this run publishes, so that `site.server` has nothing but the folder to read."""
+    airflow.store_project("hop_default", **deployed.published)
+    run = airflow.run("city_bikes_nightly")
+    airflow.store_project("hop_default", **deployed.project)
+    return run
 
 
 @pytest.fixture(scope="session")
-def remote(site, nightly_run):
+def remote(airflow, deployed, nightly_run):
     env = FAB | {
         "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, local",
         "AIRFLOW__HOP_LINEAGE__PREVIEW_ROWS": "5",
-        "AIRFLOW_CONN_HOP_DEFAULT": project_connection(**site.published | {"home": "/not/here/city-bikes"}),
-        "AIRFLOW_CONN_LOCAL": project_connection(home=site.home),
+        "AIRFLOW_CONN_HOP_DEFAULT": project_connection(
+            **deployed.published | {"home": "/not/here/city-bikes"}
+        ),
+        "AIRFLOW_CONN_LOCAL": project_connection(home=deployed.home),
     }
-    site.airflow.command("fab-db", "migrate", env=FAB)
-    server = site.airflow.add_api_server(env, sub_path="/team/airflow")
+    airflow.command("fab-db", "migrate", env=FAB)
+    server = airflow.add_api_server(env, sub_path="/team/airflow")
     person = ["-f", "Test", "-l", "User", "-e", "admin@example.com", "-p", PASSWORD]
-    site.airflow.command("users", "create", "-u", "admin", "-r", "Admin", *person, env=FAB)
-    site.airflow.command("sync-perm", "--include-dags", env=FAB)
+    airflow.command("users", "create", "-u", "admin", "-r", "Admin", *person, env=FAB)
+    airflow.command("sync-perm", "--include-dags", env=FAB)
     with server.client() as admin:
         admin.get("/hop-lineage/api/views").raise_for_status()
         for name, rights in _ROLES.items():
@@ -133,12 +127,6 @@ def remote(site, nightly_run):
             user |= {"password": PASSWORD, "roles": [{"name": name}]}
             admin.post("/auth/fab/v1/users", json=user).raise_for_status()
     return server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ def test_a_tab_works_before_the_dags_first_run(site, page):
     assert {"f_payments", "rentals-payments"} <= page.tables()
 
 
+@pytest.mark.oldest_airflow
 def test_the_example_dags_tab_shows_its_graph_with_the_slow_load(site, nightly_run, page):
     assert nightly_run.states()["export"] == "success", nightly_run.log("export")
     page.tab.goto(f"{site.server.url}/dags/city_bikes_nightly")
@@ -74,12 +75,14 @@ def test_a_server_without_the_project_shows_what_was_published_under_a_sub_path(
         assert all(url.startswith(remote.url) for url in requested if "hop-lineage" in url)
 
 
+@pytest.mark.oldest_airflow
 def test_a_dag_gets_the_views_that_its_tasks_name(site):
     assert views_of(site, "trips") == ["f_trips-upstream"]
     assert views_of(site, "mapped") == ["dock-telemetry", "f_payments-sources"]
     assert len(views_of(site, "lone_export")) == len(list(site.home.glob("views/*.hlv")))
 
 
+@pytest.mark.oldest_airflow
 def test_a_templated_view_is_known_once_it_has_run_and_the_task_links_to_it(site, page):
     assert len(views_of(site, "templated")) > 1
     run = site.airflow.run("templated", {"view": "member-data-downstream"})
@@ -161,7 +164,7 @@ def test_a_backend_that_hangs_holds_up_neither_airflow_nor_other_views(site):
             connection.request(
                 "GET", "/hop-lineage/api/graph?project=troubled&view=on-silent", headers=client.headers
             )
-        site.silent.settimeout(60)
+        site.silent.settimeout(180)
         stack.enter_context(site.silent.accept()[0])
         stack.callback(site.silent.shutdown, socket.SHUT_RDWR)
         assert client.get("/api/v2/dags/trips").json()["dag_id"] == "trips"

@@ -1,18 +1,16 @@
-"""A real Airflow on free loopback ports, gone afterwards. It takes 20 to 60 s to start, so share it.
+"""A real Airflow on free loopback ports, gone afterwards.
 
-@pytest.fixture(scope="module")
-def airflow(tmp_path_factory):
-    env = {"AIRFLOW_CONN_HOP_DEFAULT": project_connection(home=CITY_BIKES)}
-    with live_airflow(tmp_path_factory.mktemp("airflow"), [ROOT / "dags" / "a.py"], env) as started:
-        yield started
+It takes 20 to 60 s to start, so the tests share one, the `airflow` fixture. Each module brings its own Dags,
+under ids of its own, and stores the connections that they use:
 
-run = airflow.run("a", conf={...})
-assert run.states() == {"gate": "success"}, run.log("gate")
+    airflow.add_dags([ROOT / "dags" / "a.py"])
+    airflow.store_project("hop_default", home=CITY_BIKES)
+    run = airflow.run("a", conf={...})
+    assert run.states() == {"gate": "success"}, run.log("gate")
 """
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -30,7 +28,7 @@ PASSWORD = "a-test-password"
 #: The simple auth manager's logins. Each is named after its role.
 USERS = ("admin", "viewer")
 FAB = {"AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"}
-_PATIENCE_SECONDS = 240
+_PATIENCE_SECONDS = 600
 
 
 def project_connection(**extra):
@@ -45,13 +43,13 @@ class ApiServer:
 
     def token(self, user="admin"):
         login = {"username": user, "password": PASSWORD}
-        reply = httpx.post(f"{self.url}/auth/token", json=login, timeout=60, trust_env=False)
+        reply = httpx.post(f"{self.url}/auth/token", json=login, timeout=180, trust_env=False)
         return reply.raise_for_status().json()["access_token"]
 
     def client(self, user="admin"):
         """An HTTP client, logged in unless `user` is None."""
         headers = {"Authorization": f"Bearer {self.token(user)}"} if user else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        return httpx.Client(base_url=self.url, headers=headers, timeout=180, trust_env=False)
 
 
 @dataclass(frozen=True)
@@ -110,15 +108,33 @@ class LiveAirflow:
         self.server = ApiServer(f"http://127.0.0.1:{self._port}")
         self.url = self.server.url
 
-    def start(self, components, api_env):
+    def start(self, components):
         self.command("db", "migrate")
-        self._spawn(f"api-server-{self._port}", ["api-server"], api_env)
+        self._spawn(f"api-server-{self._port}", ["api-server"], {})
         for component in components:
             # Their log servers would listen on every interface.
             quiet = [] if component == "dag-processor" else ["--skip-serve-logs"]
             self._spawn(component, [component, *quiet], {})
         self._wait_until_healthy(self.server)
         self._client = self._stack.enter_context(self.server.client())
+
+    def add_dags(self, dags):
+        """`dags` is a list of files to copy, or a mapping of file name to source text."""
+        sources = dags if isinstance(dags, dict) else {file.name: file.read_text() for file in dags}
+        for name, source in sources.items():
+            # The Dag processor must not see half a file.
+            (self.home / "draft").write_text(source)
+            (self.home / "draft").replace(self.home / "dags" / name)
+
+    def store_connection(self, conn_id, conn_type, extra=None, **fields):
+        """Adds the connection to Airflow's database, in place of any with that id."""
+        self._client.delete(f"/api/v2/connections/{conn_id}")
+        extra = json.dumps(extra, default=str) if extra else None
+        body = {"connection_id": conn_id, "conn_type": conn_type, "extra": extra, **fields}
+        self.rest("POST", "connections", json=body)
+
+    def store_project(self, conn_id, **extra):
+        self.store_connection(conn_id, "hop_project", extra)
 
     def add_api_server(self, env=None, sub_path=""):
         """Another API server on the same database, as on a machine with settings of its own."""
@@ -202,27 +218,31 @@ class LiveAirflow:
 
 
 @contextmanager
-def live_airflow(home, dags, env=None, *, triggerer=True, api_env=None):
-    """`dags` is a list of files to copy, a mapping of file name to source text, or a folder to use in place.
-
-    Only triggered runs start: schedules are off. `api_env` is for the API server alone.
-    """
+def live_airflow(home, dags=(), env=None, *, triggerer=True):
+    """Starts the API server, the scheduler, the Dag processor and the triggerer."""
     home = Path(home)
     (home / "dags").mkdir(parents=True, exist_ok=True)
     (home / "passwords.json").write_text(json.dumps(dict.fromkeys(USERS, PASSWORD)))
-    env = dict(env or {})
-    if isinstance(dags, Path):
-        env["AIRFLOW__CORE__DAGS_FOLDER"] = dags
-    elif isinstance(dags, dict):
-        for name, source in dags.items():
-            (home / "dags" / name).write_text(source)
-    else:
-        for file in dags:
-            shutil.copy(file, home / "dags")
     with ExitStack() as stack:
-        airflow = LiveAirflow(home, env, stack)
-        airflow.start(["scheduler", "dag-processor", *(["triggerer"] if triggerer else [])], api_env or {})
+        airflow = LiveAirflow(home, env or {}, stack)
+        airflow.add_dags(dags)
+        airflow.start(["scheduler", "dag-processor", *(["triggerer"] if triggerer else [])])
         yield airflow
+
+
+def shared_airflow(folder):
+    """The tests' Airflow, with those of their settings that cannot be changed once it runs."""
+    env = {
+        "AIRFLOW__CORE__TEST_CONNECTION": "Enabled",
+        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, troubled, bare, absent, clinic",
+        "AIRFLOW__HOP_LINEAGE__PREVIEW_ROWS": "5",
+        # For dags/production_chain.py.
+        "HOP_HOME": folder,
+        "EDW_LINEAGE_TARGET": folder / "lineage",
+        "EDW_REPORTS": folder / "reports",
+        "EDW_ON_CALL": "on-call@example.test",
+    }
+    return live_airflow(folder / "airflow", env=env)
 
 
 def _environment(home, port):
@@ -243,7 +263,13 @@ def _environment(home, port):
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(home / "passwords.json"),
         "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "600",
-        "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "False",
+        "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "2",
+        "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "2",
+        # Airflow's own limits are too short for a machine whose cores are all busy.
+        "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": str(_PATIENCE_SECONDS),
+        "AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT": str(_PATIENCE_SECONDS),
+        "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "120",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home}/airflow.db?timeout=60",
     }
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.samples import ROOT
 
 _AXE = ROOT / "ui" / "node_modules" / "axe-core" / "axe.min.js"
-_PATIENCE_MS = 30_000
+_PATIENCE_MS = 120_000
 
 
 def _missing(what):
@@ -25,7 +25,7 @@ def chromium():
     )
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, timeout=_PATIENCE_MS)
 
 
 class LineagePage:

@@ -1,11 +1,7 @@
 """Real PostgreSQL and MariaDB servers, each on a free loopback port and gone afterwards.
 
-    @pytest.fixture(scope="module")
-    def server():
-        with postgres() as started:
-            yield started
-
-`server.create_database()` then gives each test the SQLAlchemy URL of an empty database.
+The fixtures `postgres_server` and `mariadb_server` share one of each. `server.create_database()` gives a
+test the SQLAlchemy URL of an empty database.
 """
 
 import os
@@ -24,7 +20,7 @@ import pytest
 import sqlalchemy as sa
 
 PASSWORD = "tr1cky/p@ss"
-_STARTUP_SECONDS = 90
+_STARTUP_SECONDS = 240
 
 
 @dataclass(frozen=True)

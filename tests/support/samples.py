@@ -1,5 +1,6 @@
 """Where the sample projects are."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -17,8 +18,10 @@ RETAIL_ENVIRONMENT = RETAIL / "environments" / "local-docker-postgres.json"
 REFERENCE = _OUTSIDE / "reference"
 SMALL_PROJECTS = _OUTSIDE / "cases" / "models-0.15"
 
+# In CI these tests run, and so fail, when it is missing.
 needs_retail = pytest.mark.skipif(
-    not (RETAIL.is_dir() and REFERENCE.is_dir()), reason="Data Hopper EDW's retail sample is not here"
+    not (RETAIL.is_dir() and REFERENCE.is_dir()) and os.environ.get("CI") != "true",
+    reason="Data Hopper EDW's retail sample is not here",
 )
 
 

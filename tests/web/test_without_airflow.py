@@ -21,7 +21,7 @@ from hop_lineage_provider.graph.columns import column_path
 from hop_lineage_provider.render.view_svg import view_svg
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
-from tests.support.browser import chromium, lineage_page
+from tests.support.browser import lineage_page
 from tests.support.samples import CITY_BIKES
 from tests.support.views import view_of
 
@@ -29,12 +29,6 @@ pytestmark = pytest.mark.live
 
 BIKES = Workspace(Settings(home=str(CITY_BIKES)))
 NO_PROJECT = Workspace(Settings())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture
