@@ -11,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.samples import ROOT
 
 _AXE = ROOT / "ui" / "node_modules" / "axe-core" / "axe.min.js"
+# The headless shell builds no window for each test, which saves over a second each time.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 _PATIENCE_MS = 120_000
 
 
@@ -20,9 +22,7 @@ def _missing(what):
 
 @contextmanager
 def chromium():
-    program = (
-        shutil.which("chromium") or shutil.which("chromium-browser") or _missing("Chromium is not installed")
-    )
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None) or _missing("Chromium is not installed")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, timeout=_PATIENCE_MS)

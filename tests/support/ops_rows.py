@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import weakref
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -33,7 +34,10 @@ class OpsRows:
         self.waves = []
         self._tables = {table.name: table for table in ops_tables(schema).tables.values()}
         self._run_numbers = itertools.count(1)
-        self._engine = sa.create_engine(url, poolclass=sa.NullPool)
+        # Logging in to a server for every insert would take most of a test's time.
+        pool = sa.NullPool if url.startswith("sqlite") else sa.QueuePool
+        self._engine = sa.create_engine(url, poolclass=pool)
+        weakref.finalize(self, self._engine.dispose)
         execute(url, *ddl_statements(self._engine.dialect.name, schema))
 
     @contextmanager
