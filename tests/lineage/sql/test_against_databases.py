@@ -5,7 +5,6 @@ import sqlite3
 import pytest
 import sqlalchemy as sa
 
-from tests.support.databases import mariadb, postgres
 from tests.support.sql import read
 
 TABLES = {"a": ["x", "k", "j"], "b": ["y", "j", "k"], "c": ["z"], "d": ["w", "k"]}
@@ -42,7 +41,8 @@ def test_sqlite():
 
 
 @pytest.mark.live
-@pytest.mark.parametrize(("start", "dialect"), [(postgres, "postgres"), (mariadb, "mysql")])
-def test_a_server(start, dialect):
-    with start() as server, sa.create_engine(server.create_database(), poolclass=sa.NullPool).connect() as db:
+@pytest.mark.parametrize(("name", "dialect"), [("postgres", "postgres"), ("mariadb", "mysql")])
+def test_a_server(request, name, dialect):
+    server = request.getfixturevalue(f"{name}_server")
+    with sa.create_engine(server.create_database(), poolclass=sa.NullPool).connect() as db:
         compare(db.exec_driver_sql, dialect)

@@ -3,7 +3,6 @@
 import pytest
 import sqlalchemy as sa
 
-from tests.support.databases import postgres
 from tests.support.sql import TABLES, read
 
 pytestmark = pytest.mark.live
@@ -60,11 +59,8 @@ SOMETHING_UNUSED = [
 
 
 @pytest.fixture(scope="module")
-def database():
-    with (
-        postgres() as server,
-        sa.create_engine(server.create_database(), poolclass=sa.NullPool).connect() as connection,
-    ):
+def database(postgres_server):
+    with sa.create_engine(postgres_server.create_database(), poolclass=sa.NullPool).connect() as connection:
         for name, columns in TABLES.items():
             listing = ", ".join(f'"{column}" {kind}' for column, kind in columns.items())
             connection.exec_driver_sql(f"CREATE TABLE {name} ({listing})")
