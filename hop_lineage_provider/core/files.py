@@ -142,7 +142,11 @@ def read_text(path: AnyPath) -> str:
 
 
 def read_json_object(path: AnyPath) -> dict[str, Any]:
-    value = parse_json(read_bytes(path), path)
+    return parse_json_object(read_bytes(path), path)
+
+
+def parse_json_object(text: str | bytes, path: object) -> dict[str, Any]:
+    value = parse_json(text, path)
     if not isinstance(value, dict):
         raise FileError("BAD_JSON", path, "it should hold one JSON object")
     return value

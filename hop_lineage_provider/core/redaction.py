@@ -26,10 +26,11 @@ _AZURE_CONTAINER = re.compile(r"(abfs|wasb)s?://[^:/@]+@", re.IGNORECASE)
 _FIRST_PARAMETER = re.compile(r"[?;:,#/][\w.-]+=")
 _PARAMETERS = re.compile(r"[?;#]|[:,/](?=(?i:user|uid|password|pwd|\w*token|\w*secret)=)|[:,](?=\w+=)")
 _BRACED_OR_PLAIN = re.compile(r"(\w+)=(\{(?:[^}]|\}\})*\}|[^;&,]*)")
+#: What comes before KEY in the name of a secret one.
+_KINDS_OF_KEY = "api access account private secret signing enc crypt encryption hmac aes auth cipher hashing"
 _SECRET_WORD = (
     r"(?:PASSW(?:OR)?D|PWD|SECRET|TOKEN|CREDENTIALS?|PASSPHRASE|(?<![A-Z])(?:PASS|SALT|PEPPER)(?![A-Z])"
-    r"|(?:API|ACCESS|ACCOUNT|PRIVATE|SECRET|SIGNING|ENC|CRYPT|ENCRYPTION|HMAC"
-    r"|AES|AUTH|CIPHER|HASHING|(?:PII|MASK|MASKING)(?:_HASH)?)[_-]?KEY)"
+    rf"|(?:{_KINDS_OF_KEY.upper().replace(' ', '|')}|(?:PII|MASK|MASKING)(?:_HASH)?)[_-]?KEY)"
 )
 _SECRET_NAME = re.compile(rf"PASSW|{_SECRET_WORD}", re.IGNORECASE)
 #: Stricter, for the words of SQL: `token_type` and `has_password` are compared with harmless constants.
@@ -50,32 +51,10 @@ _CALL_WITH_SECRET = re.compile(rf"(?:crypt|hmac|openrowset|{'|'.join(_KEY_ARGUME
 #: Text without any of these holds nothing to mask, and most text is such.
 _HINTS = (
     *("pass", "pwd", "secret", "token", "credential", "salt", "pepper", "crypt", "hmac", "://", "jdbc:"),
-    *(
-        "bearer",
-        "authorization",
-        "identified",
-        "openrowset",
-        "sig=",
-        "signature=",
-        "key=",
-        "auth=",
-        *_KEY_ARGUMENT,
-    ),
+    *("bearer", "authorization", "identified", "openrowset", "sig=", "signature=", "key=", "auth="),
+    *_KEY_ARGUMENT,
 )
-_KEY_HINTS = (
-    "api",
-    "access",
-    "account",
-    "private",
-    "signing",
-    "enc",
-    "aes",
-    "auth",
-    "cipher",
-    "hashing",
-    "pii",
-    "mask",
-)
+_KEY_HINTS = (*_KINDS_OF_KEY.split(), "pii", "mask")
 
 _LOGIN = re.compile(
     r"(?<!abfs)(?<!abfss)(?<!wasb)(?<!wasbs)(://)"

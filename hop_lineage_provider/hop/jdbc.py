@@ -7,19 +7,11 @@ from urllib.parse import parse_qsl, quote
 
 # By Hop's plugin id, for the URLs of the form `//host:port/database`.
 _SUBPROTOCOLS = {
-    "POSTGRESQL": "postgresql",
-    "GREENPLUM": "postgresql",
-    "COCKROACHDB": "postgresql",
-    "REDSHIFT": "redshift",
-    "VERTICA": "vertica",
-    "VERTICA5": "vertica",
-    "MYSQL": "mysql",
-    "DORIS": "mysql",
-    "MARIADB": "mariadb",
-    "SINGLESTORE": "singlestore",
+    **{name.upper(): name for name in ("redshift", "mariadb", "singlestore", "clickhouse", "db2")},
+    **dict.fromkeys(("POSTGRESQL", "GREENPLUM", "COCKROACHDB"), "postgresql"),
+    **dict.fromkeys(("VERTICA", "VERTICA5"), "vertica"),
+    **dict.fromkeys(("MYSQL", "DORIS"), "mysql"),
     "MSSQL": "jtds:sqlserver",
-    "CLICKHOUSE": "clickhouse",
-    "DB2": "db2",
     "HOPSOURCEMODEL": "hop-hsm",
 }
 _USUAL_PORTS = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, Self, get_args, get_origin
 
 from lxml import etree
@@ -38,11 +38,8 @@ _SOURCE_MODEL = """
     joinType left_tables repeated defaultPathLeafToNull ignoreMissingPath sampleRowLimit outputTransformName
     pipelineRunConfiguration catalog-sources
 """
-_TAGS = frozenset(
-    " ".join((_LAYOUT_AND_PROSE, _TYPES_AND_FORMATS, _VAULT, _BUSINESS_VAULT, _DIMENSIONAL, _SOURCE_MODEL))
-    .lower()
-    .split()
-)
+_HARMLESS = _LAYOUT_AND_PROSE + _TYPES_AND_FORMATS + _VAULT + _BUSINESS_VAULT + _DIMENSIONAL + _SOURCE_MODEL
+_TAGS = frozenset(_HARMLESS.lower().split())
 _CANVAS = re.compile(r"(colou?r|font|width|height|icon|collapsed)$")
 
 Element = etree._Element
@@ -63,14 +60,11 @@ class Tag:
     raw: bool = False
 
 
-@dataclass(frozen=True, init=False)
 class OneOf:
     """The values that a field is known to take. Any other is kept, and noted in `unread`."""
 
-    values: Collection[str]
-
     def __init__(self, *values: str) -> None:
-        object.__setattr__(self, "values", values)
+        self.values = values
 
 
 class XmlSource(NamedTuple):
@@ -207,7 +201,7 @@ def _fields_by_tag(cls: type[XmlObject]) -> dict[str, _Field]:
 
 def _reader(kind: Any, tag: Tag) -> Callable[[Element, XmlSource], Any]:
     if tag.variants is not None:
-        return _variant_reader(tag.variants, kind)
+        return partial(_read_variant, tag.variants, kind)
     if isinstance(kind, type) and issubclass(kind, XmlObject):
         return lambda element, source: kind.from_element(element, source) if len(element) else None
     if get_origin(kind) is dict:
@@ -217,22 +211,19 @@ def _reader(kind: Any, tag: Tag) -> Callable[[Element, XmlSource], Any]:
     return _raw_text if tag.raw else _text
 
 
-def _variant_reader(
-    variants: Mapping[str, type[XmlObject]], common: type[XmlObject]
-) -> Callable[[Element, XmlSource], Any]:
-    def read(table: Element, source: XmlSource) -> XmlObject | None:
-        if not len(table):
-            return None
-        stated = next((child for child in table if tag_of(child) == "tabletype"), None)
-        table_type = None if stated is None else _raw_text(stated, source)
-        if table_type is None:
-            cause = f"a table has no tableType. Known: {', '.join(variants)}"
-            raise FileError("BAD_MODEL", source.path, cause, table.sourceline)
-        if table_type not in variants:
-            return common.from_element(table, source, unknown_type=True)
-        return variants[table_type].from_element(table, source)
-
-    return read
+def _read_variant(
+    variants: Mapping[str, type[XmlObject]], common: type[XmlObject], table: Element, source: XmlSource
+) -> XmlObject | None:
+    if not len(table):
+        return None
+    stated = next((child for child in table if tag_of(child) == "tabletype"), None)
+    table_type = None if stated is None else _raw_text(stated, source)
+    if table_type is None:
+        cause = f"a table has no tableType. Known: {', '.join(variants)}"
+        raise FileError("BAD_MODEL", source.path, cause, table.sourceline)
+    if table_type not in variants:
+        return common.from_element(table, source, unknown_type=True)
+    return variants[table_type].from_element(table, source)
 
 
 def _raw_text(element: Element, source: XmlSource) -> str | None:

@@ -143,7 +143,7 @@ def test_an_entity_without_lineage_is_found_and_an_unknown_one_is_not(atlas, see
 
 def test_a_reply_that_atlas_cut_is_completed_or_said_to_be_cut(atlas, seen, monkeypatch):
     atlas.max_relations = 10
-    monkeypatch.setattr("hop_lineage_provider.backends.atlas.foreign.MAY_BE_CUT", 9)
+    monkeypatch.setattr("hop_lineage_provider.backends.atlas.backend.MAY_BE_CUT", 9)
     tables = [atlas.add("hive_table", f"t{number}") for number in range(21)]
     for number in range(20):
         atlas.add("spark_process", f"p{number}", "execution-0", [tables[number]], [tables[number + 1]])

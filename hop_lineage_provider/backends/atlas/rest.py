@@ -1,7 +1,7 @@
 """The requests that we make of Atlas. It uses 404 for bad writes too, so its error codes decide."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from hop_lineage_provider.backends.config import BackendConfig
 from hop_lineage_provider.backends.http import HttpClient, HttpError, Reply
@@ -26,7 +26,7 @@ class AtlasRest:
 
     def type_named(self, name: str) -> Json | None:
         if not self._types.get(name):
-            reply = self._http.request("GET", self._url("types", "typedef", "name", name))
+            reply = self._request("GET", "types", "typedef", "name", name)
             self._types[name] = self._content(reply, "name", _UNKNOWN_TYPE)
         return self._types[name]
 
@@ -41,9 +41,7 @@ class AtlasRest:
     def create_types(self, definitions: Iterable[Json]) -> None:
         for definition in definitions:
             if self.type_named(definition["name"]) is None:
-                reply = self._http.request(
-                    "POST", self._url("types", "typedefs"), body={"entityDefs": [definition]}
-                )
+                reply = self._request("POST", "types", "typedefs", body={"entityDefs": [definition]})
                 # 409: another export has just made it.
                 if not reply.ok and reply.status != 409:
                     raise self._refusal(
@@ -52,16 +50,14 @@ class AtlasRest:
 
     def save(self, entities: Sequence[Json], retry: bool) -> None:
         numbered = [{**entity, "guid": f"-{number}"} for number, entity in enumerate(entities, 1)]
-        reply = self._http.request(
-            "POST", self._url("entity", "bulk"), body={"entities": numbered}, retry=retry
-        )
+        reply = self._request("POST", "entity", "bulk", body={"entities": numbered}, retry=retry)
         if not reply.ok:
             raise self._refusal(reply)
         if not isinstance(reply.json(), dict):
             raise self._http.unexpected("it sent no JSON")
 
     def delete(self, guid: str) -> None:
-        reply = self._http.request("DELETE", self._url("entity", "guid", guid))
+        reply = self._request("DELETE", "entity", "guid", guid)
         if not reply.ok:
             raise self._refusal(reply)
 
@@ -80,7 +76,7 @@ class AtlasRest:
         previous = None
         # A short page is not the last: above `atlas.search.maxlimit`, Atlas uses a limit of its own.
         while body["offset"] < _MAX_HITS:
-            reply = self._http.request("POST", self._url("search", "basic"), body=body)
+            reply = self._request("POST", "search", "basic", body=body)
             page = items(self._content(reply, None, _UNKNOWN_TYPE), "entities")
             guids = {text(one, "guid") for one in page} - {HIDDEN}
             if not page:
@@ -93,19 +89,17 @@ class AtlasRest:
         raise self._http.unexpected("its search results do not end")
 
     def entity(self, type_name: str, qualified_name: str) -> Json | None:
-        url = self._url("entity", "uniqueAttribute", "type", type_name)
-        reply = self._http.request(
-            "GET", url, {"attr:qualifiedName": qualified_name, "ignoreRelationships": "true"}
-        )
+        query = {"attr:qualifiedName": qualified_name, "ignoreRelationships": "true"}
+        reply = self._request("GET", "entity", "uniqueAttribute", "type", type_name, query=query)
         return part(self._content(reply, "entity", _UNKNOWN_ENTITY), "entity") or None
 
     def lineage(self, guid: str, way: Way, depth: int) -> Json:
         """Depth 0 is unlimited."""
-        reply = self._http.request("GET", self._url("lineage", guid), {"direction": way, "depth": depth})
+        reply = self._request("GET", "lineage", guid, query={"direction": way, "depth": depth})
         return self._content(reply, "baseEntityGuid", _UNKNOWN_ENTITY) or {}
 
-    def _url(self, *path: str) -> str:
-        return self._http.at("api", "atlas", "v2", *path)
+    def _request(self, method: str, *path: str, **options: Any) -> Reply:
+        return self._http.request(method, self._http.at("api", "atlas", "v2", *path), **options)
 
     def _content(self, reply: Reply, holding: str | None, absent: frozenset[str]) -> Json | None:
         found = reply.json()

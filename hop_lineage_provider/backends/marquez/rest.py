@@ -21,6 +21,7 @@ _AT_ONCE = 3
 # Search has no offset, so one page must hold everything.
 _NO_LIMIT = 2**31 - 1
 _PROBE_SECONDS = 5
+_RUN_ENDS = ("startedAt", "endedAt")
 
 
 class JobNode(NamedTuple):
@@ -104,11 +105,7 @@ class MarquezRest:
                 text(data, "simpleName"),
                 text(data, "description"),
                 text(data, "latestRun", "id"),
-                tuple(
-                    filter(
-                        None, (read_time(text(data, "latestRun", end)) for end in ("startedAt", "endedAt"))
-                    )
-                ),
+                tuple(filter(None, (read_time(text(data, "latestRun", end)) for end in _RUN_ENDS))),
             )
             for kind, data in nodes
             if kind == "JOB" and (key := _key("job", data))

@@ -44,6 +44,11 @@ class BuiltSource(XmlObject):
 class ChildSource(BuiltSource):
     parent_source_kind: str = "TABLE"
     parent_source_name: str = ""
+    fields: tuple[SourceColumn, ...] = ()
+
+    @property
+    def outputs(self) -> list[SourceColumn]:
+        return list(self.fields)
 
 
 class QueryColumn(XmlObject):
@@ -95,10 +100,6 @@ class JsonSource(ChildSource):
     json_field_name: str = ""
     fields: Annotated[tuple[JsonField, ...], Tag("fields/field")] = ()
 
-    @property
-    def outputs(self) -> list[SourceColumn]:
-        return list(self.fields)
-
 
 class MaskedField(SourceColumn):
     pattern_name: str | None = None
@@ -108,10 +109,6 @@ class MaskingSource(ChildSource):
     feed_kind = "MASKING"
 
     fields: Annotated[tuple[MaskedField, ...], Tag("fields/field")] = ()
-
-    @property
-    def outputs(self) -> list[SourceColumn]:
-        return list(self.fields)
 
 
 class PipelineSource(BuiltSource):

@@ -1,7 +1,7 @@
 """The file catalog, which says where each feed's rows are and which fields it has."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from pydantic import model_validator
@@ -53,10 +53,8 @@ class FeedSettings(JsonObject):
     fields: tuple[RecordField, ...] = ()
     group: str | None = None
     source_indicator_field: str | None = None
-    source_indicator: str | None = None
     composite_source_model_filename: str | None = None
     composite_source_query_name: str | None = None
-    composite_generated_sql: str | None = None
     json_source_model_filename: str | None = None
     json_source_name: str | None = None
     masking_source_model_filename: str | None = None
@@ -133,43 +131,33 @@ class Record(JsonObject):
 class Catalog:
     def __init__(self, name: str, folder: AnyPath, before_reading: Callable[[AnyPath, str], object]) -> None:
         self._before_reading = before_reading
-        self._folders: dict[str, AnyPath] = {}
-        self._present: dict[str, bool] = {}
         self._by_table: dict[str, dict[str, list[str]]] = {}
         self.name = name
         self.folder = folder
-        self._records: dict[tuple[str, str], Record | None] = {}
+        # The disk is asked once.
+        self.folder_of = cache(self._folder_of)
+        self.has = cache(lambda namespace: self.folder_of(namespace).is_dir())
+        self.record = cache(self._read)
 
     def file_of(self, namespace: str, name: str) -> AnyPath:
         return self.folder_of(namespace) / f"{name}.json".replace("..", "_").lstrip("/")
 
-    def folder_of(self, namespace: str) -> AnyPath:
-        if namespace not in self._folders:
-            self._folders[namespace] = self.folder / namespace.replace("..", "_").strip("/")
-            self._before_reading(self._folders[namespace], ".json")
-        return self._folders[namespace]
-
-    def has(self, namespace: str) -> bool:
-        if namespace not in self._present:
-            self._present[namespace] = self.folder_of(namespace).is_dir()
-        return self._present[namespace]
-
-    def record(self, namespace: str, name: str) -> Record | None:
-        if (namespace, name) not in self._records:
-            self._records[namespace, name] = self._read(namespace, name)
-        return self._records[namespace, name]
+    def _folder_of(self, namespace: str) -> AnyPath:
+        folder = self.folder / namespace.replace("..", "_").strip("/")
+        self._before_reading(folder, ".json")
+        return folder
 
     def records(self, namespace: str) -> list[Record]:
         """Those that can be read."""
-        found = []
-        for name in self._names(namespace):
-            with suppress(FileError):
-                found.append(self.record(namespace, name))
-        return list(filter(None, found))
+        return [one for one in self._outcomes(namespace) if isinstance(one, Record)]
 
-    def _names(self, namespace: str) -> list[str]:
+    def _outcomes(self, namespace: str) -> Iterator[Record | FileError | None]:
         files = self.folder_of(namespace).glob("*.json")
-        return sorted(file.stem for file in files if not file.name.startswith("."))
+        for name in sorted(file.stem for file in files if not file.name.startswith(".")):
+            try:
+                yield self.record(namespace, name)
+            except FileError as error:
+                yield error
 
     def _read(self, namespace: str, name: str) -> Record | None:
         file = as_on_disk(self.file_of(namespace, name)) if self.has(namespace) else None
@@ -178,13 +166,7 @@ class Catalog:
         return Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
 
     def errors_in(self, namespace: str) -> list[FileError]:
-        errors = []
-        for name in self._names(namespace):
-            try:
-                self.record(namespace, name)
-            except FileError as error:
-                errors.append(error)
-        return errors
+        return [one for one in self._outcomes(namespace) if isinstance(one, FileError)]
 
     def names_by_table(self, namespace: str, expand: Callable[[str], str]) -> dict[str, list[str]]:
         """The records that are database tables, by the table's lower-case name."""

@@ -85,11 +85,8 @@ class Configuration:
             self._activate(member, self.family[at - 1] if at else None, files)
         if given := context.metadata:
             is_text = given.lstrip().startswith("{")
-            self.sources.append(
-                MetadataExport(
-                    given if is_text else context.watched(self._path(given, home, "The metadata file"))
-                )
-            )
+            source = given if is_text else context.watched(self._path(given, home, "The metadata file"))
+            self.sources.append(MetadataExport(source))
         self.origins.update(dict.fromkeys(explicit, GIVEN))
 
     @property

@@ -1,13 +1,13 @@
 """A project's metadata objects, and the places where Hop keeps them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from pydantic import ConfigDict, Field
 
 from hop_lineage_provider.core.errors import FileError
-from hop_lineage_provider.core.files import AnyPath, entries, parse_json, read_bytes, read_json_object
+from hop_lineage_provider.core.files import AnyPath, entries, parse_json_object, read_bytes, read_json_object
 from hop_lineage_provider.hop.connection import Connection
 from hop_lineage_provider.hop.json_object import Flag, JsonObject, variant_of
 from hop_lineage_provider.hop.project.paths import alike
@@ -62,12 +62,8 @@ class MetadataExport:
 
     @cached_property
     def _content(self) -> Mapping[str, Any]:
-        content = parse_json(
-            self._source if isinstance(self._source, str) else read_bytes(self._source), self.label
-        )
-        if not isinstance(content, dict):
-            raise FileError("BAD_JSON", self.label, "it should hold one JSON object")
-        return content
+        text = self._source if isinstance(self._source, str) else read_bytes(self._source)
+        return parse_json_object(text, self.label)
 
 
 _JOB_NAMESPACE = "${MARQUEZ_NAMESPACE_JOB}"
@@ -123,8 +119,6 @@ class MetricsProfile(JsonObject):
     enabled: Flag = False
     target_database_connection: str | None = None
     operations_schema: str = ""
-    metrics_output_folder: str | None = None
-    publish_database_rows: Flag = False
 
 
 class CatalogDefinition(JsonObject):
@@ -169,7 +163,7 @@ class Metadata:
 
     def __init__(self, sources: Sequence[MetadataSource]) -> None:
         self._sources = tuple(sources)
-        self._stored: dict[str, dict[str, Stored]] = {}
+        self.stored = cache(self._stored)
         self._objects: dict[tuple[str, str], Any] = {}
 
     def connection(self, name: str) -> Connection | None:
@@ -199,12 +193,8 @@ class Metadata:
     def names(self, kind: str) -> list[str]:
         return sorted(self.stored(kind))
 
-    def stored(self, kind: str) -> dict[str, Stored]:
-        if kind not in self._stored:
-            self._stored[kind] = {
-                name: one for source in self._sources for name, one in source.objects(kind).items()
-            }
-        return self._stored[kind]
+    def _stored(self, kind: str) -> dict[str, Stored]:
+        return {name: one for source in self._sources for name, one in source.objects(kind).items()}
 
     def find(self, kind: str, shape: type[T], name: str) -> T | None:
         if (kind, name) not in self._objects:

@@ -11,7 +11,7 @@ from hop_lineage_provider.hop.models.vault import Hub, Link
 from hop_lineage_provider.lineage.models.business_sql import BusinessSqlRules
 from hop_lineage_provider.lineage.models.index import Table
 from hop_lineage_provider.lineage.models.legs import LegReader
-from hop_lineage_provider.lineage.models.lookups import BusinessLookup, VaultLookup, hub_hash_name
+from hop_lineage_provider.lineage.models.lookups import BusinessLookup, hub_hash_name
 from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.models.scd2 import Scd2Rules
 from hop_lineage_provider.lineage.models.staging import Staging
@@ -22,8 +22,7 @@ from hop_lineage_provider.lineage.rows import opaque_rows, rows_of
 class BusinessVaultRules:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._vault = VaultLookup(resolver)
-        self._lookup = BusinessLookup(resolver, self._vault)
+        self._lookup = BusinessLookup(resolver)
         self._sql = BusinessSqlRules(resolver, self._lookup)
 
     def needs(self, job: TableJob) -> Iterable[Table]:
@@ -39,7 +38,7 @@ class BusinessVaultRules:
             case IdentityMap() as identity_map:
                 self._identity_map(job, identity_map)
             case Scd2Table():
-                Scd2Rules(self._resolver, self._vault, self._lookup, job).fill()
+                Scd2Rules(self._resolver, self._lookup, job).fill()
             case PitTable() as pit:
                 self._pit(job, pit)
             case BridgeTable() as bridge:
@@ -51,7 +50,7 @@ class BusinessVaultRules:
                     self._input(job, derivative.dv_table_name)
 
     def _pit(self, job: TableJob, pit: PitTable) -> None:
-        reader = LegReader(self._resolver, self._vault, self._lookup)
+        reader = LegReader(self._resolver, self._lookup)
         inputs = reader.read(job, pit.model_copy(update={"source_queries": ()}))
         legs = inputs.legs or reader.read(job, pit).legs
         key = [Origin(owner.relation, owner.definition.hash_name) for owner in inputs.parents[:1]]
@@ -100,7 +99,7 @@ class BusinessVaultRules:
                 yield hub.hash_name
             case Link() as link:
                 for name in link.hub_names:
-                    yield hub_hash_name(name, self._vault.find(job, derivative.file, name, Hub))
+                    yield hub_hash_name(name, self._lookup.find(job, derivative.file, name, Hub))
 
     def _identity_map(self, job: TableJob, definition: IdentityMap) -> None:
         hash_type = self._lookup.hash_type(job)

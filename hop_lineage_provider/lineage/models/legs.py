@@ -8,7 +8,7 @@ from hop_lineage_provider.core.job import Flow, Query
 from hop_lineage_provider.hop.models.business import SourceQuery, TimelineTable
 from hop_lineage_provider.hop.models.vault import Hub, Link, Satellite
 from hop_lineage_provider.lineage.models.index import Table
-from hop_lineage_provider.lineage.models.lookups import BusinessLookup, VaultLookup
+from hop_lineage_provider.lineage.models.lookups import BusinessLookup
 from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.models.staging import Staging
 from hop_lineage_provider.lineage.queries import ParsedSql, sql_called
@@ -48,9 +48,8 @@ class Inputs(NamedTuple):
 
 
 class LegReader:
-    def __init__(self, resolver: Resolver, vault: VaultLookup, lookup: BusinessLookup) -> None:
+    def __init__(self, resolver: Resolver, lookup: BusinessLookup) -> None:
         self._resolver = resolver
-        self._vault = vault
         self._lookup = lookup
 
     def read(self, job: TableJob, definition: TimelineTable, mapped: Iterable[str] = ()) -> Inputs:
@@ -80,11 +79,11 @@ class LegReader:
 
     def _satellite(self, satellite: Table) -> Leg:
         config, relation = satellite.file.config, satellite.relation
-        parent = self._vault.parent(satellite)
+        parent = self._lookup.parent(satellite)
         hash_name = parent.table.definition.hash_name if parent else None
         technical = {
             hash_name,
-            self._vault.record_source_name(satellite),
+            self._lookup.record_source_name(satellite),
             config.load_date_field,
             config.load_end_date_field,
             config.load_cycle_id_field,

@@ -71,10 +71,9 @@ B = TypeVar("B", bound=BusinessVaultTable)
 _SUFFIXES = (".hdv", ".hbv")
 
 
-class BusinessLookup:
-    def __init__(self, resolver: Resolver, vault: VaultLookup) -> None:
-        self._resolver = resolver
-        self._vault = vault
+class BusinessLookup(VaultLookup):
+    def __init__(self, resolver: Resolver) -> None:
+        super().__init__(resolver)
         self._visible: dict[BusinessFile, list[VaultFile]] = {}
 
     def vault_models(self, reader: TableJob) -> list[VaultFile]:
@@ -139,7 +138,7 @@ class BusinessLookup:
         for file in files:
             table = self._resolver.index.names_in(file).get(name.lower())
             if table is None and file.path.suffix.lower() == ".hdv":
-                linked = self._vault.find(reader, file, name, VaultTable)
+                linked = self.find(reader, file, name, VaultTable)
                 table = linked.table if linked else None
             if table and table != reader.table:
                 return table

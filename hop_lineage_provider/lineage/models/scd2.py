@@ -14,7 +14,7 @@ from hop_lineage_provider.hop.models.business import (
 from hop_lineage_provider.hop.models.vault import Hub
 from hop_lineage_provider.lineage.models.index import Table
 from hop_lineage_provider.lineage.models.legs import Leg, LegReader
-from hop_lineage_provider.lineage.models.lookups import BusinessLookup, VaultLookup
+from hop_lineage_provider.lineage.models.lookups import BusinessLookup
 from hop_lineage_provider.lineage.models.resolver import Resolver, TableJob
 from hop_lineage_provider.lineage.queries import calculate
 from hop_lineage_provider.lineage.relation import Knowledge, Origin
@@ -24,14 +24,13 @@ from hop_lineage_provider.lineage.rows import Field
 class Scd2Rules:
     """For one table."""
 
-    def __init__(self, resolver: Resolver, vault: VaultLookup, lookup: BusinessLookup, job: TableJob) -> None:
+    def __init__(self, resolver: Resolver, lookup: BusinessLookup, job: TableJob) -> None:
         self._resolver = resolver
-        self._vault = vault
         self._lookup = lookup
         self._job = job
         self._scd2: Scd2Table = job.table.definition
         mapped = (one.satellite_name for one in self._scd2.mappings)
-        self._inputs = LegReader(resolver, vault, lookup).read(job, self._scd2, mapped)
+        self._inputs = LegReader(resolver, lookup).read(job, self._scd2, mapped)
         self._legs = self._inputs.legs
         self._lone_satellite = self._legs[0].satellite if len(self._legs) == 1 else None
         self._timestamp_name: str = (
@@ -69,7 +68,7 @@ class Scd2Rules:
         if name := self._scd2.parent_hub_name:
             candidates = list(filter(None, [self._lookup.required(self._job, name)]))
         else:
-            parents = (self._vault.parent(leg.satellite) for leg in self._legs if leg.satellite)
+            parents = (self._lookup.parent(leg.satellite) for leg in self._legs if leg.satellite)
             candidates = [*self._inputs.parents, *(parent.table for parent in parents if parent)]
         hub = next((one for one in candidates if isinstance(one.definition, Hub)), None)
         return hub and self._resolver.derived(hub)
@@ -126,11 +125,9 @@ class Scd2Rules:
         by_target: dict[str, list[FieldMapping]] = {}
         for mapping in mappings:
             by_target.setdefault(mapping.target_field_name.lower(), []).append(mapping)
-        done = {""}
         for mapping in sorted(mappings, key=lambda one: one.calculation_only):
-            if (target := mapping.target_field_name.lower()) not in done:
-                done.add(target)
-                field = self._mapped(mapping.target_field_name, by_target[target], ranked=ranked)
+            if (name := mapping.target_field_name) and name.lower() in by_target:
+                field = self._mapped(name, by_target.pop(name.lower()), ranked=ranked)
                 self._add(field, stored=not mapping.calculation_only)
 
     def _mapped(self, name: str, mappings: Sequence[FieldMapping], *, ranked: bool) -> Field:
@@ -170,7 +167,7 @@ class Scd2Rules:
     def _add_record_source(self) -> None:
         name, lone = self._lookup.vault_config(self._job).record_source_field, self._lone_satellite
         if lone and lone.definition.store_record_source:
-            self._add(_copy_of(name, [self._legs[0].field(self._vault.record_source_name(lone))]))
+            self._add(_copy_of(name, [self._legs[0].field(self._lookup.record_source_name(lone))]))
         else:
             self._job.output.add(name, "String", expression="the label of the satellite that changed")
 

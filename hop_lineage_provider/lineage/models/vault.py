@@ -137,11 +137,8 @@ class VaultRules:
         given = satellite.parent_key_fields
         supply: Supply = {}
         for feed in feeds:
-            usual = (
-                [part for name in owner.key_names for part in _usual_fields(owner, name, feed)]
-                if owner
-                else []
-            )
+            keys = (_usual_fields(owner, name, feed) for name in owner.key_names) if owner else ()
+            usual = [part for parts in keys for part in parts]
             supply[feed] = (*given, *usual[len(given) :])
         return [supply]
 
@@ -149,11 +146,8 @@ class VaultRules:
         if found:
             job.read(self._resolver.derived(found.table).relation)
         else:
-            job.warn(
-                "UNKNOWN_TABLE",
-                f"it belongs to {name or 'a hub or link'}, which the model does not define",
-                name,
-            )
+            cause = f"it belongs to {name or 'a hub or link'}, which the model does not define"
+            job.warn("UNKNOWN_TABLE", cause, name)
         return found
 
     def _keyed_feeds(self, job: TableJob, listed: Sequence[str], rows: Sequence[KeyRow]) -> list[Feed]:

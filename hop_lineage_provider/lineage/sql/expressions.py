@@ -11,7 +11,7 @@ from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, chain
 from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, merged
 from hop_lineage_provider.lineage.sql.dialects import HAS_METHODS, Aliases, is_pseudo_column, is_reserved
-from hop_lineage_provider.lineage.sql.flows import HASHES, aggregated_order, parts_of
+from hop_lineage_provider.lineage.sql.flows import HASHES, aggregated_order, parts_of, type_of
 from hop_lineage_provider.lineage.sql.limits import clipped
 from hop_lineage_provider.lineage.sql.names import (
     dotted_names,
@@ -20,8 +20,9 @@ from hop_lineage_provider.lineage.sql.names import (
     qualifier_of,
     stands_for_a_value,
 )
+from hop_lineage_provider.lineage.sql.parsing import written
 from hop_lineage_provider.lineage.sql.repairs import column_of
-from hop_lineage_provider.lineage.sql.scope import Doubt, Scope
+from hop_lineage_provider.lineage.sql.scope import Scope
 from hop_lineage_provider.lineage.sql.structures import (
     MIXED_FIELDS,
     builds_a_row,
@@ -33,8 +34,6 @@ from hop_lineage_provider.lineage.sql.structures import (
     passes_a_row_on,
     struct_entries,
 )
-from hop_lineage_provider.lineage.sql.types import type_of
-from hop_lineage_provider.lineage.sql.writing import written
 
 _FOLDING = (NormalizationStrategy.LOWERCASE, NormalizationStrategy.UPPERCASE)
 #: Of XML, spatial and hierarchy types. On a table of unknown columns, these tell a column from a schema.
@@ -135,7 +134,7 @@ class ExpressionReader:
             else:
                 if isinstance(node, exp.Anonymous) and _READS_BY_NAME.fullmatch(node.name.lower()):
                     cause = f"its SQL calls {node.name}, which reads tables of its own"
-                    scope.report(Doubt("OPAQUE_FUNCTION", cause))
+                    scope.warn("OPAQUE_FUNCTION", cause)
                 if isinstance(node, exp.Anonymous) and scope.statement.dialect == "tsql":
                     named = _XQUERY_COLUMN.findall(
                         " ".join(one.name for one in node.expressions[:1] if one.is_string)
@@ -150,7 +149,7 @@ class ExpressionReader:
             if holds_rows:
                 used.setdefault(id(node), Field("", holds_rows=True))
                 if is_taken_apart(node, root):
-                    scope.report(MIXED_FIELDS)
+                    scope.statement.report(MIXED_FIELDS)
         return tuple(found)
 
     def receiver(self, call: exp.Expr, scope: Scope) -> list[exp.Expr]:
@@ -178,7 +177,7 @@ class ExpressionReader:
                 f"its SQL calls {'.'.join(names)}.{method}, which is taken for a function, but may be a "
                 f"method of the column {names[0]}. If so, put the table's alias before it"
             )
-            scope.report(Doubt("AMBIGUOUS_COLUMN", cause))
+            scope.warn("AMBIGUOUS_COLUMN", cause)
         return [column_of(parts)] if is_column else []
 
     def members(self, node: exp.Expr, scope: Scope, aliases: Aliases) -> Rows | None:
@@ -291,7 +290,7 @@ class ExpressionReader:
                 scope.statement.mention(field)
             if not found:
                 cause = f"its SQL leaves out {column.name}, which none of its tables has"
-                scope.report(Doubt("UNKNOWN_COLUMN", cause, column.name.lower()))
+                scope.warn("UNKNOWN_COLUMN", cause, column.name.lower())
         changed = {
             (change.alias if kind == "replace" else change.this.name).lower(): self.field(change, scope)
             for kind in ("replace", "rename")
@@ -313,11 +312,11 @@ class ExpressionReader:
             if tables := scope.source(qualifier):
                 if len(tables) > 1:
                     cause = f"its SQL reads {entry.table}.*, and has several tables of that name"
-                    scope.report(Doubt("AMBIGUOUS_COLUMN", cause))
+                    scope.warn("AMBIGUOUS_COLUMN", cause)
                 if not (tables[0].element and scope.statement.dialect == "bigquery"):
                     return tables[0]
             elif not (scope.lists(qualifier[0]) or (len(qualifier) > 1 and scope.source(qualifier[:1]))):
-                scope.report(Doubt("UNKNOWN_COLUMN", f"its SQL reads {entry.table}.*, but has no such table"))
+                scope.warn("UNKNOWN_COLUMN", f"its SQL reads {entry.table}.*, but has no such table")
                 return Rows()
             value = column_of(entry.parts[:-1])
         else:
@@ -325,7 +324,7 @@ class ExpressionReader:
         if (rows := self.members(value, scope, aliases)) is not None:
             return rows
         whole = self.field(value, scope, 0, aliases)
-        scope.report(Doubt("SQL_NOT_UNDERSTOOD", "its SQL spreads a value whose fields are not known"))
+        scope.warn("SQL_NOT_UNDERSTOOD", "its SQL spreads a value whose fields are not known")
         origins = whole.origins_as(Flow.TRANSFORMATION)
         return Rows(
             unlisted=(Unlisted(whole.name, lambda name: Field(name, origins, None, whole.describe())),)

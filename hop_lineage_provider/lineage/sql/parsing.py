@@ -1,46 +1,32 @@
-"""SQL text to a tree, in the dialect of a Hop connection."""
+"""SQL text to a tree and back, in the dialect of a Hop connection."""
 
 import hashlib
 import logging
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
+from sqlglot.generator import Generator
 from sqlglot.tokenizer_core import Token
 
 from hop_lineage_provider.core.redaction import masked_sql
 from hop_lineage_provider.lineage.sql.limits import MAX_SQL_LENGTH as MAX_SQL_LENGTH
-from hop_lineage_provider.lineage.sql.limits import MAX_TOKENS, NODES_PER_TOKEN, SPARE_NODES
+from hop_lineage_provider.lineage.sql.limits import MAX_TOKENS, NODES_PER_TOKEN, SPARE_NODES, clipped
 from hop_lineage_provider.lineage.sql.limits import UnreadableSqlError as UnreadableSqlError
 from hop_lineage_provider.lineage.sql.repairs import Statements, parse_repaired
-from hop_lineage_provider.lineage.sql.writing import written
 
 _VARIABLE = re.compile(r"\$\{[^}]*\}|%%[\w.]+%%")
 _STAND_IN = re.compile(r"hopvariable(\d+)x")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*){0,2}")
-_DIALECTS = {
-    "POSTGRESQL": "postgres",
-    "GREENPLUM": "postgres",
-    "COCKROACHDB": "postgres",
-    "VERTICA": "postgres",
-    "VERTICA5": "postgres",
-    "REDSHIFT": "redshift",
-    "MYSQL": "mysql",
+#: Hop's database types that are named like their dialect.
+_ALIKE = "redshift mysql singlestore doris oracle snowflake clickhouse sqlite duckdb databricks hive teradata"
+_DIALECTS = {name.upper(): name for name in _ALIKE.split()} | {
+    **dict.fromkeys(("POSTGRESQL", "GREENPLUM", "COCKROACHDB", "VERTICA", "VERTICA5"), "postgres"),
+    **dict.fromkeys(("MSSQL", "MSSQLNATIVE"), "tsql"),
     "MARIADB": "mysql",
-    "SINGLESTORE": "singlestore",
-    "DORIS": "doris",
-    "MSSQL": "tsql",
-    "MSSQLNATIVE": "tsql",
-    "ORACLE": "oracle",
-    "SNOWFLAKE": "snowflake",
-    "CLICKHOUSE": "clickhouse",
     "GOOGLEBIGQUERY": "bigquery",
-    "SQLITE": "sqlite",
-    "DUCKDB": "duckdb",
-    "DATABRICKS": "databricks",
-    "HIVE": "hive",
-    "TERADATA": "teradata",
 }
 
 
@@ -167,3 +153,30 @@ def canonical_sql(sql: str, dialect: str | None) -> str:
         )
     except (UnreadableSqlError, SqlglotError, RecursionError):
         return " ".join(sql.split())
+
+
+_CALLS_AT_A_TIME = 4
+
+
+def written(node: exp.Expr, writer: Generator, shorten: Callable[[str], str] = clipped) -> str:
+    """sqlglot writes some functions' arguments twice, so deep calls are written first and shortened."""
+    node = node.copy()
+    deep = []
+    pending = [(node, 0)]
+    while pending:
+        part, depth = pending.pop()
+        if isinstance(part, exp.Func) and not isinstance(part, exp.Connector | exp.Case | exp.Cast):
+            depth += 1
+            if depth > _CALLS_AT_A_TIME and _is_plain_argument(part):
+                deep.append(part)
+                depth = 1
+        pending += [(child, depth) for child in part.iter_expressions()]
+    for call in reversed(deep):
+        call.replace(exp.Var(this=shorten(writer.generate(call))))
+    return writer.generate(node, copy=False)
+
+
+def _is_plain_argument(call: exp.Expr) -> bool:
+    """Some calls are written together with the node above them."""
+    above = exp.Window | exp.Filter | exp.WithinGroup | exp.IgnoreNulls | exp.Table | exp.Lateral | exp.Dot
+    return call.arg_key != "ifs" and not isinstance(call.parent, above)

@@ -102,8 +102,8 @@ class Scope:
     row_origins: dict[Origin, None] = field(default_factory=dict)
     relations: dict[Relation, None] = field(default_factory=dict)
 
-    def report(self, doubt: Doubt) -> None:
-        self.statement.report(doubt)
+    def warn(self, code: str, cause: str, missing: str | None = None) -> None:
+        self.statement.report(Doubt(code, cause, missing))
 
     def absorb(self, rows: Rows) -> None:
         self.decide_rows(rows.row_origins)
@@ -172,9 +172,7 @@ class Scope:
 
     def whole_row(self, rows: Rows, name: str) -> Field:
         if not rows.whole:
-            self.report(
-                Doubt("UNKNOWN_COLUMNS", f"its SQL uses the whole row {name}, whose columns are not known")
-            )
+            self.warn("UNKNOWN_COLUMNS", f"its SQL uses the whole row {name}, whose columns are not known")
         origins = tuple(dict.fromkeys(origin for column in rows.fields for origin in column.origins))
         return Field(name, origins, expression=name, members=rows, holds_rows=len(rows.fields) > 1)
 
@@ -223,7 +221,7 @@ class Scope:
                 f"its SQL reads {name}, which is taken for the alias, but would be the column if "
                 f"{clipped(' or '.join(doubtful))} has one of that name"
             )
-            self.report(Doubt("AMBIGUOUS_COLUMN", cause))
+            self.warn("AMBIGUOUS_COLUMN", cause)
         return [output]
 
     def only(self, found: Sequence[Field], written: str, name: str) -> Field | None:
@@ -236,11 +234,9 @@ class Scope:
             cause = (
                 f"its SQL reads {written}, which could be any of: {places}. Put the table's name before it"
             )
-            self.report(Doubt("AMBIGUOUS_COLUMN", cause, name))
+            self.warn("AMBIGUOUS_COLUMN", cause, name)
         else:
-            self.report(
-                Doubt("UNKNOWN_COLUMN", f"its SQL reads {written}, which none of its tables has", name)
-            )
+            self.warn("UNKNOWN_COLUMN", f"its SQL reads {written}, which none of its tables has", name)
         return None
 
     def _outwards(self) -> Iterator["Scope"]:

@@ -72,7 +72,7 @@ def member(value: Field, path: Sequence[str], scope: Scope) -> Field | None:
             if value.members and not at and not value.origins:
                 return None
             if value.holds_rows:
-                scope.report(MIXED_FIELDS)
+                scope.statement.report(MIXED_FIELDS)
             return Field("", value.origins_as(Flow.TRANSFORMATION))
         value = found[0]
         scope.statement.mention(value)

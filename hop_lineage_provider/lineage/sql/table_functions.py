@@ -80,7 +80,7 @@ def function_rows(call: exp.Expr, entry: exp.Expr, scope: Scope, reader: Express
     # A map, or an array of rows, gives more columns than a plain array does.
     more = [everything._replace(type=None)] * (len(names) - len(fields) - counted)
     if everything.holds_rows and (more or not rows.whole):
-        scope.report(MIXED_FIELDS)
+        scope.statement.report(MIXED_FIELDS)
     fields += more
     if counted:
         fields.append(Field("ordinality", everything.origins, "Integer", everything.expression))
