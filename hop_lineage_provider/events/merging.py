@@ -12,10 +12,8 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.batches import Exports
-from hop_lineage_provider.events.column_names import with_columns_matched
-from hop_lineage_provider.events.declared import as_declared
 from hop_lineage_provider.events.event import Event
-from hop_lineage_provider.events.lifecycle import after_removals
+from hop_lineage_provider.events.foreign import after_removals, as_declared, with_columns_matched
 from hop_lineage_provider.events.reading import NEVER
 from hop_lineage_provider.ops.clock import CLOCK_DRIFT, ZONE_REACH
 
@@ -51,7 +49,8 @@ def lineage_of(
 def current_jobs(events: Iterable[Event]) -> list[Job]:
     by_job = [list(runs.values()) for _, runs in sorted(_runs(events).items())]
     current = [_with_listed_columns(_current(runs)) for runs in by_job]
-    every_run = [_whole_run(run) for runs in by_job for run in runs] if _removes(by_job) else []
+    removes = any(one.removals for runs in by_job for run in runs for one in run)
+    every_run = [_whole_run(run) for runs in by_job for run in runs] if removes else []
     return with_columns_matched(after_removals(as_declared(current), every_run))
 
 
@@ -92,10 +91,6 @@ def _runs(events: Iterable[Event]) -> dict[NodeKey, dict[str, list[Event]]]:
     for event in events:
         runs.setdefault(event.job.key, {}).setdefault(event.run_id, []).append(event)
     return runs
-
-
-def _removes(by_job: list[list[list[Event]]]) -> bool:
-    return any(one.removals for runs in by_job for run in runs for one in run)
 
 
 def _current(runs: Sequence[Sequence[Event]]) -> Event:

@@ -11,7 +11,7 @@ from hop_lineage_provider.core.question import JobSeed, Question
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.batches import loaded_model
-from hop_lineage_provider.events.declared import with_job_whole
+from hop_lineage_provider.events.foreign import with_job_whole
 from hop_lineage_provider.graph.identities import with_names_joined
 from hop_lineage_provider.graph.seeds import SeedSearch
 from hop_lineage_provider.hop.project.project import Project

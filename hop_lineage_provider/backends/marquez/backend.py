@@ -106,13 +106,11 @@ class MarquezBackend(Source, Target):
         return self._walker.around({key for key in found if could_be(seed, key)} - written)
 
     def _touching(self, node: NodeKey, jobs: Collection[NodeKey]) -> set[NodeKey]:
-        def names(job: Job) -> set[NodeKey]:
-            return {
-                job.key,
-                *(key for one in (*job.inputs, *job.outputs) for key in (one.key, *one.symlinks)),
-            }
+        def touches(job: Job) -> bool:
+            ends = (*job.inputs, *job.outputs)
+            return node == job.key or any(node in (one.key, *one.symlinks) for one in ends)
 
-        return {key for key, held in self._cache.whole(jobs).items() if node in names(held.job)}
+        return {key for key, held in self._cache.whole(jobs).items() if touches(held.job)}
 
     def _chosen(self, jobs: Collection[NodeKey], seed: Seed, *, exact: bool = False) -> NodeKey | None:
         search = replace(self._exact, exact=exact)

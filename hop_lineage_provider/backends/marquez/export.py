@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 
 from hop_lineage_provider.backends.marquez.cache import JobCache, StoredJob, is_hop_job
 from hop_lineage_provider.backends.marquez.names import node_id, storable, stored_namespace
@@ -44,12 +45,12 @@ def export_to(rest: MarquezRest, delivery: Delivery) -> Receipt:
         if not delivery.dry_run:
             rest.post(event, retry)
 
-    receipt = replace(send_each(rest.where, changed(), post), unchanged=unchanged)
+    receipt = send_each(rest.where, changed(), post)
     renamings = (
         LineageWarning("NAMESPACE_CHANGED", f"Marquez cannot store the namespace {name}; there it is {new}.")
         for new, name in mended.items()
     )
-    receipt = replace(receipt, warnings=tuple(renamings))
+    receipt = replace(receipt, unchanged=unchanged, warnings=tuple(renamings))
     if server.unreadable and not (receipt.failed or delivery.prune):
         message = f"Every event was sent, since what is there cannot be read: {server.unreadable.message}"
         return replace(receipt, warnings=(*receipt.warnings, LineageWarning("NOT_COMPARED", message)))
@@ -102,9 +103,10 @@ class _Server:
     def __init__(self, rest: MarquezRest) -> None:
         self.unreadable: ServiceError | None = None
         self._rest = rest
-        self._cache: dict[str, JobCache] = {}
-        self._held: dict[str, dict[NodeKey, StoredJob]] = {}
-        self._datasets: dict[str, set[NodeKey]] = {}
+        # Each is asked once for a namespace.
+        self._in = cache(lambda namespace: JobCache(rest, rest.search("job", namespace=namespace)))
+        self._datasets_in = cache(lambda namespace: rest.search("dataset", namespace=namespace))
+        self._intact = cache(self._read_intact)
 
     def holds(self, event: Json) -> bool:
         """A key may be good for writing only, and then everything is sent."""
@@ -124,31 +126,19 @@ class _Server:
         return all(key in self._datasets_in(key.namespace) for key in keys)
 
     def others(self, namespace: str, exported: set[NodeKey]) -> dict[NodeKey, StoredJob]:
-        cache = self._in(stored_namespace(namespace))
-        return cache.whole([key for key in cache.listing if key not in exported and is_hop_job(key)])
+        jobs = self._in(stored_namespace(namespace))
+        return jobs.whole([key for key in jobs.listing if key not in exported and is_hop_job(key)])
 
-    def _in(self, namespace: str) -> JobCache:
-        if namespace not in self._cache:
-            self._cache[namespace] = JobCache(self._rest, self._rest.search("job", namespace=namespace))
-        return self._cache[namespace]
-
-    def _intact(self, namespace: str) -> dict[NodeKey, StoredJob]:
+    def _read_intact(self, namespace: str) -> dict[NodeKey, StoredJob]:
         """An event is stored apart from its edges, so the last one before a crash may be only half there."""
-        if namespace not in self._held:
-            cache = self._in(namespace)
-            held = cache.from_events([*filter(is_hop_job, cache.listing)])
-            in_order = sorted(held, key=lambda key: held[key].job.exported_at or NEVER)
-            for key in {(owner := held[key].owner) and owner.group: key for key in in_order}.values():
-                node = self._rest.graph(key, 0).get(key) if node_id(key) else None
-                if not node or len(node.outputs) < len(held[key].job.outputs):
-                    del held[key]
-            self._held[namespace] = held
-        return self._held[namespace]
-
-    def _datasets_in(self, namespace: str) -> set[NodeKey]:
-        if namespace not in self._datasets:
-            self._datasets[namespace] = set(self._rest.search("dataset", namespace=namespace))
-        return self._datasets[namespace]
+        jobs = self._in(namespace)
+        held = jobs.from_events([*filter(is_hop_job, jobs.listing)])
+        in_order = sorted(held, key=lambda key: held[key].job.exported_at or NEVER)
+        for key in {(owner := held[key].owner) and owner.group: key for key in in_order}.values():
+            node = self._rest.graph(key, 0).get(key) if node_id(key) else None
+            if not node or len(node.outputs) < len(held[key].job.outputs):
+                del held[key]
+        return held
 
 
 def _content(job: Job) -> tuple[Job, frozenset[object]]:

@@ -51,8 +51,10 @@ class Walker:
 
     def look_at(self, jobs: Iterable[NodeKey]) -> None:
         for job in jobs:
-            if job in self._unseen:
-                self._ask_about(job)
+            if job in self._unseen and node_id(job):
+                self._ask(job, 1)
+            elif job in self._unseen:
+                self.survey()
 
     def datasets(self, name: str = "%", namespace: str | None = None) -> Listing:
         if (name, namespace) not in self._searches:
@@ -107,12 +109,6 @@ class Walker:
             if len(jobs) > _BUSY or self._settled.isdisjoint(datasets):
                 return max(1, depth - 1)
         return deepest
-
-    def _ask_about(self, job: NodeKey) -> None:
-        if node_id(job):
-            self._ask(job, 1)
-        else:
-            self.survey()
 
     def _ask(self, start: NodeKey, depth: int) -> None:
         self._requests += 1
