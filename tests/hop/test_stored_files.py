@@ -20,7 +20,7 @@ def test_a_saved_view():
         Direction.BOTH,
         depth=8,
         include_jobs=False,
-        layers=frozenset({Layer.SOURCE, Layer.DM}),
+        layers=frozenset({Layer.SOURCE, Layer.DM, Layer.PIPELINE}),
         backend="Models",
         group="bikes",
         name="view-1",

@@ -4,9 +4,11 @@ from itertools import combinations
 import pytest
 
 from hop_lineage_provider.core.errors import InputError, ServiceError
-from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.names import Layer, dataset_key
+from hop_lineage_provider.core.view import ViewNode
 from hop_lineage_provider.render import layout as layout_module
 from hop_lineage_provider.render.geometry import geometry_of
+from hop_lineage_provider.render.layout import assign_ranks
 from hop_lineage_provider.render.picture import MAX_NODES, SIZES, picture_of
 from tests.support.views import table, view_of
 
@@ -45,7 +47,14 @@ def test_no_edge_passes_through_a_card(seed):
 
 def test_each_layer_has_a_band_of_its_own():
     view = view_of({"hub_a": ["crm"], "bv_a": ["hub_a"], "d_date": [], "f_a": ["bv_a", "d_date", "web"]})
-    assert [band.layer for band in geometry_of(picture_of(view)).bands] == list(Layer)
+    assert [band.layer for band in geometry_of(picture_of(view)).bands] == ["SOURCE", "DV", "BV", "DM"]
+
+
+def test_pipelines_have_a_band_before_the_feeds_and_one_after_the_models():
+    layers = [Layer.SOURCE, Layer.PIPELINE, Layer.SOURCE, Layer.DV, Layer.PIPELINE, Layer.SOURCE]
+    nodes = [ViewNode(dataset_key("db", str(at)), layer) for at, layer in enumerate(layers)]
+    edges = [(0, 1), (1, 2), (2, 3), (3, 4), (5, 3), (5, 4)]
+    assert assign_ranks(nodes, edges, by_layer=True) == [0, 1, 2, 3, 4, 2]
 
 
 def test_data_that_flows_back_to_an_earlier_layer_still_reads_left_to_right():
