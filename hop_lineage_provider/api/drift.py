@@ -8,6 +8,7 @@ from pathlib import Path
 from hop_lineage_provider.api.search import readable_views
 from hop_lineage_provider.backends.folder.export import SUMMARY
 from hop_lineage_provider.core import codes
+from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
 from hop_lineage_provider.core.files import AnyPath, scheme_of
 from hop_lineage_provider.core.job import Job, JobKind
@@ -161,7 +162,18 @@ def _in_place(lineage: Lineage, copy: Path, scratch: Path, home: Path) -> Lineag
 def _renamed(lineage: Lineage, names: dict[NodeKey, NodeKey]) -> Lineage:
     if not names:
         return lineage
-    return Lineage((renamed(job, names) for job in lineage.jobs.values()), lineage.warnings)
+
+    def reworded(column: Column) -> Column:
+        text = column.expression or ""
+        for old, new in names.items():
+            text = text.replace(old.name, new.name)
+        return column._replace(expression=text or None)
+
+    def today(job: Job) -> Job:
+        outputs = (replace(one, columns=tuple(map(reworded, one.columns))) for one in job.outputs)
+        return renamed(replace(job, outputs=tuple(outputs)) if job.is_pipeline else job, names)
+
+    return Lineage(map(today, lineage.jobs.values()), lineage.warnings)
 
 
 def _all_groups(workspace: Workspace) -> Lineage:

@@ -15,7 +15,7 @@ from hop_lineage_provider.core.names import Namespaces, NodeKey, dataset_key
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.events.facets import PRODUCER, Json
-from hop_lineage_provider.events.reading import items, part, text
+from hop_lineage_provider.events.reading import items, part, pipeline_origin, text
 from hop_lineage_provider.events.writing import job_event
 
 _ENGINE = {
@@ -64,6 +64,7 @@ class TablesOnly:
             if outputs and (tables or not items(event, "inputs")):
                 inputs = {_key(one): one for one in tables.values()}
                 outputs = [self._output(one, tables) for one in outputs]
+                outputs = list(map(_as_table, outputs)) if pipeline_origin(event) else outputs
                 yield {**event, "inputs": list(inputs.values()), "outputs": outputs}
             else:
                 self._left_out.update(one["name"] for one in items(event, "outputs") if not _has_a_place(one))
@@ -106,7 +107,8 @@ class TablesOnly:
             # A column that only filters or joins does no more than that further up.
             indirect = all(text(one, "type") == "INDIRECT" for one in items(column, "transformations"))
             kept = {"transformations": items(column, "transformations")} if indirect else {}
-            return [one | kept for output in items(builder, "outputs") for one in items(output, *path)]
+            outputs = (one for one in items(builder, "outputs") if _key(one) == _key(column))
+            return [one | kept for output in outputs for one in items(output, *path)]
 
         return [
             one | {"namespace": table["namespace"], "name": table["name"]}
@@ -135,15 +137,16 @@ def _reached(
 
 def _has_a_place(dataset: Json) -> bool:
     location = part(dataset, "facets", "hop_location")
-    if location.get("kind") in ("CSV", "PARQUET"):
+    if location.get("kind") in ("CSV", "PARQUET") or location.get("folder"):
         return scheme_of(text(location, "folder") or "") not in (None, "", "file")
     return location.get("kind") != "UNKNOWN"
 
 
 def _as_table(dataset: Json) -> Json:
-    """A feed that kept Hop's name has its table as a symlink."""
+    """A feed that kept Hop's name, and a table named as by Hop's sink, have the full name as a symlink."""
     links = items(dataset, "facets", "symlinks", "identifiers")
-    if not links or text(dataset, "facets", "hop_location", "hopName"):
+    location = part(dataset, "facets", "hop_location")
+    if not links or (location.get("hopName") and location.get("catalogKey")):
         return dataset
     return dataset | {"namespace": links[0]["namespace"], "name": links[0]["name"]}
 
@@ -215,7 +218,8 @@ class _Outcome:
             for one in items(said, "unresolvedDatasets")
         }
         if not reply.ok or _reports_failure(said, status):
-            if not unknown or not unknown <= inputs - outputs:
+            # A pipeline may write working tables that nobody wants in a catalogue.
+            if not unknown or not (unknown <= inputs - outputs or pipeline_origin(event)):
                 raise self._refusal(reply, unknown)
             self.skipped += 1
         elif edges == 0 and not unknown:

@@ -68,7 +68,8 @@ def with_conventional_names(lineage: Lineage, databases: "Databases", *, advisor
     quoted = _quoted_by_hop(lineage)
     others = [job for job in lineage.jobs.values() if not job.is_pipeline]
     of_models = {one.key for job in others for one in (*job.inputs, *job.outputs)}
-    names, aliases = {}, {}
+    names: dict[NodeKey, NodeKey] = {}
+    aliases: dict[NodeKey, NodeKey] = {}
     for key, location in places.items():
         database = databases[location.connection_name]
         if key not in quoted:

@@ -6,7 +6,9 @@ from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.catalogues import StandInDataHub, StandInOpenMetadata
 from tests.support.exports import add_backend, export
+from tests.support.hand_written import copying, reader
 from tests.support.http_server import serving
+from tests.support.pipelines import transform, write_pipeline
 from tests.support.projects import codes_of, hub
 from tests.support.samples import CITY_BIKES
 
@@ -95,3 +97,16 @@ def test_a_source_that_openmetadata_lacks_is_a_warning(small, older):
 def test_a_loaded_table_that_openmetadata_lacks_is_a_failure(small):
     [error] = send(small, StandInOpenMetadata("dw.public.sat_person")).errors
     assert "does not know dw.public.sat_person" in error
+
+
+def test_both_take_pipelines_and_openmetadata_may_lack_their_tables(small):
+    copying(small.home, "mail", "SELECT city FROM sat_person", "mailing")
+    copying(small.home, "work", "SELECT city FROM mailing", "scratch")
+    sheet = transform("save", "JsonOutput", operation_type="writetofile", file={"name": "people"})
+    write_pipeline(small.home / "save.hpl", reader("SELECT city FROM mailing"), sheet)
+    result = send(small, catalogue := StandInOpenMetadata("dw.public.scratch"))
+    assert (result.errors, codes_of(result)) == ((), ["DATASETS_LEFT_OUT", "PARTLY_DELIVERED"])
+    assert ("dw.public.sat_person.city", "dw.public.mailing.city") in catalogue.column_edges
+
+    assert send(small, datahub := StandInDataHub(), naming="openlineage").delivered == 5
+    assert (("postgres", "dw.mailing"), ("postgres", "dw.scratch")) in datahub.edges

@@ -4,6 +4,7 @@ from hop_lineage_provider.api.check import check_seeds
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from tests.support.entropy_data import KEY, StandInEntropyData
 from tests.support.exports import add_backend, arrows, dataset, event, export, exported, view
+from tests.support.hand_written import copying
 from tests.support.http_server import serving
 from tests.support.projects import business_table, codes_of, hub
 
@@ -150,3 +151,11 @@ def test_names_and_links_reach_the_dataset_facet(opened, server):
     hub, satellite = (sent["outputs"][0]["facets"]["entropy_data"] for _, sent in server.answer.stored)
     assert satellite.items() >= labels.items()
     assert hub.keys() & labels.keys() == {"dataProductName"}
+
+
+def test_a_pipeline_that_the_mapping_leaves_out_is_a_warning(small):
+    copying(small.home, "mail", "SELECT city FROM sat_person", "mailing")
+    with serving(StandInEntropyData()) as server:
+        settings = {"baseUrl": server.url, "apiKey": KEY, "products": {"DV": "warehouse"}}
+        receipt = exported(small.workspace(), add_backend(small.home, "Mapped", "ENTROPY_DATA", **settings))
+    assert (receipt.delivered, [one.code for one in receipt.warnings]) == (2, ["NO_DATA_PRODUCT"])
