@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.measure import print_results
 
-NAMES = ("start_up", "export", "server", "large_graphs", "page", "ops_rows", "marquez")
+NAMES = ("start_up", "export", "server", "large_graphs", "page", "ops_rows", "executions", "marquez")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. There are: {', '.join(NAMES)}.")

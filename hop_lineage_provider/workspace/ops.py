@@ -87,4 +87,8 @@ def timed_tables(workspace: Workspace) -> Callable[[Job], list[TableRef]]:
 def loading_jobs(workspace: Workspace, namespaces: Namespaces | None = None) -> dict[TableRef, Job]:
     """The job that loads each table, in load order."""
     tables_of = timed_tables(workspace)
-    return {table: job for job in workspace.lineage(namespaces).jobs.values() for table in tables_of(job)}
+    jobs = workspace.lineage(namespaces).jobs.values()
+    tables = {table: job for job in jobs for table in tables_of(job)}
+    if not tables and any(job.layer is Layer.PIPELINE for job in jobs) and _has_ops(workspace):
+        raise NoOpsDatabaseError("OPS records only the loads of models, and the project has only pipelines.")
+    return tables
