@@ -16,7 +16,7 @@ from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import TableJob
 from hop_lineage_provider.lineage.models.units import BuiltFeed, Scheduler, Unit, UnitResult
 from hop_lineage_provider.lineage.pipelines.call import Call
-from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, CallResult
+from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, CallResult, FileLoad
 from hop_lineage_provider.lineage.pipelines.jobs import (
     Runners,
     draft_of,
@@ -39,7 +39,7 @@ class Derivation:
     results: Mapping[Unit, UnitResult]
     derived_calls: Mapping[Hashable, DerivedCall]
     #: The jobs of pipelines and actions, by their name and their loads.
-    drafts: Mapping[Hashable, Draft]
+    drafts: Mapping[tuple[str, tuple[FileLoad, ...]], Draft]
     linked: Mapping[Draft, LinkedJob]
 
 

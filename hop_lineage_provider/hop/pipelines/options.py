@@ -73,9 +73,7 @@ class Options:
         return found
 
 
-@lru_cache(4096)
-def _lower(tag: object) -> str:
-    return str(tag).lower()
+_lower: Callable[[object], str] = lru_cache(4096)(lambda tag: str(tag).lower())
 
 
 @lru_cache(4096)

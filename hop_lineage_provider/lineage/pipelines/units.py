@@ -104,7 +104,8 @@ class PipelineScheduler:
                 before = self._current[call].written
                 self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ()), written))
                 for table, now in self._current[call].written.items():
-                    if now != before.get(table) and columns.pop(table, None):
+                    if now != before.get(table) and table in columns:
+                        del columns[table]
                         pending.update(dict.fromkeys(readers[table]))
         return bool(told)
 
