@@ -124,5 +124,5 @@ def test_a_git_revision_of_the_sample_needs_no_environment(tmp_path, settings):
     [blocking] = find_drift_since(workspace_of(home, **settings), "HEAD").blocking
     assert (blocking.table, blocking.consumers) == (
         "stage.countries",
-        ("pipeline/pipelines/warehouse/dim-customer",),
+        ("pipeline/pipelines/warehouse/dim-customer", "pipeline/pipelines/warehouse/dim-product"),
     )

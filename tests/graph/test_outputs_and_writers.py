@@ -103,7 +103,10 @@ def test_a_name_does_not_make_a_model_table():
             [("WARNING", "MAPPING_CHANGED", "good.id"), ("WARNING", "MAPPING_CHANGED", "bad.id")],
         ),
         ("raw.a>good.id raw.n>good.note", [("WARNING", "TABLE_REMOVED", "bad")]),
-        ("raw.a>good.id raw.n>good.note raw.b>odd.id raw.n>odd.note", [("BLOCKING", "TABLE_RENAMED", "odd")]),
+        (
+            "raw.a>good.id raw.n>good.note raw.b>odd.id raw.n>odd.note",
+            [("WARNING", "TABLE_REMOVED", "bad"), ("INFO", "TABLE_ADDED", "odd")],
+        ),
     ],
 )
 def test_drift_pairs_outputs_by_dataset(flows, expected):

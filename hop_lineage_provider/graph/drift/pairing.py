@@ -28,7 +28,9 @@ def pair_jobs(old: Lineage, new: Lineage) -> Pairs:
         ),
         _fingerprint,
         lambda job: (
-            job.is_pipeline and (frozenset(map(place, job.inputs)), frozenset(map(place, job.outputs)))
+            job.is_pipeline
+            and job.inputs
+            and (frozenset(map(place, job.inputs)), frozenset(map(place, job.outputs)))
         ),
     ]
     return Pairs(*pair_up(old.jobs.values(), new.jobs.values(), keys))
