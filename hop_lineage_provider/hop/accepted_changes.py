@@ -1,7 +1,7 @@
 """The file in which a project accepts a change that would otherwise block."""
 
 import tomllib
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict
 
@@ -30,14 +30,17 @@ class _AcceptedFile(JsonObject):
 
 
 def read_accepted(path: AnyPath) -> tuple[Acceptance, ...]:
+    return _AcceptedFile.from_json(read_toml(path), path).accept
+
+
+def read_toml(path: AnyPath) -> dict[str, Any]:
     try:
-        content = tomllib.loads(read_text(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise FileError("BAD_TOML", path, f"it is not valid TOML: {error}") from error
     except (RecursionError, ValueError) as error:
         raise FileError("BAD_TOML", path, "it is nested too deeply or holds an endless number") from error
     except FileError as error:
         if error.code == "EMPTY_FILE":
-            return ()
+            return {}
         raise
-    return _AcceptedFile.from_json(content, path).accept

@@ -42,7 +42,8 @@ class JsonObject(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"]))
-            raise FileError("BAD_VALUE", file, f"{key}: {problem['msg']}") from error
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise FileError("BAD_VALUE", file, f"{key}: {cause}" if key else cause) from error
 
 
 def variant_of(part: object) -> tuple[str, dict[str, Any]]:
