@@ -164,7 +164,7 @@ class ExecutionTable:
         newest = sa.select(table.c.id, table.c.json).order_by(table.c.execution_start_date.desc())
         what = "The execution information"
         with read_only_connection(self.url, timeouts, "OPS_UNAVAILABLE", what) as connection:
-            rows = connection.execution_options(yield_per=50).execute(newest.limit(limit + 1))
+            rows = connection.execute(newest.limit(limit + 1).execution_options(yield_per=50))
             for number, (key, text) in enumerate(rows):
                 records.cut = number == limit
                 records.add(f"The row {key}", lambda text=text: _cache_entry(text))  # type: ignore[misc]
