@@ -26,7 +26,9 @@ def retail():
 @pytest.fixture(scope="module")
 def exported(retail, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
-    assert export_lineage(retail, [str(folder)], load_times=False).warnings == ()
+    warnings = export_lineage(retail, [str(folder)], load_times=False, strict=True).warnings
+    # The sample comes without the pipeline that makes one of its feeds.
+    assert all(one.advisory and "parse-asn-xml.hpl" in one.message for one in warnings)
     return folder
 
 
