@@ -2,15 +2,19 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 from urllib.parse import quote, unquote
 
 from airflow.sdk import Asset
 
-__all__ = ["TABLES_ALIAS", "table_asset"]
+__all__ = ["TABLES_ALIAS", "hop_file", "table_asset"]
 
 #: The alias through which `LineageExportOperator(assets=...)` emits its events.
 TABLES_ALIAS = "hop-lineage-tables"
+#: The `extra` of an asset that is first made by such an event.
+EMITTED_BY: dict[str, Any] = {"producer": "hop-lineage"}
 
+_FILES = "hop://files/"
 _SERVER = re.compile(r"(\w+)://[\w.:\[\]-]+", re.ASCII)
 _FILE_SCHEMES = frozenset({"s3", "gs", "hdfs", "file"})
 
@@ -32,3 +36,20 @@ def table_asset(namespace: str, name: str) -> Asset:
             with suppress(ValueError):
                 return Asset(name=shown, uri=uri)
     raise ValueError(f"{namespace} {name} is too long for an Airflow asset.")
+
+
+def hop_file(path: str, hop_conn_id: str = "hop_default") -> Asset:
+    """Among a task's `inlets`, it declares that the task runs this workflow or pipeline.
+
+    :param path: From the project's folder.
+    """
+    inside = path.replace("\\", "/").removeprefix("${PROJECT_HOME}").lstrip("/")
+    uri = f"{_FILES}{quote(hop_conn_id, safe='')}/{quote(inside)}"
+    return Asset(name=uri, uri=uri, group="hop-file")
+
+
+def declared_file(inlet: object) -> tuple[str, str] | None:
+    """The connection and the path that `hop_file` was given."""
+    uri = str(getattr(inlet, "uri", ""))
+    project, _, path = uri.removeprefix(_FILES).partition("/")
+    return (unquote(project), f"${{PROJECT_HOME}}/{unquote(path)}") if uri.startswith(_FILES) else None

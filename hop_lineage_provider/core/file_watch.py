@@ -57,6 +57,11 @@ class FileWatch:
         return Changes(frozenset(edited), added_or_removed)
 
 
+def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
+    """Of a local file, or of the files of these kinds anywhere in a folder."""
+    return dict(_local_stamps(path, suffixes))
+
+
 def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
     if isinstance(path, Path):
         return _local_stamps(str(path), suffixes)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hop_lineage_provider.operators.load_run_export import LoadRunExportOperator
     from hop_lineage_provider.operators.seed_check import LineageSeedCheckOperator
     from hop_lineage_provider.operators.slow_load_alert import SlowLoadAlertOperator
+    from hop_lineage_provider.operators.task_assets import load_assets
     from hop_lineage_provider.operators.view import LineageViewOperator
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "LoadOverviewOperator",
     "LoadRunExportOperator",
     "SlowLoadAlertOperator",
+    "load_assets",
 ]
 __getattr__ = lazy_exports(
     __name__,
@@ -35,5 +37,6 @@ __getattr__ = lazy_exports(
         "LoadOverviewOperator": ".load_overview",
         "LoadRunExportOperator": ".load_run_export",
         "SlowLoadAlertOperator": ".slow_load_alert",
+        "load_assets": ".task_assets",
     },
 )

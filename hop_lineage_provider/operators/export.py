@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from airflow.sdk import AssetAlias
 
-from hop_lineage_provider.assets import TABLES_ALIAS, table_asset
-from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.assets import EMITTED_BY, TABLES_ALIAS, table_asset
+from hop_lineage_provider.core.errors import InputError, ServiceError
+from hop_lineage_provider.operators.asset_events import events_due
 from hop_lineage_provider.operators.base import (
     HopLineageOperator,
     brief,
@@ -17,6 +18,7 @@ from hop_lineage_provider.operators.base import (
     one_of,
     settle,
 )
+from hop_lineage_provider.operators.load_task import chosen_wave
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -24,7 +26,9 @@ if TYPE_CHECKING:
     from hop_lineage_provider.core.dataset import Dataset
     from hop_lineage_provider.core.job import Job
     from hop_lineage_provider.core.lineage import Lineage
+    from hop_lineage_provider.core.names import NodeKey
     from hop_lineage_provider.hooks.project import HopProjectHook
+    from hop_lineage_provider.workspace.workspace import Workspace
 
 
 class LineageExportOperator(HopLineageOperator):
@@ -42,9 +46,16 @@ class LineageExportOperator(HopLineageOperator):
     :param assets: Emit an asset event for each table (True), or for those of these layers, `LAYER/MODEL`s
         and names. Beside models, True leaves out the tables of the layer `PIPELINE`.
         They go through the first `AssetAlias` among the outlets; one is added if there is none.
+        Where load times are on record, only the tables that loaded get one.
+    :param wave: For `assets`, the wave's id. Default: all loads of this Dag run, else the latest wave.
+    :param load_task: For `assets`, the wave that this upstream task ran.
+    :param workflow: Of several waves that ran during `load_task`, that of this Hop workflow.
     """
 
-    template_fields: Sequence[str] = (*HopLineageOperator.template_fields, "to", "group", "on_failure")
+    template_fields: Sequence[str] = (
+        *HopLineageOperator.template_fields,
+        *("to", "group", "on_failure", "wave", "workflow"),
+    )
 
     def __init__(
         self,
@@ -58,6 +69,9 @@ class LineageExportOperator(HopLineageOperator):
         prune: bool = False,
         dry_run: bool = False,
         assets: bool | str | Sequence[str] = False,
+        wave: str | None = None,
+        load_task: str | None = None,
+        workflow: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -70,6 +84,9 @@ class LineageExportOperator(HopLineageOperator):
         self.prune = prune
         self.is_dry_run = dry_run
         self.assets = assets
+        self.wave = wave
+        self.load_task = load_task
+        self.workflow = workflow
         if assets and not any(isinstance(outlet, AssetAlias) for outlet in self.outlets):
             self.outlets = [*self.outlets, AssetAlias(TABLES_ALIAS)]
 
@@ -77,8 +94,9 @@ class LineageExportOperator(HopLineageOperator):
         from hop_lineage_provider.api.export import export_lineage
 
         on_failure = one_of("on_failure", self.on_failure, "fail", "warn")
+        workspace = hook.workspace(ops=self.load_times, group=self.group)
         result = export_lineage(
-            hook.workspace(ops=self.load_times, group=self.group),
+            workspace,
             names_in(self.to),
             load_times=self.load_times,
             strict=self.strict,
@@ -92,11 +110,28 @@ class LineageExportOperator(HopLineageOperator):
         summary = brief(result.to_json())
         settle(context, summary, result.error(), on_failure)
         if self.assets and result.lineage and not self.is_dry_run:
-            summary["assetEvents"] = self._emit_assets(result.lineage, result.export_run_id, context)
+            summary["assetEvents"] = 0
+            try:
+                summary["assetEvents"] = self._emit_assets(
+                    workspace, result.lineage, result.export_run_id, context
+                )
+            except ServiceError as error:
+                self.log.warning("No asset events, as it is not known what loaded.")
+                settle(context, summary, error, on_failure)
         return summary
 
-    def _emit_assets(self, lineage: Lineage, export_run_id: str, context: Context) -> int:
+    def _emit_assets(self, workspace: Workspace, lineage: Lineage, export_id: str, context: Context) -> int:
         alias = next(outlet for outlet in self.outlets if isinstance(outlet, AssetAlias))
+        tables = self._chosen_tables(lineage)
+        wave = chosen_wave(context, self.wave, self.load_task, self.workflow)
+        due = events_due(workspace if self.load_times else None, lineage, tables, wave, context)
+        for key, extra in due.items():
+            asset = table_asset(key.namespace, key.name)
+            asset.extra = {**EMITTED_BY}
+            context["outlet_events"][alias].add(asset, extra={**extra, "exportRunId": export_id})
+        return len(due)
+
+    def _chosen_tables(self, lineage: Lineage) -> list[NodeKey]:
         loads = [job for job in lineage.jobs.values() if _is_loaded(job)]
         names = {job.key: _names(job) for job in loads}
         wanted = set() if isinstance(self.assets, bool) else set(names_in(self.assets))
@@ -114,11 +149,7 @@ class LineageExportOperator(HopLineageOperator):
         else:
             chosen = [job for job in loads if job.identity] if has_models else loads
             outputs = (output for job in chosen for output in job.outputs if _is_table(job, output))
-        tables = dict.fromkeys(output.key for output in outputs)
-        for key in tables:
-            extra = {"namespace": key.namespace, "name": key.name, "exportRunId": export_run_id}
-            context["outlet_events"][alias].add(table_asset(key.namespace, key.name), extra={**extra})
-        return len(tables)
+        return list(dict.fromkeys(output.key for output in outputs))
 
 
 def _is_loaded(job: Job) -> bool:

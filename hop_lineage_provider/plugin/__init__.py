@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING
 from airflow.plugins_manager import AirflowPlugin
 
 from hop_lineage_provider.macros import hop_wave_id
+from hop_lineage_provider.plugin.asset_log import drop_false_alarms
 from hop_lineage_provider.web.links import DAG_TAB_ROUTE, PAGE_ROUTE
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 __all__ = ["HopLineagePlugin"]
+
+drop_false_alarms()
 
 
 class _LazyApp:

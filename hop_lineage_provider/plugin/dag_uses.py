@@ -1,6 +1,6 @@
-"""Which projects and views a Dag's tasks name. This is the one place that reads Airflow's own tables.
+"""Which projects and views a Dag's tasks name.
 
-They are no public interface, so each is imported where it is read, and a change costs only that reading.
+Airflow's tables are no public interface, so each is imported where it is read, and a change costs only that.
 """
 
 import logging
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 def uses_of(dag_id: str) -> list[DagUse]:
     """Literal values come from the Dag itself; templated and mapped ones from its recent runs."""
-    with _needed_for_the_tab("tasks"):
+    with needed_for_the_tab("tasks"):
         from airflow.models.serialized_dag import SerializedDagModel
         from airflow.utils.session import create_session
 
@@ -32,7 +32,7 @@ def uses_of(dag_id: str) -> list[DagUse]:
             written = {task.task_id: _written_fields(task) for task in tasks}
     open_ended = [task_id for task_id, fields in written.items() if not _is_literal(fields)]
     try:
-        rendered, unread = _rendered_fields(dag_id, open_ended) if open_ended else {}, False
+        rendered, unread = rendered_fields(dag_id, open_ended) if open_ended else {}, False
     except Exception:
         _log.exception("The rendered fields of Dag %s cannot be read, so its written ones serve.", dag_id)
         rendered, unread = {}, True
@@ -43,14 +43,14 @@ def uses_of(dag_id: str) -> list[DagUse]:
 
 def team_of(dag_id: str) -> str | None:
     """An auth manager may decide by team, so without it nobody is let in."""
-    with _needed_for_the_tab("team"):
+    with needed_for_the_tab("team"):
         from airflow.models.dag import DagModel
 
         return DagModel.get_team_name(dag_id)
 
 
 @contextmanager
-def _needed_for_the_tab(what: str) -> Iterator[None]:
+def needed_for_the_tab(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -72,7 +72,7 @@ def _written_fields(task: Any) -> dict[str, object]:
     return {name: expanded.get(name, task.partial_kwargs.get(name)) for name in _FIELDS}
 
 
-def _rendered_fields(dag_id: str, task_ids: list[str]) -> dict[str, list[dict[str, Any]]]:
+def rendered_fields(dag_id: str, task_ids: list[str]) -> dict[str, list[dict[str, Any]]]:
     from airflow.models.dagrun import DagRun
     from airflow.models.renderedtifields import RenderedTaskInstanceFields as Rendered
     from airflow.models.taskinstance import TaskInstance

@@ -34,6 +34,7 @@ API_ROUTES: dict[str, Callable[[Visit], Json]] = {
     "node/impact": graph_routes.impact,
     "node/runs": graph_routes.runs,
     "node/steps": graph_routes.steps,
+    "node/tasks": graph_routes.tasks,
     "node/rows": graph_routes.rows,
 }
 PAGE_FILES = {

@@ -1,6 +1,7 @@
 """A view's graph, and what there is to know about one of its nodes."""
 
 import threading
+from dataclasses import replace
 
 from hop_lineage_provider.api.load_times import load_steps, recent_runs
 from hop_lineage_provider.api.view_formats import page_graph
@@ -10,6 +11,8 @@ from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.render.columns import impact_page
 from hop_lineage_provider.render.picture import MAX_NODES, cut_to
 from hop_lineage_provider.render.view_page import Json
+from hop_lineage_provider.web.dag_loads import tasks_loading
+from hop_lineage_provider.web.links import task_link
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
 from hop_lineage_provider.web.row_preview import PreviewTable, read_rows
 from hop_lineage_provider.web.visit import Visit
@@ -22,6 +25,8 @@ _DRAWN_LOCK = threading.Lock()
 def graph(visit: Visit) -> Json:
     project, asked = visit.project, visit.asked
     view = _evaluate(visit)
+    if visit.parameters.view in visit.loads.views(visit.project_id):
+        view = replace(view, warnings=(*visit.loads.warnings, *view.warnings))
     if asked.question.include_load_times:
         view = project.timed(view, visit.parameters.wave)
     backend = asked.source or project.settings.source or asked.question.backend
@@ -64,6 +69,21 @@ def runs(visit: Visit) -> Json:
 
 def steps(visit: Visit) -> Json:
     return load_steps(visit.project.ops, _job(visit), visit.parameters.run_wave)
+
+
+def tasks(visit: Visit) -> Json:
+    loads = tasks_loading(visit.host, visit.project_id, _node(visit).jobs, visit.caller.may_read_dag)
+    return {
+        "tasks": [
+            {
+                "dagId": task.dag_id,
+                "taskId": task.task_id,
+                "file": file,
+                "link": task_link(task.dag_id, task.task_id),
+            }
+            for task, _, file in loads
+        ]
+    }
 
 
 def rows(visit: Visit) -> Json:

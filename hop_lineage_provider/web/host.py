@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from hop_lineage_provider.hop.hop_run import HopRun
 from hop_lineage_provider.web.projects import PageProject
 
 
@@ -27,6 +28,16 @@ class DagUse(NamedTuple):
     templates_unread: bool = False
 
 
+class HopTask(NamedTuple):
+    """One task's start of Hop."""
+
+    dag_id: str
+    task_id: str
+    run: HopRun
+    #: The project's id, if the task declares it. The path is then one in that project.
+    project: str | None = None
+
+
 class Host(Protocol):
     def project_ids(self) -> Sequence[str]: ...
 
@@ -34,6 +45,9 @@ class Host(Protocol):
         """It is called only with one of `project_ids`."""
 
     def uses_of(self, dag_id: str) -> Sequence[DagUse]: ...
+
+    def hop_tasks(self, dag_id: str | None) -> Sequence[HopTask]:
+        """Of one Dag, or of all, whoever may read them."""
 
     def preview_limit(self) -> int:
         """The most rows that a preview may show; 0 is off."""

@@ -55,6 +55,11 @@ def table_link(
     )
 
 
+def task_link(dag_id: str, task_id: str) -> str:
+    """Airflow's own page of a task."""
+    return f"dags/{quote(dag_id, safe='')}/tasks/{quote(task_id, safe='')}"
+
+
 def _address(base_url: str | None, page: str, **parameters: str | None) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value}, quote_via=quote)
     prefix = f"{base_url.rstrip('/')}/" if base_url else ""

@@ -16,7 +16,7 @@ from hop_lineage_provider.render.cards import LAYER_NAMES, icon_of, type_of
 from hop_lineage_provider.render.view_page import Json, target_of
 from hop_lineage_provider.web.problems import problem_of
 from hop_lineage_provider.web.projects import PageProject
-from hop_lineage_provider.web.visit import Visit, saved_question
+from hop_lineage_provider.web.visit import Visit
 from hop_lineage_provider.workspace.ops import open_ops
 
 _HITS_SHOWN = 50
@@ -32,7 +32,9 @@ def views(visit: Visit) -> Json:
         try:
             project = visit.host.project(project_id)
             about |= _about(project, visit.may_explore)
-            listed += [_view(project_id, project, name) for name in visit.offered_views(project_id, project)]
+            listed += [
+                _view(visit, project_id, project, name) for name in visit.offered_views(project_id, project)
+            ]
         except Exception as error:
             projects.append({**about, "problem": problem_of(as_product_error(error))})
         else:
@@ -52,6 +54,7 @@ def views(visit: Visit) -> Json:
             "that its tasks name outright. The API server's log says why."
         )
         notes.append({"code": "TEMPLATES_NOT_READ", "message": message})
+    notes += ({"code": one.code, "message": one.message} for one in visit.loads.warnings)
     return {"views": listed, "projects": projects, "mayExplore": visit.may_explore, "notes": notes}
 
 
@@ -88,10 +91,10 @@ def _about(project: PageProject, may_explore: bool) -> Json:
     }
 
 
-def _view(project_id: str, project: PageProject, name: str) -> Json:
+def _view(visit: Visit, project_id: str, project: PageProject, name: str) -> Json:
     entry = {"project": project_id, "name": name}
     try:
-        question = saved_question(project, name)
+        question = visit.question_of(project_id, project, name)
     except HopLineageError as error:
         return (
             entry

@@ -21,9 +21,11 @@ from hop_lineage_provider.core.question import (
 )
 from hop_lineage_provider.core.view import View
 from hop_lineage_provider.publishing.definitions import DefinitionKind
+from hop_lineage_provider.web.dag_loads import DagLoads, dag_loads
 from hop_lineage_provider.web.host import Caller, DagUse, Host
 from hop_lineage_provider.web.problems import ForbiddenError, NotFoundError
 from hop_lineage_provider.web.projects import PageProject
+from hop_lineage_provider.workspace.backends import MODELS
 
 _SEEDS = ("table", "dataset", "job", "file")
 _OVERRIDES = ("direction", "depth", "jobs", "layers", "open")
@@ -141,12 +143,20 @@ class Visit:
         return list(self.host.uses_of(self.parameters.dag_id)) if self.parameters.dag_id else []
 
     @cached_property
+    def loads(self) -> DagLoads:
+        """What the Dag's own tasks run in Hop."""
+        tasks = self.host.hop_tasks(self.parameters.dag_id) if self.parameters.dag_id else []
+        return dag_loads(self.host, tasks, [use.project for use in self.uses])
+
+    @cached_property
     def project_ids(self) -> list[str]:
         """On a Dag's tab, only those that the Dag uses."""
         configured = list(self.host.project_ids())
         if self.parameters.dag_id is None:
             return configured
-        return list(dict.fromkeys(use.project for use in self.uses if use.project in configured))
+        named = [use.project for use in self.uses if use.view]
+        used = (*named, *(load.project for load in self.loads.loads), *(use.project for use in self.uses))
+        return list(dict.fromkeys(project for project in used if project in configured))
 
     @cached_property
     def project_id(self) -> str:
@@ -171,9 +181,16 @@ class Visit:
             if use.view:
                 named.setdefault(project.view_name(use.view), use.source)
         source = next((use.source for use in uses if use.source), None)
-        offered = named or dict.fromkeys(project.views, source)
+        loaded: dict[str, str | None] = dict.fromkeys(self.loads.views(project_id), MODELS)
+        # A Dag that only runs Hop gives no right to the project's saved views.
+        saved = project.views if uses or not loaded else ()
+        offered = named | loaded if named else loaded | dict.fromkeys(saved, source)
         # A task may read any folder or URL. This server opens only what the project itself defines.
         return {name: source if source in project.sources else None for name, source in offered.items()}
+
+    def question_of(self, project_id: str, project: PageProject, name: str) -> Question:
+        """Of a saved view, or of a view of what the Dag loads."""
+        return self.loads.views(project_id).get(name) or saved_question(project, name)
 
     @cached_property
     def asked(self) -> Asked:
@@ -187,7 +204,7 @@ class Visit:
         if parameters.view is not None:
             offered = self.offered_views(self.project_id, project)
             name = self._view_name(parameters.view, offered)
-            saved, source = saved_question(project, name), source or offered.get(name)
+            saved, source = self.question_of(self.project_id, project, name), source or offered.get(name)
         return Asked(self.project_id, parameters.question(saved), source, parameters.open or frozenset())
 
     def _view_name(self, wanted: str, offered: dict[str, str | None]) -> str:

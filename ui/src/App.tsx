@@ -74,7 +74,9 @@ function Start({ listing, project, retry }: { listing: Listing; project?: Projec
         <Warnings warnings={listing.notes} />
         {dagId && listing.notes.length === 0 && (
           <>
-            <p>None of its tasks is a Hop lineage operator. Add one, and its views appear here:</p>
+            <p>
+              None of its tasks runs Hop or is a Hop lineage operator. Add one, and its views appear here:
+            </p>
             <pre>{'LineageExportOperator(task_id="export", to=["my-backend"])'}</pre>
             <p>Lineage, in the main menu, has the views of every project.</p>
           </>

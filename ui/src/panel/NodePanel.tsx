@@ -9,6 +9,7 @@ import { Warnings } from "../Trouble";
 import type { Action, GraphNode } from "../types";
 import { DefinitionDialog, RowsDialog } from "./ActionDialogs";
 import { ImpactList } from "./ImpactList";
+import { LoadingTasks } from "./LoadingTasks";
 import { LoadTab } from "./LoadTab";
 import { nodeMarkdown } from "./markdown";
 import { Panel } from "./Panel";
@@ -59,6 +60,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
     >
       {node.description && <p>{node.description}</p>}
       <LoadedBy node={node} linked={mayExplore} source={graph.backend} />
+      <LoadingTasks query={offlineGraph || node.loadedBy.length === 0 ? null : query} />
       <Warnings warnings={node.warnings} />
       {address.has("column") && <p class="warning">It has no column {address.get("column")}.</p>}
       {beyond > 0 && !mayExplore && (
