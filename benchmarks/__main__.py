@@ -5,7 +5,17 @@ import sys
 
 from benchmarks.measure import print_results
 
-NAMES = ("start_up", "export", "server", "large_graphs", "page", "ops_rows", "executions", "marquez")
+NAMES = (
+    "start_up",
+    "export",
+    "pipelines",
+    "server",
+    "large_graphs",
+    "page",
+    "ops_rows",
+    "executions",
+    "marquez",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. There are: {', '.join(NAMES)}.")
