@@ -1,4 +1,4 @@
-"""Lineage, gates and slow-load alerts in Apache Airflow for warehouses modelled in Apache Hop."""
+"""Lineage, gates and slow-load alerts in Apache Airflow for Apache Hop's pipelines and models."""
 
 from hop_lineage_provider.provider_info import describe_provider
 

@@ -58,7 +58,7 @@ def describe_provider(version: str) -> dict[str, object]:
     return {
         "package-name": "hop-lineage-provider",
         "name": "Hop lineage",
-        "description": "Lineage, gates and slow-load alerts for warehouses built with Apache Hop",
+        "description": "Lineage, gates and slow-load alerts for Apache Hop's pipelines and models",
         "versions": [version],
         "connection-types": [_HOP_PROJECT, *CONNECTION_TYPES],
         "extra-links": ["hop_lineage_provider.operators.links.LineageLink"],

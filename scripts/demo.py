@@ -17,7 +17,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 HOME = ROOT / ".demo"
-DAG_ID = "city_bikes_nightly"
+#: Each sample's Dag, and a column to trace.
+SAMPLES = {
+    "city-bikes": ("city_bikes_nightly", "f_trips.overtime_charge"),
+    "coffee-roaster": ("coffee_roaster_nightly", "dw.dim_customer.email_hash"),
+}
 AIRFLOW = (sys.executable, "-m", "airflow")
 # Without --skip-serve-logs these two would listen on every interface.
 COMPONENTS = (
@@ -29,7 +33,10 @@ COMPONENTS = (
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/demo", description="Runs the example Dag on the sample.")
+    parser = argparse.ArgumentParser(prog="scripts/demo", description="Runs a sample's example Dag.")
+    parser.add_argument(
+        "sample", nargs="?", choices=SAMPLES, default="city-bikes", help="default: city-bikes"
+    )
     parser.add_argument("--ui", action="store_true", help="leave Airflow up on loopback")
     parser.add_argument("--port", type=int, help="default: 8080, or a free one if that is taken")
     arguments = parser.parse_args()
@@ -39,21 +46,30 @@ def main() -> None:
     environment = airflow_environment(port)
     say("Setting up Airflow in .demo ...")
     run_quietly("migrate", (*AIRFLOW, "db", "migrate"), environment)
-    say(f"Running the Dag {DAG_ID} on fixtures/city-bikes ...")
-    run_quietly("dag", (*AIRFLOW, "dags", "test", DAG_ID), environment)
-    print_findings(environment)
+    dag_id, column = SAMPLES[arguments.sample]
+    say(f"Running the Dag {dag_id} on fixtures/{arguments.sample} ...")
+    run_quietly("dag", (*AIRFLOW, "dags", "test", dag_id), environment)
+    print_findings()
+    say(f"\n$ hop-lineage trace {column}")
+    command = (sys.executable, "-m", "hop_lineage_provider", "trace", column)
+    subprocess.run(command, cwd=ROOT / "fixtures" / arguments.sample, env=environment, check=True)
     if arguments.ui:
-        serve(port, environment)
+        serve(dag_id, port, environment)
     else:
-        say("\nTo see it in Airflow's Lineage tab: scripts/demo --ui")
+        say(f"\nTo see it in Airflow's Lineage tab: scripts/demo {arguments.sample} --ui")
+
+
+def connection(sample: str) -> str:
+    return json.dumps({"conn_type": "hop_project", "extra": {"home": str(ROOT / "fixtures" / sample)}})
 
 
 def airflow_environment(port: int) -> dict[str, str]:
-    project = {"home": str(ROOT / "fixtures" / "city-bikes")}
     return {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")} | {
         "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", ""))),
         "AIRFLOW_HOME": str(HOME),
-        "AIRFLOW_CONN_HOP_DEFAULT": json.dumps({"conn_type": "hop_project", "extra": project}),
+        "AIRFLOW_CONN_HOP_DEFAULT": connection("city-bikes"),
+        "AIRFLOW_CONN_COFFEE_ROASTER": connection("coffee-roaster"),
+        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, coffee_roaster",
         "AIRFLOW__API__HOST": "127.0.0.1",
         "AIRFLOW__API__PORT": str(port),
         "AIRFLOW__API__BASE_URL": f"http://127.0.0.1:{port}",
@@ -75,19 +91,20 @@ def run_quietly(name: str, command: tuple[str, ...], environment: dict[str, str]
         sys.exit(f"{log.read_text()[-3000:]}\nThat failed. The whole log is {log}")
 
 
-def print_findings(environment: dict[str, str]) -> None:
+def print_findings() -> None:
     found = task_results()
-    say(f"\ngate    {len(found['gate']['views'])} views resolve in {found['gate']['views'][0]['source']}")
-    say(f"drift   {found['drift']['blocking']} blocking changes")
+    views = found["gate"]["views"]
+    say(f"\ngate    {', '.join(one['view'] for one in views)}: found in {views[0]['source']}")
+    if drift := found.get("drift"):
+        say(f"drift   {drift['blocking']} blocking changes")
+    say(f"load    {found['load']}")
     say(f"export  {found['export']['eventCount']} events in {shown(found['export']['targets'][0]['target'])}")
-    view = found["view"]
-    say(f"view    {view['view']}: {view['nodeCount']} nodes, in {' and '.join(map(shown, view['files']))}")
+    if view := found.get("view"):
+        files = " and ".join(map(shown, view["files"]))
+        say(f"view    {view['view']}: {view['nodeCount']} nodes, in {files}")
     for load in found["slow"]["slow"]:
         took, usual = load["lastMs"] / 1000, load["averageMs"] / 1000
-        say(f"slow    {load['table']} took {took:.0f} s against an average of {usual:.0f} s")
-    say("\n$ hop-lineage trace f_trips.overtime_charge")
-    command = (sys.executable, "-m", "hop_lineage_provider", "trace", "f_trips.overtime_charge")
-    subprocess.run(command, cwd=ROOT / "fixtures" / "city-bikes", env=environment, check=True)
+        say(f"slow    {load['table']} took {took:.1f} s against an average of {usual:.1f} s")
 
 
 def task_results() -> dict[str, dict]:
@@ -97,7 +114,7 @@ def task_results() -> dict[str, dict]:
     return {task_id: json.loads(value) for task_id, value in rows}
 
 
-def serve(port: int, environment: dict[str, str]) -> None:
+def serve(dag_id: str, port: int, environment: dict[str, str]) -> None:
     password = secrets.token_urlsafe(9)
     (HOME / "passwords.json").write_text(json.dumps({"admin": password}))
     say("\nStarting Airflow ...")
@@ -114,7 +131,7 @@ def serve(port: int, environment: dict[str, str]) -> None:
         address = f"http://127.0.0.1:{port}"
         while not is_healthy(address):
             watch(processes)
-        say(f"\nOpen {address}/dags/{DAG_ID}/plugin/hop-lineage-dag")
+        say(f"\nOpen {address}/dags/{dag_id}/plugin/hop-lineage-dag")
         say(f"Login: admin  Password: {password}\nCtrl+C stops it.")
         while True:
             watch(processes)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import hop_lineage
-from tests.support.samples import CITY_BIKES, ROOT, writable_copy
+from tests.support.samples import CITY_BIKES, COFFEE_ROASTER, ROOT, writable_copy
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = ROOT / "hop_lineage_provider"
@@ -31,7 +31,8 @@ def blocks(language, holding=""):
 @pytest.fixture
 def in_a_clone(tmp_path, monkeypatch):
     """With no network: the examples name servers that are not the tests' own."""
-    writable_copy(CITY_BIKES, tmp_path / "fixtures")
+    for sample in (CITY_BIKES, COFFEE_ROASTER):
+        writable_copy(sample, tmp_path / "fixtures")
     monkeypatch.chdir(tmp_path)
     for name in ("socket.getaddrinfo", "socket.socket.connect"):
         monkeypatch.setattr(name, lambda *_, **__: pytest.fail("Mark this example with `# needs a server`."))

@@ -76,7 +76,7 @@ def _end(message: str, status: int) -> NoReturn:
 )
 @click.version_option(__version__, prog_name="hop-lineage")
 def cli() -> None:
-    """Lineage, gates and load times for a warehouse modelled in Apache Hop.
+    """Lineage, gates and load times for the pipelines and models of an Apache Hop project.
 
     \b
     Exit status: 0 fine; 1 a gate said no; 2 bad input or usage; 3 a service failed.

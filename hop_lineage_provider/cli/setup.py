@@ -65,16 +65,30 @@ def doctor(settings: Settings, no_ops: bool, output_format: str, output: str | N
         raise GateError("PROBLEMS_FOUND", "The report lists each with its fix.")
 
 
+#: The commands to try on each sample.
+_SAMPLES = {
+    "city-bikes": ("view f_trips-upstream", "trace f_trips.overtime_charge"),
+    "coffee-roaster": ("view roast_plan-upstream", "impact shop.customers.email", "pipelines"),
+}
+
+
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-def demo(folder: Path) -> None:
+@click.option(
+    "--sample",
+    type=click.Choice(list(_SAMPLES)),
+    default="city-bikes",
+    show_default=True,
+    help="city-bikes has Data Hopper EDW models; coffee-roaster has only pipelines and workflows.",
+)
+def demo(folder: Path, sample: str) -> None:
     """Write a sample project to try things on."""
-    from hop_lineage_provider.api.sample import EXAMPLE_DAG, write_sample
+    from hop_lineage_provider.api.sample import write_sample
 
-    write_sample(folder)
-    tries = ("view f_trips-upstream", "trace f_trips.overtime_charge", "ops slow", "serve")
+    dag = write_sample(folder, sample)
+    tries = (*_SAMPLES[sample], "ops slow", "serve")
     lines = (
-        f"The city-bikes sample is in {folder}, with an example Dag, dags/{EXAMPLE_DAG}. Try:",
+        f"The {sample} sample is in {folder}, with an example Dag, {dag}. Try:",
         f"  cd {shlex.quote(str(folder))}",
         *(f"  hop-lineage {command}" for command in tries),
     )

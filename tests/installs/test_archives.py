@@ -3,7 +3,12 @@ import zipfile
 
 from tests.support.environments import output_of
 
-SAMPLE = ("fixtures/city-bikes", "dags/city_bikes_nightly.py")
+SAMPLE = (
+    "fixtures/city-bikes",
+    "fixtures/coffee-roaster",
+    "dags/city_bikes_nightly.py",
+    "dags/coffee_roaster_nightly.py",
+)
 
 
 def tracked(repository, *paths):

@@ -47,6 +47,16 @@ def test_the_commands_work_on_the_demo(install, kind):
 
 
 @EVERY_KIND
+def test_the_sample_of_pipelines_comes_with_its_dag_and_its_runs(install, kind, tmp_path):
+    installed = install(kind)
+    hop_lineage(installed, "demo", tmp_path, "--sample", "coffee-roaster")
+    assert (tmp_path / "dags/coffee_roaster_nightly.py").is_file()
+    assert "shop.orders" in hop_lineage(installed, "view", "roast_plan-upstream", "--project", tmp_path)
+    slow = hop_lineage(installed, "ops", "slow", "--project", tmp_path, status=1)
+    assert "SLOW_LOAD: dw.dim_customer" in slow
+
+
+@EVERY_KIND
 def test_the_page_is_served_with_its_bundle_and_draws_a_view(install, kind):
     installed = install(kind)
     command = [installed.bin / "hop-lineage", "serve", "--port", "0"]

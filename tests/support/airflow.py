@@ -234,7 +234,7 @@ def shared_airflow(folder):
     """The tests' Airflow, with those of their settings that cannot be changed once it runs."""
     env = {
         "AIRFLOW__CORE__TEST_CONNECTION": "Enabled",
-        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, troubled, bare, absent, clinic",
+        "AIRFLOW__HOP_LINEAGE__PROJECTS": "hop_default, troubled, bare, absent, clinic, coffee_roaster",
         "AIRFLOW__HOP_LINEAGE__PREVIEW_ROWS": "5",
         # For dags/production_chain.py.
         "HOP_HOME": folder,

@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CITY_BIKES = ROOT / "fixtures" / "city-bikes"
+COFFEE_ROASTER = ROOT / "fixtures" / "coffee-roaster"
 TABLE_TYPES = ROOT / "fixtures" / "table-types"
 BRIDGES_AND_MAPS = ROOT / "fixtures" / "bridges-and-maps"
 
