@@ -7,6 +7,7 @@ from typing import Any
 
 from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.history import loads_of, read_history
@@ -24,9 +25,6 @@ from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
 from hop_lineage_provider.workspace.ops import loading_jobs, open_ops, reads_executions
 from hop_lineage_provider.workspace.workspace import Workspace
 
-#: With several sources, these load before their model's measured batches and leave no row.
-_LOADED_FIRST = ("HUB", "LINK", "REFERENCE")
-
 
 @dataclass(frozen=True)
 class LoadedTables:
@@ -38,6 +36,7 @@ class LoadedTables:
 
 def loaded_tables(
     workspace: Workspace,
+    lineage: Lineage,
     jobs: Sequence[Job],
     wave: str | LoadTask | None = None,
     since: datetime | None = None,
@@ -55,7 +54,7 @@ def loaded_tables(
                 return LoadedTables()
             loads = _last_loads(runs, list(tables))
             unmeasured = {table: job for table, job in tables.items() if table not in loads}
-            loads |= dict(_loads_without_a_row(database, runs, unmeasured))
+            loads |= dict(_loads_without_a_row(database, runs, unmeasured, lineage))
     except NoOpsDatabaseError:
         return LoadedTables()
     by_dataset: dict[NodeKey, list[TableLoad]] = {}
@@ -100,7 +99,7 @@ def _last_loads(runs: Sequence[Run], tables: Sequence[TableRef]) -> dict[TableRe
 
 
 def _loads_without_a_row(
-    database: OpsDatabase, runs: Sequence[Run], tables: Mapping[TableRef, Job]
+    database: OpsDatabase, runs: Sequence[Run], tables: Mapping[TableRef, Job], lineage: Lineage
 ) -> Iterator[tuple[TableRef, TableLoad]]:
     """OPS loses a pipeline's row now and then, and has none for some tables. Their batch proves the load."""
     good = {run.id: run for run in runs if run.success and run.model.layer != Layer.PIPELINE}
@@ -110,11 +109,17 @@ def _loads_without_a_row(
         return
     history = read_history(database, list(tables), max(good.values(), key=lambda run: run.order).wave)
     for table, job in tables.items():
-        kind = (job.identity and job.identity.table_type) or ""
-        if table.layer == Layer.DV and len(job.inputs) > 1 and kind.upper().startswith(_LOADED_FIRST):
+        if not history.loads(table) and _is_never_measured(job, lineage):
             yield table, TableLoad(of_model[table.model_ref], [])
         elif batches := [good[run.id] for run in history.of(table).missed_runs if run.id in good]:
             yield table, TableLoad(batches[-1], [])
+
+
+def _is_never_measured(job: Job, lineage: Lineage) -> bool:
+    """A fact's pipeline fills its junk dimension, and a key with several sources loads before the batches."""
+    kind = ((job.identity and job.identity.table_type) or "").upper()
+    sources = [one for one in job.inputs if lineage.layer_of(one.key) is not Layer.DV]
+    return kind == "JUNK_DIMENSION" or (kind.startswith(("HUB", "LINK", "REFERENCE")) and len(sources) > 1)
 
 
 def _facts(loads: Sequence[TableLoad]) -> dict[str, Any]:

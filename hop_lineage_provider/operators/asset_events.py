@@ -35,7 +35,9 @@ def events_due(
 
     jobs = {job.key: job for key in tables for job in lineage.jobs_of(key)}
     since = getattr(context.get("dag_run"), "start_date", None)
-    loaded = loaded_tables(workspace, list(jobs.values()), wave, since) if workspace else LoadedTables()
+    loaded = (
+        loaded_tables(workspace, lineage, list(jobs.values()), wave, since) if workspace else LoadedTables()
+    )
     due: dict[NodeKey, dict[str, Any]] = {}
     told: dict[str, list[str]] = {}
     for key in tables:

@@ -26,7 +26,9 @@ def graph(visit: Visit) -> Json:
     project, asked = visit.project, visit.asked
     view = _evaluate(visit)
     if visit.parameters.view in visit.loads.views(visit.project_id):
-        view = replace(view, warnings=(*visit.loads.warnings, *view.warnings))
+        # The view is meant to end at what the Dag reads.
+        own = (one for one in view.warnings if one.code != "DEPTH_CLIPPED" or visit.parameters.asks_anew)
+        view = replace(view, warnings=(*visit.loads.warnings, *own))
     if asked.question.include_load_times:
         view = project.timed(view, visit.parameters.wave)
     backend = asked.source or project.settings.source or asked.question.backend

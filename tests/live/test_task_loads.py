@@ -1,6 +1,9 @@
 """From a task to its tables, under a real scheduler: the Dag's tab, and the asset events."""
 
+import json
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
@@ -42,9 +45,11 @@ def deploy(airflow, folder, name, home, file, tables, command="true"):
 
 
 def events_of(run):
-    asked = {"source_dag_id": run.dag_id, "source_run_id": run.run_id}
-    events = run.airflow.rest("GET", "assets/events", params=asked)["asset_events"]
-    return {event["extra"].get("name"): event["extra"] for event in events}
+    """From the database: the REST API fails on an event whose triggered run is still queued."""
+    with closing(sqlite3.connect(run.airflow.home / "airflow.db", timeout=60)) as database:
+        query = "select extra from asset_event where source_dag_id = ? and source_run_id = ?"
+        extras = [json.loads(extra) for (extra,) in database.execute(query, (run.dag_id, run.run_id))]
+    return {extra.get("name"): extra for extra in extras}
 
 
 def assert_only_first_is_triggered(airflow, name, tables):
@@ -63,7 +68,7 @@ def assert_tab_shows(airflow, browser, name, tables, screenshot):
         assert set(tables) <= shown
         page.tab.screenshot(path=screenshot)
         page.card(tables[0]).dispatch_event("click")
-        expect(page(".loading-task")).to_have_count(2)
+        expect(page.link(f"task load of Dag {name}_night")).to_be_visible()
         page.tab.screenshot(path=screenshot.with_stem("details"))
         assert "tiger" not in page.frame.content()
         page.link(f"task own of Dag {name}_helped").click()
@@ -90,8 +95,7 @@ def test_a_warehouse_of_models(airflow, browser, tmp_path):
 
     run = airflow.run("bikes_night")
     events = events_of(run)
-    assert {"hub_trip", "hub_member"} <= events.keys(), run.log("export")
-    assert not [name for name in events if not name.startswith(("hub_", "lnk_"))]
+    assert events.keys() == {"hub_trip", "hub_member", "hub_station"}, run.log("export")
     assert [events["hub_trip"][key] for key in ("wave", "rowsRead", "rowsInserted")] == ["partial", 40, 20]
     assert_only_first_is_triggered(airflow, "bikes", tables)
     assert events_of(airflow.run("bikes_night")) == {}

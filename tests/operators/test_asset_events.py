@@ -44,6 +44,8 @@ def test_only_the_tables_of_the_wave_get_one(export, tmp_path, monkeypatch):
         40,
         20,
     )
+    # The first has two sources, so it never has a row. A link's hubs are no sources.
+    assert export(assets=True).keys() == {"hub_station", "hub_member", "hub_trip"}
     assert export(wave=ops.waves[0]).keys() == set(PICKED)
     assert export(started=datetime(2026, 3, 1, tzinfo=UTC)).keys() == set(PICKED)
     assert {name: one["recorded"] for name, one in export(load_times=False).items()} == dict.fromkeys(
