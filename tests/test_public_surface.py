@@ -17,11 +17,12 @@ from hop_lineage_provider import get_provider_info
 from hop_lineage_provider.cli.main import cli
 from tests.support.command import hop_lineage_json
 from tests.support.projects import edit
-from tests.support.samples import CITY_BIKES, writable_copy
+from tests.support.samples import CITY_BIKES, COFFEE_ROASTER, writable_copy
 
 PINNED = Path(__file__).with_name("public_surface.json")
 DOCUMENTED = (
     "assets.table_asset",
+    "assets.hop_file",
     "macros.hop_wave_id",
     "hooks.HopProjectHook.workspace",
     "hooks.LineageBackendHook.lineage",
@@ -30,7 +31,7 @@ DOCUMENTED = (
     "hooks.HopOpsHook.slow_loads",
     "hooks.HopOpsHook.overview",
 )
-INTERNAL = {*dir(tuple), "other_writers"}
+INTERNAL = {*dir(tuple), "other_writers", "starts", "layers"}
 TRIGGERS = {
     "seed.LineageSeedTrigger": ("views", "source", "group"),
     "upstream_freshness.UpstreamFreshnessTrigger": ("awaited", "since"),
@@ -145,6 +146,16 @@ def json_keys(folder):
         yield from keys_in(
             hop_lineage_json(*name.split(), *arguments, "--project", changed, status=status), f"json {name} "
         )
+    of_pipelines = {
+        "pipelines": (0,),
+        "view": (0, "roast_plan-upstream"),
+        "trace": (0, "dw.dim_customer.email_hash"),
+        "impact": (0, "shop.customers.email"),
+        "ops slow": (1,),
+    }
+    for name, (status, *arguments) in of_pipelines.items():
+        found = hop_lineage_json(*name.split(), *arguments, "--project", COFFEE_ROASTER, status=status)
+        yield from keys_in(found, f"json {name} ")
     client = TestClient(local_app(Settings(home=str(CITY_BIKES))), base_url="http://127.0.0.1")
     yield from keys_in(client.get("/api/views").raise_for_status().json(), "GET /api/views ")
 
