@@ -6,9 +6,11 @@ from hop_lineage_provider.core.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
     from hop_lineage_provider.api.check import check_seeds
-    from hop_lineage_provider.api.columns import find_impact, trace_column
+    from hop_lineage_provider.api.columns import find_impact, find_impacts, trace_column
     from hop_lineage_provider.api.drift import find_drift
     from hop_lineage_provider.api.export import export_lineage
+    from hop_lineage_provider.api.marks import find_marks
+    from hop_lineage_provider.api.unused import find_unused
     from hop_lineage_provider.api.views import evaluate_view
     from hop_lineage_provider.core.errors import HopLineageError
     from hop_lineage_provider.core.names import Layer
@@ -31,6 +33,9 @@ __all__ = [
     "export_lineage",
     "find_drift",
     "find_impact",
+    "find_impacts",
+    "find_marks",
+    "find_unused",
     "trace_column",
 ]
 __getattr__ = lazy_exports(
@@ -46,6 +51,9 @@ __getattr__ = lazy_exports(
         "export_lineage": ".export",
         "find_drift": ".drift",
         "find_impact": ".columns",
+        "find_impacts": ".columns",
+        "find_marks": ".marks",
+        "find_unused": ".unused",
         "trace_column": ".columns",
     },
 )

@@ -1,6 +1,7 @@
 """Where does this number come from, and what breaks if I change this?"""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.columns import ColumnPath, column_path, find_column
 from hop_lineage_provider.graph.impact import Impact, column_impact, table_impact
 from hop_lineage_provider.graph.index import index_of, stated_schema
+from hop_lineage_provider.graph.patterns import columns_matching, tables_matching
 from hop_lineage_provider.graph.seeds import seed_candidates, table_seed
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.graph.views import start_in
@@ -80,6 +82,29 @@ def find_impact(
     else:
         impact = column_impact(lineage, ColumnRef(start.dataset, start.column), start.semantic)
     return replace(impact, warnings=start.warnings + impact.warnings)
+
+
+def find_impacts(
+    workspace: Workspace, targets: Sequence[str], *, source: str | Source | None = None
+) -> list[Impact]:
+    """The impact of each table or column. In a name that nothing has, `*` and `?` are wildcards."""
+    chosen, found = workspace.source(source), list[Impact]()
+    for target in targets:
+        try:
+            found.append(find_impact(workspace, target, source=chosen))
+        except SeedNotFoundError:
+            if not {"*", "?"}.intersection(target):
+                raise
+            lineage = fetch(workspace, chosen, None).lineage
+            columns = columns_matching(lineage, target) if "." in target else []
+            if not (starts := columns or [(key, None) for key in tables_matching(lineage, target)]):
+                hint = "" if "." in target else f"For the columns of any table, write *.{target}"
+                raise SeedNotFoundError(f"A match for {target}", chosen.where, hint=hint) from None
+            for key, column in starts:
+                found.append(
+                    find_impact(workspace, DatasetSeed(key.name, key.namespace), column, source=chosen)
+                )
+    return list({(one.dataset, one.column): one for one in found}.values())
 
 
 def _start(

@@ -17,6 +17,7 @@ from hop_lineage_provider.core.errors import InputError, as_product_error
 _COMMANDS = {
     "export": "export",
     **dict.fromkeys(("view", "trace", "impact", "search", "pipelines"), "questions"),
+    **dict.fromkeys(("marks", "unused"), "marks"),
     **dict.fromkeys(("check", "diff"), "gates"),
     "ops": "ops",
     **dict.fromkeys(("backends", "serve", "doctor", "demo"), "setup"),

@@ -160,26 +160,38 @@ def trace(
 
 
 @click.command()
-@click.argument("name", required=False, metavar="TABLE[.COLUMN]")
+@click.argument("names", nargs=-1, metavar="TABLE[.COLUMN] ...")
 @start_options
 @format_options("csv")
 def impact(
     settings: Settings,
-    name: str | None,
+    names: tuple[str, ...],
     dataset: tuple[str, str] | None,
     column: str | None,
     strict: bool,
     output_format: str,
     output: str | None,
 ) -> None:
-    """Show what breaks without a table or a column, down to the reports."""
-    from hop_lineage_provider.api.columns import find_impact
-    from hop_lineage_provider.render.columns import impact_csv, impact_json, impact_text
+    """Show what breaks without these tables or columns, down to the reports. Names may have * and ?."""
+    from hop_lineage_provider.api.columns import find_impact, find_impacts
+    from hop_lineage_provider.render import columns as render
 
-    start = start_of(name, dataset)
-    result = find_impact(open_workspace(settings), start, column)
-    report(result.warnings, strict=strict)
-    emit({"text": impact_text, "json": impact_json, "csv": impact_csv}[output_format](result), output)
+    start = start_of(next(iter(names), None), dataset)
+    if column and len(names) > 1:
+        raise click.UsageError("--column goes with one table. Write each as TABLE.COLUMN.")
+    workspace = open_workspace(settings)
+    found = [find_impact(workspace, start, column)] if column or dataset else find_impacts(workspace, names)
+    report(dict.fromkeys(warning for one in found for warning in one.warnings), strict=strict)
+    # The result's shape follows the question, however few match. A file's own name may have a wildcard.
+    wildcards = {"*", "?"}.intersection("".join(names)).difference(
+        found[0].dataset.name, found[0].column or ""
+    )
+    if len(names) > 1 or len(found) > 1 or wildcards:
+        several = {"text": render.impacts_text, "json": render.impacts_json, "csv": render.impacts_csv}
+        emit(several[output_format](found), output)
+    else:
+        single = {"text": render.impact_text, "json": render.impact_json, "csv": render.impact_csv}
+        emit(single[output_format](found[0]), output)
 
 
 @click.command()

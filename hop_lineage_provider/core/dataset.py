@@ -1,6 +1,7 @@
 """A table, view, feed or file, and its columns."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 from hop_lineage_provider.core.names import Layer, NodeKey
@@ -51,6 +52,29 @@ class Elsewhere(NamedTuple):
     table_type: str
 
 
+class MarkSource(StrEnum):
+    """Why a column has a mark. The values are the `source` of its tag in an event."""
+
+    POLICY = "HOP_LINEAGE_POLICY"
+    MASKING_PATTERN = "HOP_MASKING_PATTERN"
+    #: A marked value flows into it.
+    FLOW = "HOP_LINEAGE"
+
+
+class Mark(NamedTuple):
+    """Says that a column holds a kind of data, such as email addresses."""
+
+    column: str
+    name: str
+    #: False for a hashed or masked value.
+    clear: bool
+    source: MarkSource
+
+    @property
+    def form(self) -> str:
+        return "clear" if self.clear else "masked"
+
+
 @dataclass(frozen=True, slots=True)
 class Dataset:
     key: NodeKey
@@ -59,3 +83,6 @@ class Dataset:
     #: Other identities of the same data (OpenLineage's `symlinks`).
     symlinks: tuple[NodeKey, ...] = ()
     elsewhere: Elsewhere | None = None
+    marks: tuple[Mark, ...] = ()
+    #: Those of its record in Hop's catalog.
+    tags: tuple[str, ...] = ()

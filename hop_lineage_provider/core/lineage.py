@@ -104,6 +104,8 @@ class Lineage:
             location=known.location or dataset.location,
             symlinks=tuple(dict.fromkeys(known.symlinks + dataset.symlinks)),
             elsewhere=known.elsewhere or dataset.elsewhere,
+            marks=known.marks + tuple(mark for mark in dataset.marks if mark.column not in names),
+            tags=known.tags or dataset.tags,
         )
 
 

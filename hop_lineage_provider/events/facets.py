@@ -10,11 +10,14 @@ RUN_EVENT_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/Ru
 FORMAT_VERSION = 1
 #: Marquez stores a field again on every post unless it has a type.
 UNKNOWN_TYPE = "Unknown"
+#: The `source` of the tags that come from a catalog record.
+CATALOG_TAG = "HOP_CATALOG"
 
 _STANDARD = {
     "schema": ("1-2-0", "SchemaDatasetFacet"),
     "columnLineage": ("1-2-0", "ColumnLineageDatasetFacet"),
     "symlinks": ("1-0-1", "SymlinksDatasetFacet"),
+    "tags": ("1-0-0", "TagsDatasetFacet"),
     "dataSource": ("1-0-1", "DatasourceDatasetFacet"),
     "documentation": ("1-1-0", "DocumentationJobFacet"),
     "jobType": ("2-0-4", "JobTypeJobFacet"),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location
+from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location, Mark, MarkSource
 from hop_lineage_provider.core.job import (
     Alias,
     ColumnEdge,
@@ -22,7 +22,14 @@ from hop_lineage_provider.core.job import (
 from hop_lineage_provider.core.names import Layer, NodeKey, dataset_key, job_key
 from hop_lineage_provider.core.redaction import masked_job, masked_text, safe_url
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.events.facets import IDENTITY_KEYS, LOAD_KEYS, LOCATION_KEYS, UNKNOWN_TYPE, Json
+from hop_lineage_provider.events.facets import (
+    CATALOG_TAG,
+    IDENTITY_KEYS,
+    LOAD_KEYS,
+    LOCATION_KEYS,
+    UNKNOWN_TYPE,
+    Json,
+)
 
 NEVER = datetime.min.replace(tzinfo=UTC)
 
@@ -102,7 +109,20 @@ def read_dataset(entry: object, details: Mapping[str, Any] | None = None) -> Dat
     elsewhere = (
         Elsewhere(layer, text(home, "modelFile") or "", text(home, "tableType") or "") if layer else None
     )
-    return Dataset(key, tuple(columns.values()), _location(facets), tuple(dict.fromkeys(symlinks)), elsewhere)
+    names = tuple(dict.fromkeys(symlinks))
+    return Dataset(key, tuple(columns.values()), _location(facets), names, elsewhere, *_tags(facets))
+
+
+def _tags(facets: Json) -> tuple[tuple[Mark, ...], tuple[str, ...]]:
+    """Our marks and the catalog's tags. Other producers' tags are neither."""
+    marks, tags = [], []
+    for tag in items(facets, "tags", "tags"):
+        name, column, source = text(tag, "key"), text(tag, "field"), text(tag, "source")
+        if name and column and source in list(MarkSource):
+            marks.append(Mark(column, name, text(tag, "value") != "masked", MarkSource(str(source))))
+        elif name and source == CATALOG_TAG:
+            tags.append(name)
+    return tuple(marks), tuple(tags)
 
 
 def read_time(value: object) -> datetime | None:

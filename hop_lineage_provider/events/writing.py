@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from hop_lineage_provider.core.dataset import Dataset, Location
 from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, ExportedLoad, Job
 from hop_lineage_provider.events.facets import (
+    CATALOG_TAG,
     FORMAT_VERSION,
     IDENTITY_KEYS,
     LOAD_KEYS,
@@ -112,6 +113,13 @@ def _dataset(dataset: Dataset, more: Json | None = None) -> Json:
     if dataset.symlinks:
         names = [{"namespace": key.namespace, "name": key.name, "type": "TABLE"} for key in dataset.symlinks]
         facets |= facet("symlinks", {"identifiers": names})
+    if dataset.tags or dataset.marks:
+        tags = [{"key": tag, "value": "true", "source": CATALOG_TAG} for tag in dataset.tags]
+        tags += (
+            {"key": one.name, "value": one.form, "source": str(one.source), "field": one.column}
+            for one in dataset.marks
+        )
+        facets |= facet("tags", {"tags": tags})
     if home := dataset.elsewhere:
         model = {"modelLayer": str(home.layer), "modelFile": home.model_file, "tableType": home.table_type}
         facets |= facet("hop_lineage", {"version": FORMAT_VERSION, "loadedBy": model})

@@ -62,6 +62,8 @@ class Policy(_Section):
     severity: dict[Annotated[str, _upper], Annotated[Literal["BLOCKING", "WARNING", "INFO"], _upper]] = {}  # noqa: RUF012
     #: For each mark, its columns: `COLUMN` or `TABLE.COLUMN`, with `*` and `?`.
     marks: dict[str, _Patterns] = {}  # noqa: RUF012 - pydantic copies it
+    #: Tables that are read from outside, besides the marts.
+    outputs: _Patterns = ()
     rules: Annotated[tuple[Rule, ...], Field(alias="rule")] = ()
 
 

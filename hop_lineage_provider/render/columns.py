@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hop_lineage_provider.core.job import ColumnRef
@@ -21,8 +21,9 @@ from hop_lineage_provider.render.cards import icon_of
 from hop_lineage_provider.render.text import one_line, tree_lines
 from hop_lineage_provider.render.view_page import Json, target_of
 
-_INCOMPLETE = "This answer may be incomplete: see the warnings."
+INCOMPLETE = "This answer may be incomplete: see the warnings."
 _NOT_LOADED = {"EXTERNAL_READ": "loaded outside Hop", "DESIGN_ONLY": "a design only"}
+_IMPACT_HEADER = ("namespace", "dataset", "column", "distance", "direct", "layer")
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -80,7 +81,7 @@ def trace_text(path: ColumnPath, lineage: Lineage, *, indirect: bool = False) ->
         one_line(f"The load of {table.name} names {_name(reference.column)} without storing it.")
         for table, reference in path.referenced_by.items()
     )
-    lines += [_INCOMPLETE] if path.warnings else []
+    lines += [INCOMPLETE] if path.warnings else []
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -99,17 +100,42 @@ def impact_json(impact: Impact) -> dict[str, Any]:
     }
 
 
+def impacts_json(impacts: Sequence[Impact]) -> dict[str, Any]:
+    warnings = dict.fromkeys(warning for one in impacts for warning in one.warnings)
+    return {
+        "impacts": [impact_json(one) for one in impacts],
+        "complete": not warnings,
+        "warnings": [warning.to_json() for warning in warnings],
+    }
+
+
 def impact_csv(impact: Impact) -> str:
+    return as_csv(_IMPACT_HEADER, _impact_rows(impact))
+
+
+def impacts_csv(impacts: Sequence[Impact]) -> str:
+    rows = ((one.dataset.name, one.column, *row) for one in impacts for row in _impact_rows(one))
+    return as_csv(("start_dataset", "start_column", *_IMPACT_HEADER), rows)
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(("namespace", "dataset", "column", "distance", "direct", "layer"))
-    writer.writerows([_cell(value) for value in _affected(one).values()] for one in impact.affected)
+    csv.writer(output, lineterminator="\n").writerows(map(_cell, row) for row in (header, *rows))
+    return output.getvalue()
+
+
+def _impact_rows(impact: Impact) -> Iterator[Iterable[object]]:
+    yield from (_affected(one).values() for one in impact.affected)
     for item, distance, direct in impact.semantic:
         table, name = item.ref
-        writer.writerow(map(_cell, (table.namespace, table.name, name, distance, direct, "SEMANTIC")))
+        yield table.namespace, table.name, name, distance, direct, "SEMANTIC"
     for job, distance in (one for one in impact.pipelines if not one.job.outputs):
-        writer.writerow(map(_cell, (job.key.namespace, job.key.name, None, distance, False, "PIPELINE")))
-    return output.getvalue()
+        yield job.key.namespace, job.key.name, None, distance, False, "PIPELINE"
+
+
+def impacts_text(impacts: Sequence[Impact]) -> str:
+    tables = {affected.dataset for one in impacts for affected in one.affected}
+    return "\n".join((*map(impact_text, impacts), f"Tables affected by any of these: {len(tables)}.\n"))
 
 
 def impact_text(impact: Impact) -> str:
@@ -135,7 +161,7 @@ def impact_text(impact: Impact) -> str:
         listing = ", ".join(counted(count, kind) for kind, count in kinds.items())
         totals.append(f"Affected in reports: {listing}.")
     lines += ["", *(totals or ["Nothing downstream is affected."])]
-    lines += [_INCOMPLETE] if impact.warnings else []
+    lines += [INCOMPLETE] if impact.warnings else []
     return "\n".join(lines) + "\n"
 
 

@@ -100,6 +100,7 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
             if job.run_by or is_pipeline(job)
         ],
         "columns": node.dataset.columns if node.dataset else (),
+        "marks": [(one.column, one.name, one.clear) for one in node.dataset.marks] if node.dataset else (),
         "sql": _of_all(job.query and job.query.text for job in node.jobs),
         "warnings": [warning.to_json() for warning in node.warnings],
         "target": target_of(node),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.collecting import freeze_live_objects, seldom_collecting
-from hop_lineage_provider.core.errors import SeedNotFoundError
+from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Question, TableSeed
@@ -68,13 +68,36 @@ class ModelLineage:
                 if not earlier and self.models.project.context.watch and len(derivation.linked) > _MANY_JOBS:
                     freeze_live_objects()
                 self._derivations[key] = derivation
-                self._lineages[key] = self._named(derivation.lineage, namespaces)
+                self._lineages[key] = self._tagged(derivation, *key)
             index = self._derivations[key].index
             if (errors := index.broken.errors) and (
                 whole or not (index.selection.files or index.selection.pipelines.chosen)
             ):
                 raise self.models.every_error(errors)
             return self._lineages[key]
+
+    def _tagged(self, derivation: "Derivation", namespaces: Namespaces, group: str | None) -> Lineage:
+        """The lineage under its final names, with its marks and the catalog's tags."""
+        from hop_lineage_provider.graph.marks import follow_marks, stored_marks
+        from hop_lineage_provider.hop.policy import POLICY_FILE, Policy, read_policy
+        from hop_lineage_provider.lineage.models.masking import masking_marks
+        from hop_lineage_provider.workspace.tags import by_table, catalog_tags, tagged
+
+        project, policy, warnings = self.models.project, Policy(), []
+        try:
+            policy = read_policy(project.watched(project.home / POLICY_FILE))
+        except InputError as error:
+            message = f"The policy's marks are missing: {error.message}"
+            warnings.append(LineageWarning("POLICY_NOT_READ", message, POLICY_FILE))
+        lineage = self._named(derivation.lineage, namespaces)
+        if (group or self._chosen) and (policy.marks or project.metadata.names("masking-pattern")):
+            # A mark may come from a model that is not among these.
+            everything = ModelLineage(self.models, ()) if self._chosen else self
+            with suppress(InputError):
+                datasets = everything.lineage(namespaces, None, whole=False).datasets
+                lineage = tagged(lineage, {key: one.marks for key, one in datasets.items() if one.marks}, {})
+        marks = by_table(follow_marks(lineage, policy, [*stored_marks(lineage), *masking_marks(derivation)]))
+        return tagged(lineage, marks, catalog_tags(project, lineage), warnings)
 
     def names_in(self, model: str, namespaces: Namespaces, group: str | None) -> Lineage:
         """That model's jobs and tables, without columns or inputs. The others are only checked for damage."""

@@ -54,6 +54,7 @@ export interface GraphNode {
   /** The pipelines that load it, and the models that a workflow runs. */
   loadedBy: { kind: string; name: string; file: string | null; runBy: [file: string, action: string][] }[];
   columns: Column[];
+  marks: [column: string, mark: string, clear: boolean][];
   sql: string | null;
   warnings: Warning[];
   /** Starts a view from this node. */

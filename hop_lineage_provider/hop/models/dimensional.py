@@ -99,6 +99,15 @@ class DimensionalTable(ModelTable):
         return super().from_element(element, source, masking_patterns=patterns, **given)
 
     @property
+    def patterns_by_column(self) -> dict[str, str]:
+        """By lower-case name. An attribute's pattern covers its previous value too."""
+        patterns = {field.lower(): pattern for field, pattern in self.masking_patterns}
+        for attribute in getattr(self, "attributes", ()):
+            if attribute.previous_name and (pattern := patterns.get(attribute.field_name.lower())):
+                patterns[attribute.previous_name.lower()] = pattern
+        return patterns
+
+    @property
     def integration_mode(self) -> str:
         return "DESIGN_ONLY" if self.source_type == "NONE" else "HOP_MANAGED"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from hop_lineage_provider.core.errors import FileError
 from hop_lineage_provider.core.files import AnyPath, read_json_object
@@ -115,6 +115,14 @@ class Record(JsonObject):
     physical_table: PhysicalTable | None = None
     physical_file: PhysicalFile | None = None
     physical_iceberg_table: IcebergTable | None = None
+    tags: tuple[str, ...] = ()
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _only_texts(cls, tags: object) -> list[str]:
+        """Lineage does not depend on tags, so odd ones must not make the record unreadable."""
+        listed = tags if isinstance(tags, list) else ()
+        return list(dict.fromkeys(tag for tag in listed if isinstance(tag, str) and tag))
 
     @property
     def kind(self) -> str:

@@ -155,6 +155,15 @@ class SourceModelReader:
             return Staging(self._job, opaque_rows())
         return Staging(self._job, self._rows(self._parent_of(source), source.parent_source_name))
 
+    def masked_origins(self, source: MaskingSource) -> Iterator[tuple[Origin, str]]:
+        """The columns whose values the source masks, each with the name of the pattern."""
+        parent = self._parent(source)
+        for one in source.fields:
+            if pattern := one.pattern_name:
+                yield from (
+                    (origin, pattern) for origin in parent.field(one.name).origins if origin.flow.direct
+                )
+
     def _masking(self, source: MaskingSource) -> Rows:
         parent, fields = self._parent(source), []
         for one in source.fields:
@@ -322,10 +331,7 @@ class ModelServices:
         table = next(own, None) or next(aliases, None)
         if table is None:
             return None
-        patterns = {field.lower(): pattern for field, pattern in table.definition.masking_patterns}
-        for attribute in getattr(table.definition, "attributes", ()):
-            if attribute.previous_name and (pattern := patterns.get(attribute.field_name.lower())):
-                patterns[attribute.previous_name.lower()] = pattern
+        patterns = table.definition.patterns_by_column
         rows = resolver.rows_of_table(reader, table)
         fields = (
             masked(one, patterns[one.name.lower()], resolver.project) if one.name.lower() in patterns else one

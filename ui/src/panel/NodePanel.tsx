@@ -171,6 +171,17 @@ function Columns({ node, onPick }: { node: GraphNode; onPick: (column: string) =
                 onClick={() => onPick(name)}
               >
                 <code>{name}</code>
+                {node.marks
+                  .filter(([column]) => column === name)
+                  .map(([, mark, clear]) => (
+                    <span
+                      key={mark}
+                      class={clear ? "mark clear" : "mark"}
+                      title={`${mark}, ${clear ? "in clear" : "hashed or masked"}`}
+                    >
+                      {clear ? mark : `${mark}, masked`}
+                    </span>
+                  ))}
                 <small>{[role, type].filter(Boolean).join(" · ")}</small>
               </button>
             </li>
