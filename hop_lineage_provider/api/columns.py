@@ -96,8 +96,9 @@ def find_impacts(
             if not {"*", "?"}.intersection(target):
                 raise
             lineage = fetch(workspace, chosen, None).lineage
-            columns = columns_matching(lineage, target) if "." in target else []
-            if not (starts := columns or [(key, None) for key in tables_matching(lineage, target)]):
+            starts: list[tuple[NodeKey, str | None]] = []
+            starts += columns_matching(lineage, target) if "." in target else ()
+            if not (starts := starts or [(key, None) for key in tables_matching(lineage, target)]):
                 hint = "" if "." in target else f"For the columns of any table, write *.{target}"
                 raise SeedNotFoundError(f"A match for {target}", chosen.where, hint=hint) from None
             for key, column in starts:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hop_lineage_provider.api.marks import broken_rules, policy_of
 from hop_lineage_provider.api.search import readable_views
 from hop_lineage_provider.backends.folder.export import SUMMARY
 from hop_lineage_provider.core import codes
@@ -242,15 +243,17 @@ def _drift(
     file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
     accepted = read_accepted(file) if file and file.is_file() else ()
     semantic = workspace.semantic_models
-    changes = _with_acceptances(
-        compare(joined(old), joined(new), views, joined(everything), semantic), accepted
+    changes = list(compare(joined(old), joined(new), views, joined(everything), semantic))
+    broken, of_rules = broken_rules(
+        policy_of(workspace), joined(old), joined(new), joined(everything), changes
     )
+    changes = _with_acceptances((*broken, *changes), accepted)
     stale = SemanticLayer(joined(everything), semantic).doubts_about(joined(new).datasets)
     if any(warning.code == "SQL_NOT_EXPORTED" for warning in old.all_warnings()):
         message = "The baseline is Hop's own export, which says less, so many of these changes are none."
         warnings.append(LineageWarning("SQL_NOT_EXPORTED", message))
     no_catalog = (warning for warning in old.all_warnings() if warning.code == "NO_CATALOG")
-    doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings(), *stale)
+    doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings(), *stale, *of_rules)
     return Drift(tuple(changes), tuple(dict.fromkeys(doubts)))
 
 

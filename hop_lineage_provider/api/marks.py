@@ -93,10 +93,11 @@ def not_read(workspace: Workspace, source: Source, lineage: Lineage) -> Iterator
 
 
 def broken_rules(
-    policy: Policy, old: Lineage, new: Lineage, changes: Iterable[Change] = ()
+    policy: Policy, old: Lineage, new: Lineage, everything: Lineage, changes: Iterable[Change]
 ) -> tuple[list[Change], list[LineageWarning]]:
     """A blocking change for each column that breaks one of today's rules, and did not in the baseline.
 
+    :param everything: `new` with the other groups, in which a pattern may match too.
     :param changes: The other changes. A renamed table or column is still the same one.
     """
     before, today = stored_marks(old), stored_marks(new)
@@ -133,7 +134,7 @@ def broken_rules(
             if had.isdisjoint((identity(one, *was), identity(one, table, one.column))):
                 found.setdefault((rule.name, one.ref), _change(new, rule.name, one))
     doubts = doubts_about(new, marked) if policy.rules else ()
-    return list(found.values()), [*unmatched(new, policy, marked), *doubts]
+    return list(found.values()), [*unmatched(everything, policy, marked), *doubts]
 
 
 def _change(lineage: Lineage, rule: str, one: MarkedColumn) -> Change:

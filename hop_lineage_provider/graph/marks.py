@@ -116,6 +116,7 @@ def unmatched(lineage: Lineage, policy: Policy, marked: Iterable[MarkedColumn]) 
         for pattern in (one for one in patterns if not columns_matching(lineage, one)):
             yield no_match(pattern, f"the mark {name}", "column")
     known = {name.lower() for name in (*policy.marks, *(one.mark for one in marked))}
+    known.update(mark.name.lower() for _, mark in stored_marks(lineage))
     for rule in policy.rules:
         owner = f"the rule '{rule.name}'"
         yield from (no_match(one, owner, "mark") for one in rule.marks if not matches(one, known))

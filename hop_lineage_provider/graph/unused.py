@@ -62,7 +62,9 @@ def unused_tables(semantic: SemanticLayer, outputs: Collection[NodeKey]) -> list
             needing = (job for name in names for job in uses.get(name, ()))
             read_by = dict.fromkeys(needing if key in tables else (job.key for job in readers))
             marks = tuple(mark for mark in dataset.marks if mark.column in names)
-            doubts = [warning for job in readers for warning in job.warnings]
+            # A pipeline that is not understood may have outputs that nothing shows.
+            leading = (j for j in readers if j.is_pipeline or any(one.key in tables for one in j.outputs))
+            doubts = [warning for job in leading for warning in job.warnings]
             doubts += (*index.doubts_downstream_of([key]), *semantic.doubts_about([key]))
             layer, whole = lineage.layer_of(key), key not in tables
             found.append(

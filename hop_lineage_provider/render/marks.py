@@ -114,11 +114,14 @@ def unused_text(
     lineage: Lineage,
 ) -> str:
     lines = [] if tables else ["Every table and column reaches an output.", ""]
+    # Doubts about every entry are said once.
+    shared = set.intersection(*(set(_codes(one)) for one in tables)) if tables else set()
     for whole, group in groupby(tables, lambda one: one.whole):
         lines.append("Tables that reach no output:" if whole else "Columns that reach no output:")
         for one in group:
             columns = "" if whole else f": {', '.join(one.columns)}"
-            unsure = f"  (unsure: {some_of(_codes(one), 3)})" if one.doubts else ""
+            own = [code for code in _codes(one) if code not in shared]
+            unsure = f"  (unsure: {some_of(own, 3)})" if own else ""
             lines.append(f"  {one.dataset.name} [{one.layer}]{columns}{unsure}")
             lines += [f"      holds {_marks(one.marks)}"] if one.marks else []
             if one.read_by:
@@ -133,7 +136,9 @@ def unused_text(
     reasons = Counter(outputs.values())
     lines += [f"Outputs: {', '.join(f'{count} {why}' for why, count in reasons.items())}."] if reasons else []
     lines += [_ASSUMED] if "assumed" in reasons else []
-    lines += [_OUTSIDE, *([INCOMPLETE] if warnings else [])]
+    if shared:
+        lines.append(f"None of this is sure: the warnings {', '.join(sorted(shared))} may hide a reader.")
+    lines += [_OUTSIDE, *([INCOMPLETE] if warnings and not shared else [])]
     return "\n".join(map(one_line, lines)) + "\n"
 
 

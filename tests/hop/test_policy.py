@@ -12,6 +12,7 @@ def test_a_stored_policy_opens_whole():
         "fail_on": "WARNING",
         "severity": {"SQL_CHANGED": "BLOCKING", "TABLE_ADDED": "INFO"},
         "marks": {"email": ("*email*", "sat_member.contact"), "date of birth": ("born_on",)},
+        "outputs": ("bv_*",),
         "rules": (
             {
                 "name": "no clear email in a mart",
@@ -35,7 +36,7 @@ def test_no_file_or_an_empty_one_is_the_default(tmp_path):
         ("version = 2\nnew_key = 1", "version"),
         (
             "failon = 'info'",
-            "unknown key 'failon'. The keys here are version, fail_on, severity, marks, rule",
+            "unknown key 'failon'. The keys here are version, fail_on, severity, marks, outputs, rule",
         ),
         ("fail_on = 'fatal'", "fail_on: .*'NEVER'"),
         ("[severity]\nSQL_CHANGED = 'high'", "severity.SQL_CHANGED: .*'BLOCKING'"),
