@@ -21,7 +21,7 @@ def test_tables_and_columns_that_reach_no_mart(tmp_path):
     found = find_unused(small(tmp_path, "[marks]\npersonal = 'crm.name'").workspace())
     assert (whole(found), found.warnings) == ({"names"}, ())
     tables = {one.dataset.name: one for one in found.tables}
-    assert tables["crm"].columns == ("name",)
+    assert tables["crm"].columns == ("id", "name")
     assert {"name", "city", "LOAD_DATE"}.intersection(tables["sat_person"].columns) == {"name"}
     assert [job.name for job in tables["sat_person"].read_by] == ["bv/r/names"]
     assert [(one.column, one.name) for one in tables["names"].marks] == [("name", "personal")]
