@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from hop_lineage_provider.api.backend_tests import probe_backends
 from hop_lineage_provider.api.check import check_seeds
+from hop_lineage_provider.api.load_order import find_early_loads
 from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.errors import BrokenFilesError, FileError, HopLineageError
 from hop_lineage_provider.core.job import Job
@@ -12,6 +13,7 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
+from hop_lineage_provider.graph.drift.pairing import table_name
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
 from hop_lineage_provider.hop.project.metadata import BACKEND, GROUP, MetadataExport
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
@@ -31,6 +33,7 @@ _FIXES = {
     "DUPLICATE_COLUMN": "Give one of the two columns another name.",
     "DUPLICATE_JOB": "Rename one of the two models or tables.",
     "DUPLICATE_TABLE": "Rename one of the tables, or keep the two models in different groups.",
+    "LOADED_TOO_EARLY": "Move what loads its inputs before it, or it gets the last run's rows.",
     "MISSING_CATALOG_RECORD": "Publish the feed to the catalog in Hop, or correct its name in the model.",
     "MODEL_NOT_FOUND": "Correct the path in the model.",
     "NAME_AT_RUN_TIME": "Give the variable with --env or --var. A name that is in a field cannot be known.",
@@ -178,6 +181,7 @@ def examine(workspace: Workspace, *, ops: bool = True) -> list[Finding]:
         "Project": lambda: examine_project(project),
         "Models": lambda: _models(workspace),
         "Pipelines": lambda: () if MODELS in unusable else _pipelines(workspace),
+        "Load order": lambda: () if MODELS in unusable else _load_order(workspace),
         "Backends": lambda: _backends(workspace, unusable),
         "Views": lambda: (
             finding for name in workspace.views() for finding in _view(workspace, name, unusable)
@@ -238,6 +242,13 @@ def _pipelines(workspace: Workspace) -> Iterator[Finding]:
                 message=f"{len(warnings)} times. `hop-lineage pipelines` lists all.\n    {listing}"
             )
         yield finding
+
+
+def _load_order(workspace: Workspace) -> Iterator[Finding]:
+    for one in find_early_loads(workspace, workspace.lineage()):
+        yield Finding.of(
+            "Load order", LineageWarning("LOADED_TOO_EARLY", f"{table_name(one.job)} {one.message}.")
+        )
 
 
 def _of_pipelines(lineage: Lineage) -> list[LineageWarning]:

@@ -1,10 +1,13 @@
 """Compares a project or an export with an earlier one."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from hop_lineage_provider.api.changed_files import changed_files, unexamined
+from hop_lineage_provider.api.load_order import find_early_loads
 from hop_lineage_provider.api.marks import broken_rules, policy_of
 from hop_lineage_provider.api.search import readable_views
 from hop_lineage_provider.backends.folder.export import SUMMARY
@@ -17,10 +20,14 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.naming import renamed
-from hop_lineage_provider.graph.drift.changes import Change, Drift, Severity
+from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Drift, Severity
 from hop_lineage_provider.graph.drift.compare import compare
+from hop_lineage_provider.graph.drift.gate import threshold, with_acceptances, with_severities
+from hop_lineage_provider.graph.drift.load_settings import unrecorded
+from hop_lineage_provider.graph.drift.pairing import table_name
 from hop_lineage_provider.graph.semantic import SemanticLayer
-from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, Acceptance, read_accepted
+from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, read_accepted
+from hop_lineage_provider.hop.policy import POLICY_FILE, Policy, read_policy
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
@@ -81,41 +88,57 @@ def _shares_jobs(jobs: list[Job], current: Lineage) -> bool:
 PUBLISHED = "published"
 
 
+class _Side(NamedTuple):
+    lineage: Lineage
+    #: None for an export.
+    workspace: Workspace | None = None
+
+
 def find_drift(
-    workspace: Workspace, old: str, new: str | None = None, *, first_run_ok: bool = False
+    workspace: Workspace,
+    old: str,
+    new: str | None = None,
+    *,
+    first_run_ok: bool = False,
+    fail_on: str | None = None,
+    severity: Mapping[str, str] | None = None,
 ) -> Drift:
     """
     :param old: A project folder, an export folder, a backend, or `published` for the settings' folder.
     :param new: The same. Default: the workspace's models.
     :param first_run_ok: An `old` that holds nothing yet is a warning, and every table is new.
+    :param fail_on: The least severity that fails: `blocking`, `warning`, `info` or `never`.
+    :param severity: By type of change. Like `fail_on`, it wins over the project's policy file.
     """
     today = _project_at(workspace, new) if new else workspace
     current = today.lineage() if today else _exported(workspace, new or MODELS)
     warnings = []
     try:
         earlier = _project_at(today or workspace, old)
-        baseline = _all_groups(earlier) if earlier else _exported(workspace, old)
+        baseline = _Side(_all_groups(earlier), earlier) if earlier else _Side(_exported(workspace, old))
     except InputError as error:
         if not (first_run_ok and error.code in codes.EMPTY_BASELINE):
             raise
-        baseline = Lineage(())
+        baseline = _Side(Lineage(()))
         warnings.append(
             LineageWarning("BASELINE_MISSING", f"There is nothing to compare with. {error.message}")
         )
-    return _drift(today or workspace, baseline, current, warnings, of_models=today is not None)
+    drift = _drift(today or workspace, baseline, current, warnings, of_models=today is not None)
+    return _judged(today or workspace, drift, fail_on, severity or {})
 
 
-def find_drift_since(workspace: Workspace, revision: str) -> Drift:
+def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None = None) -> Drift:
     """The workspace's files, committed or not, against a git revision of them."""
     project = workspace.project
     if not isinstance(project.home, Path):
         raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
-    current, baseline, warnings = workspace.lineage(), Lineage(()), []
+    current, baseline, warnings = workspace.lineage(), _Side(Lineage(())), []
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
         catalogs = [catalog.folder for catalog in project.catalogs() if isinstance(catalog.folder, Path)]
         home = check_out(project.home, revision, Path(scratch), catalogs)
         try:
-            baseline = _all_groups(_moved(workspace, str(home), project.key))
+            earlier = _moved(workspace, str(home), project.key)
+            baseline = _Side(_in_place(_all_groups(earlier), home, Path(scratch), project.home), earlier)
         except InputError as error:
             message = error.message.replace(f"{home}/", f"{revision}:").replace(str(home), revision)
             if error.code not in ("NO_MODELS", "PROJECT_NOT_FOUND"):
@@ -123,8 +146,8 @@ def find_drift_since(workspace: Workspace, revision: str) -> Drift:
             warnings.append(
                 LineageWarning("BASELINE_MISSING", f"There is nothing to compare with. {message}")
             )
-    baseline = _in_place(baseline, home, Path(scratch), project.home)
-    return _drift(workspace, baseline, current, warnings, of_models=True)
+        drift = _drift(workspace, baseline, current, warnings, of_models=True)
+    return _judged(workspace, drift, fail_on, {})
 
 
 def _with_todays_file_names(old: Lineage, new: Lineage) -> Lineage:
@@ -227,9 +250,9 @@ def _exported(workspace: Workspace, source: str) -> Lineage:
 
 
 def _drift(
-    workspace: Workspace, old: Lineage, new: Lineage, warnings: list[LineageWarning], *, of_models: bool
+    workspace: Workspace, earlier: _Side, new: Lineage, warnings: list[LineageWarning], *, of_models: bool
 ) -> Drift:
-    old, everything = _with_todays_file_names(own_part(old, new, workspace.settings), new), new
+    old, everything = _with_todays_file_names(own_part(earlier.lineage, new, workspace.settings), new), new
     if of_models and workspace.settings.pipelines:
         old = _without_left_out(old, new, workspace)
     if of_models and workspace.settings.group and len(workspace.project.metadata.names(GROUP)) > 1:
@@ -240,30 +263,50 @@ def _drift(
                 LineageWarning("OTHER_MODELS_NOT_READ", f"Other groups may break too. {error.message}")
             )
     views, unread = readable_views(workspace)
-    file = workspace.project.home / ACCEPTED_FILE if workspace.has_project else None
-    accepted = read_accepted(file) if file and file.is_file() else ()
     semantic = workspace.semantic_models
     changes = list(compare(joined(old), joined(new), views, joined(everything), semantic))
     broken, of_rules = broken_rules(
         policy_of(workspace), joined(old), joined(new), joined(everything), changes
     )
-    changes = _with_acceptances((*broken, *changes), accepted)
+    early, notes = _load_order(workspace, new, earlier) if of_models else ([], [])
+    changes = [*broken, *changes, *early]
+    notes += unrecorded(old, new)
+    if of_models and earlier.workspace:
+        notes += unexamined(changed_files(earlier.workspace.project, workspace.project), changes, old, new)
     stale = SemanticLayer(joined(everything), semantic).doubts_about(joined(new).datasets)
     if any(warning.code == "SQL_NOT_EXPORTED" for warning in old.all_warnings()):
         message = "The baseline is Hop's own export, which says less, so many of these changes are none."
         warnings.append(LineageWarning("SQL_NOT_EXPORTED", message))
     no_catalog = (warning for warning in old.all_warnings() if warning.code == "NO_CATALOG")
     doubts = (*warnings, *unread, *old.warnings, *no_catalog, *new.all_warnings(), *stale, *of_rules)
-    return Drift(tuple(changes), tuple(dict.fromkeys(doubts)))
+    return Drift(tuple(changes), tuple(dict.fromkeys(doubts)), tuple(notes))
 
 
-def _with_acceptances(changes: Iterable[Change], accepted: Sequence[Acceptance]) -> list[Change]:
-    reasons = {
-        (one.type.upper(), one.table.lower(), (one.column or "").lower()): one.reason for one in accepted
-    }
-    result = []
-    for change in changes:
-        reason = reasons.get((change.type, change.table.lower(), (change.column or "").lower()))
-        waived = reason and change.severity is Severity.BLOCKING
-        result.append(replace(change, severity=Severity.WARNING, accepted=reason) if waived else change)
-    return sorted(result, key=lambda change: list(Severity).index(change.severity))
+def _judged(workspace: Workspace, drift: Drift, fail_on: str | None, severity: Mapping[str, str]) -> Drift:
+    """With the severities of the project's policy, and then its acceptances."""
+    home = workspace.project.home if workspace.has_project else None
+    policy = read_policy(home / POLICY_FILE, list(ChangeType)) if home else Policy()
+    accepted = read_accepted(home / ACCEPTED_FILE) if home and (home / ACCEPTED_FILE).is_file() else ()
+    given = {str(key).upper(): str(value).upper() for key, value in severity.items()}
+    changes = with_severities(drift.changes, {**policy.severity, **given})
+    return with_acceptances(
+        replace(drift, changes=changes, fail_on=threshold(fail_on or policy.fail_on)), accepted
+    )
+
+
+def _load_order(today: Workspace, new: Lineage, earlier: _Side) -> tuple[list[Change], list[str]]:
+    """The tables that are newly loaded too early, and notes on those of which that cannot be told."""
+    found = find_early_loads(today, new)
+    if found and earlier.workspace is None:
+        doubt = "The baseline does not say whether this is new"
+        return [], [f"{doubt}: {table_name(one.job)} {one.message}." for one in found]
+    before = find_early_loads(earlier.workspace, earlier.lineage) if found and earlier.workspace else ()
+    known = {(table_name(one.job), name) for one in before for name in one.inputs}
+    changes = [
+        Change(
+            ChangeType.LOADED_TOO_EARLY, Severity.WARNING, table_name(one.job), one.message, new=one.schedule
+        )
+        for one in found
+        if not known.issuperset((table_name(one.job), name) for name in one.inputs)
+    ]
+    return changes, []

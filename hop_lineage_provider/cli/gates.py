@@ -44,6 +44,11 @@ def check(
 @click.argument("old", required=False)
 @click.argument("new", required=False)
 @click.option("--base", metavar="REF", help="Compare the project with this git revision of it.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["blocking", "warning", "info", "never"], case_sensitive=False),
+    help="The least severity that fails. Default: that of lineage-policy.toml, else blocking.",
+)
 @settings_options()
 @never_ops_option
 @strict_option
@@ -53,6 +58,7 @@ def diff(
     old: str | None,
     new: str | None,
     base: str | None,
+    fail_on: str | None,
     strict: bool,
     output_format: str,
     output: str | None,
@@ -67,9 +73,13 @@ def diff(
     if bool(base) == bool(old):
         raise click.UsageError("Give either OLD [NEW] or --base REF.")
     workspace = open_workspace(settings)
-    drift = find_drift(workspace, old, new) if old else find_drift_since(workspace, base or "")
+    drift = (
+        find_drift(workspace, old, new, fail_on=fail_on)
+        if old
+        else find_drift_since(workspace, base or "", fail_on=fail_on)
+    )
     formats = {"text": drift_text, "markdown": drift_markdown}
     emit(formats[output_format](drift) if output_format in formats else drift.to_json(), output)
-    report(drift.warnings, strict=strict and not drift.blocking)
+    report(drift.warnings, strict=strict and not drift.error())
     if error := drift.error():
         raise error

@@ -16,7 +16,10 @@ from hop_lineage_provider.cli.options import (
 )
 from hop_lineage_provider.cli.output import emit, printable
 from hop_lineage_provider.core.errors import GateError, InputError
+from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.workspace.settings import Settings
+
+_SHOWN = 8
 
 
 @click.command()
@@ -55,9 +58,14 @@ def doctor(settings: Settings, no_ops: bool, output_format: str, output: str | N
     lines = []
     for section, own in groupby(findings, lambda finding: finding.section):
         lines.append(section)
+        troubles: dict[tuple[str, str | None], list[str]] = {}
         for one in own:
-            trouble = f"  {one.status.upper()} {one.code}: {one.message}\n    Fix: {one.fix}"
-            lines.append(trouble if one.code else f"  {one.message}")
+            if one.code:
+                troubles.setdefault((f"{one.status.upper()} {one.code}", one.fix), []).append(one.message)
+            else:
+                lines.append(f"  {one.message}")
+        for (label, fix), messages in troubles.items():
+            lines += [f"  {label}: {_repeats(messages)}", f"    Fix: {fix}"]
     lines += ["", f"Problems: {problems}. Warnings: {warnings}."]
     data = {"ok": not problems, "findings": [one._asdict() for one in findings]}
     emit(data if output_format == "json" else printable("\n".join(lines)), output)
@@ -70,6 +78,22 @@ _SAMPLES = {
     "city-bikes": ("view f_trips-upstream", "trace f_trips.overtime_charge"),
     "coffee-roaster": ("view roast_plan-upstream", "impact shop.customers.email", "pipelines"),
 }
+
+
+def _repeats(messages: list[str]) -> str:
+    """The messages of one code. A cause that several tables share is said once."""
+    if len(messages) == 1:
+        return messages[0]
+    by_cause: dict[str, list[tuple[str, str]]] = {}
+    for message in messages:
+        table, found, cause = message.partition(", table ")[2].partition(": ")
+        by_cause.setdefault(cause if found else message, []).append((table, message))
+    causes = [
+        same[0][1] if len(same) == 1 else f"{some_of((table for table, _ in same), 3)}: {cause}"
+        for cause, same in by_cause.items()
+    ]
+    rest = [f"And {len(causes) - _SHOWN} more. `--format json` lists all."] if len(causes) > _SHOWN else []
+    return "\n    ".join((f"{len(messages)} times.", *causes[:_SHOWN], *rest))
 
 
 @click.command()

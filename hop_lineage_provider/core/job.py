@@ -115,6 +115,16 @@ class Query(NamedTuple):
     materialization: str | None = None
 
 
+class LoadSetting(NamedTuple):
+    """A setting that the rows already loaded depend on, although it moves no column."""
+
+    #: `keys`, `keyFields`, `history`, `changeDetection`, `sourceColumns`, or Hop's key of a hash setting.
+    name: str
+    value: str
+    #: The feed, column or source table that it is for. For hashing, the configuration that holds it.
+    scope: str = ""
+
+
 class ExportedLoad(NamedTuple):
     """A load time stamped on an event (the `hop_ops` facet)."""
 
@@ -149,6 +159,7 @@ class Job:
     origin: JobOrigin = JobOrigin()  # noqa: RUF009 - immutable
     #: None for another producer's job. For a job with an `identity`, this too is filled in from that.
     project_key: str | None = None
+    load_settings: tuple[LoadSetting, ...] = ()
 
     def __post_init__(self) -> None:
         if own := self.identity:

@@ -181,6 +181,7 @@ def _whole_job(jobs: Sequence[Job]) -> Job:
         "traces_columns",
         "run_by",
         "project_key",
+        "load_settings",
     )
     return replace(
         jobs[0],

@@ -16,6 +16,7 @@ from hop_lineage_provider.core.job import (
     Job,
     JobKind,
     JobOrigin,
+    LoadSetting,
     Query,
     RunBy,
 )
@@ -82,6 +83,10 @@ def read_job(event: object) -> Job | None:
         ),
         origin=_origin(part(ours, "origin")),
         project_key=text(ours, "origin", "projectKey"),
+        load_settings=tuple(
+            LoadSetting(*(text(one, key) or "" for key in LoadSetting._fields))
+            for one in items(ours, "loadSettings")
+        ),
     )
     return masked_job(read)
 

@@ -78,6 +78,7 @@ def _run_facets(job: Job, export_run_id: str | None) -> Json:
             "warnings": warnings,
             "materialization": job.query and job.query.materialization,
             "runBy": [one._asdict() for one in job.run_by] or None,
+            "loadSettings": [one._asdict() for one in job.load_settings] or None,
             "referencedColumns": [_field(column) for column in job.referenced_columns] or None,
         },
     )

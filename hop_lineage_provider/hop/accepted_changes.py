@@ -10,6 +10,8 @@ from hop_lineage_provider.core.files import AnyPath, read_text
 from hop_lineage_provider.hop.json_object import JsonObject
 
 ACCEPTED_FILE = "lineage-accepted.toml"
+#: What `diff` prints for the user to replace. It is not a reason.
+PLACEHOLDER = "why it is safe"
 
 
 class Acceptance(JsonObject):

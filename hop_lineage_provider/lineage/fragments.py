@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
-from hop_lineage_provider.core.job import Alias, HopIdentity, Job, Query
+from hop_lineage_provider.core.job import Alias, HopIdentity, Job, LoadSetting, Query
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
@@ -133,6 +133,7 @@ class JobBuilder:
     query: Query | None = None
     warnings: list[LineageWarning] = field(default_factory=list)
     layouts: Layouts = field(default_factory=dict)
+    load_settings: list[LoadSetting] = field(default_factory=list)
 
     def read(self, *relations: Relation) -> None:
         self.inputs.update(dict.fromkeys(relations))
@@ -148,7 +149,12 @@ class JobBuilder:
         self, key: NodeKey, outputs: Iterable[Output], identity: HopIdentity | None, description: str | None
     ) -> Draft:
         job = Job(
-            key, identity=identity, query=self.query, description=description, warnings=tuple(self.warnings)
+            key,
+            identity=identity,
+            query=self.query,
+            description=description,
+            warnings=tuple(self.warnings),
+            load_settings=tuple(dict.fromkeys(self.load_settings)),
         )
         return Draft(
             job, self.subject, tuple(self.inputs), tuple(outputs), tuple(self.referenced), self.layouts

@@ -142,12 +142,14 @@ def test_the_printed_entry_accepts_the_break_and_nothing_else(project, tmp_path)
     vault(project, "city")
     report = hop_lineage("diff", old, project.home, status=1).stdout
     write(project.home / "lineage-accepted.toml", report[report.index("[[accept]]") :])
+    assert hop_lineage_json("diff", old, project.home, status=1)["blocking"] == 2
+    edit(project.home / "lineage-accepted.toml", "why it is safe", "d_person follows")
     assert [one["accepted"] for one in hop_lineage_json("diff", old, project.home)["changes"][:2]] == [
-        "why it is safe"
+        "d_person follows"
     ] * 2
     vault(project, "city", tableName="other")
     assert (
-        "| **BLOCKING** | `TABLE_RENAMED` |"
+        "- **BLOCKING** `TABLE_RENAMED` sat_person"
         in hop_lineage("diff", old, project.home, "--format", "markdown", status=1).stdout
     )
     edit(project.home / "lineage-accepted.toml", "column =", "colunm =")
@@ -261,6 +263,7 @@ def test_a_feeds_table_a_hash_and_a_materialization_are_compared_but_the_default
     )
     project.model("rules.hbv", business_table("people", ALL, materialization="TABLE", schemaName="public"))
     assert sorted(changes()) == [
+        "BLOCKING HASHING_CHANGED vault.hashAlgorithm hub_person sat_person",
         "WARNING MAPPING_CHANGED crm",
         "WARNING MAPPING_CHANGED hub_person.id_hk",
         "WARNING MAPPING_CHANGED sat_person.id_hk",

@@ -115,6 +115,18 @@ def test_the_gate_never_opens_the_ops_connection(run, connect):
     assert run(LineageSeedCheckOperator)["ok"] is True
 
 
+def test_drift_follows_the_operators_own_policy(run, bikes):
+    run(LineageExportOperator)
+    edit(bikes / "models/bike-rules.hbv", "AS overtime_charge", "+ 1 AS overtime_charge")
+    assert run(LineageDriftOperator)["blocking"] == 0
+    for policy in ({"fail_on": "warning"}, {"severity": {"sql_changed": "blocking"}}):
+        with pytest.raises(AirflowFailException, match="trip_charges has different SQL"):
+            run(LineageDriftOperator, **policy)
+    for typo in ({"fail_on": "warn"}, {"severity": {"SQL": "blocking"}}):
+        with pytest.raises(AirflowFailException, match="BAD_VALUE"):
+            run(LineageDriftOperator, **typo)
+
+
 def test_drift_passes_its_first_run_and_then_stops_a_break(run, bikes):
     assert run(LineageDriftOperator)["warnings"][0]["code"] == "BASELINE_MISSING"
     run(LineageExportOperator)

@@ -109,6 +109,7 @@ class Breakage:
             for job in index_of(self._lineage).consumers.get(dataset_today, ())
             for name in _missing(job, "UNKNOWN_COLUMN")
             - _missing(self._before.get(job.key), "UNKNOWN_COLUMN")
+            if not _misses_it_elsewhere(job, name, dataset_today)
         }
 
     def of_column(self, column: ColumnRef, dataset_today: NodeKey) -> tuple[str, ...]:
@@ -211,6 +212,13 @@ def _columns_read(job: Job) -> set[tuple[str, str]]:
 def _missing(job: Job | None, code: str) -> set[str]:
     warnings = job.warnings if job else ()
     return {warning.missing.lower() for warning in warnings if warning.code == code and warning.missing}
+
+
+def _misses_it_elsewhere(job: Job, column: str, dataset: NodeKey) -> bool:
+    """Its warnings say that another of its inputs lacks the column, and not this one."""
+    said = " ".join(warning.message.lower() for warning in job.warnings)
+    lacking = {one.key for one in job.inputs if f" {one.key.name.lower()}.{column}," in said}
+    return bool(lacking) and dataset not in lacking
 
 
 def _seed(lineage: Lineage, view: Question) -> NodeKey | None:

@@ -1,5 +1,6 @@
 """What changed in the columns of one table or feed."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from hop_lineage_provider.graph.drift.breakage import Breakage
 from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Severity, breaking, changed
 from hop_lineage_provider.graph.drift.pairing import pair_up
 
+#: Hop's types, each of which holds all the values of those before it.
+_WIDENING = (("Boolean", "Integer", "Number", "BigNumber", "String"), ("Date", "Timestamp", "String"))
 #: For each column by lower-case name, its sources as (dataset, column, flow).
 _Sources = dict[str | None, frozenset[tuple[str, str, Flow]]]
 
@@ -35,7 +38,6 @@ def table_columns(
     pairs, removed, added = pair_up(
         ((column, was) for column in old_table.columns), ((column, now) for column in new_table.columns), keys
     )
-    as_it_was = _sources(before, old_table, str.lower)
     for (old, _), (new, _) in pairs:
         name = old.name.lower()
         if name != new.name.lower():
@@ -44,11 +46,10 @@ def table_columns(
             )
             yield replace(change, column=new.name, old=old.name, new=new.name)
         elif before.traces_columns and after.traces_columns and was.get(name) != now.get(name):
-            yield from changed(
-                ChangeType.MAPPING_CHANGED,
+            yield from _remapped(
                 "comes from",
-                _listing(as_it_was, name),
-                _listing(now, name),
+                _listing(before, old_table, name),
+                _listing(after, new_table, name),
                 new.name,
             )
         elif _is_computed_by_a_rule(after, now.get(name)) and old.expression and new.expression:
@@ -57,11 +58,10 @@ def table_columns(
     # Its calendar and its policy for unmapped keys, like a pipeline's filters, have no SQL to compare.
     by_rules = _is_scd2(after) or after.is_pipeline
     if by_rules and before.traces_columns and after.traces_columns and was.get(None) != now.get(None):
-        yield from changed(
-            ChangeType.MAPPING_CHANGED,
+        yield from _remapped(
             "has its rows chosen by",
-            _listing(as_it_was, None),
-            _listing(now, None),
+            _listing(before, old_table, None),
+            _listing(after, new_table, None),
         )
     # With `*` over an unknown table, the columns are only those that someone happens to read.
     if not any(warning.code == "UNKNOWN_COLUMNS" for warning in after.warnings):
@@ -98,7 +98,19 @@ def _lost(
 def _retyped(old: Column, new: Column) -> Iterator[Change]:
     if old.type and new.type:
         was, now = (f"{one.type}({one.size})" if one.size else str(one.type) for one in (old, new))
-        yield from changed(ChangeType.TYPE_CHANGED, "has the type", was, now, new.name)
+        for change in changed(ChangeType.TYPE_CHANGED, "has the type", was, now, new.name):
+            loss = ", which is narrower" if _is_narrower(old, new) else ""
+            yield replace(change, message=change.message + loss)
+
+
+def _is_narrower(old: Column, new: Column) -> bool:
+    """Some values of the old type do not fit the new one."""
+    if old.type != new.type:
+        return any(old.type in types and new.type in types[: types.index(old.type)] for types in _WIDENING)
+    (length, scale), (new_length, new_scale) = (
+        [*map(int, re.findall(r"\d{1,9}", one.size or "")), 0, 0][:2] for one in (old, new)
+    )
+    return bool(length and new_length) and (new_scale < scale or new_length - new_scale < length - scale)
 
 
 def _is_computed_by_a_rule(job: Job, sources: frozenset[tuple[str, str, Flow]] | None) -> bool:
@@ -129,9 +141,23 @@ def _sources(job: Job, table: Dataset, name_of: Callable[[str], str]) -> _Source
     return {column: frozenset(sources) for column, sources in found.items()}
 
 
-def _listing(sources: _Sources, name: str | None) -> str:
-    described = (
-        f"{table}.{column}" + ("" if flow is Flow.IDENTITY else f" ({flow.lower()})")
-        for table, column, flow in sources.get(name, ())
-    )
-    return ", ".join(sorted(described)) or "no column"
+def _remapped(verb: str, was: list[str], now: list[str], column: str | None = None) -> Iterator[Change]:
+    """The message leaves out the sources that stayed."""
+    old, new = (", ".join(side) or "no column" for side in (was, now))
+    lost, gained = (", ".join(one for one in a if one not in b) for a, b in ((was, now), (now, was)))
+    for change in changed(ChangeType.MAPPING_CHANGED, verb, old, new, column):
+        if set(was) & set(now):
+            words = f"{verb} {gained} instead of {lost}" if lost else f"also {verb} {gained}"
+            yield replace(change, message=words if gained else f"no longer {verb} {lost}")
+        else:
+            yield change
+
+
+def _listing(job: Job, table: Dataset, name: str | None) -> list[str]:
+    described = {
+        f"{edge.source.dataset.name}.{edge.source.column}"
+        + ("" if edge.flow is Flow.IDENTITY else f" ({edge.flow.lower()})")
+        for edge in job.column_edges
+        if edge.target_dataset == table.key and (edge.target_column and edge.target_column.lower()) == name
+    }
+    return sorted(described, key=str.lower)

@@ -9,9 +9,16 @@ from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import Question
 from hop_lineage_provider.core.redaction import secrets_differ
 from hop_lineage_provider.core.semantic import SemanticModels
+from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.drift.breakage import Breakage
+from hop_lineage_provider.graph.drift.causes import with_causes
 from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Severity, breaking, changed
 from hop_lineage_provider.graph.drift.columns import feed_columns, table_columns
+from hop_lineage_provider.graph.drift.load_settings import (
+    hashing_changes,
+    lost_source_columns,
+    setting_changes,
+)
 from hop_lineage_provider.graph.drift.pairing import (
     pair_jobs,
     pair_outputs,
@@ -19,17 +26,22 @@ from hop_lineage_provider.graph.drift.pairing import (
     table_name,
     target_database,
 )
+from hop_lineage_provider.graph.drift.sql_diff import sql_diff
 from hop_lineage_provider.lineage.sql.parsing import canonical_sql
 
 _SOURCES = (ChangeType.INPUTS_CHANGED, ChangeType.MAPPING_CHANGED, ChangeType.TYPE_CHANGED)
+#: A baseline with one of these may have missed the same columns without knowing it.
+_SAYS_LESS = ("NO_CATALOG", "OPAQUE_PIPELINE", "SQL_NOT_EXPORTED")
 
 
 def compare(
     old: Lineage, new: Lineage, views: Mapping[str, Question], everything: Lineage, semantic: SemanticModels
 ) -> list[Change]:
     """Most severe first. `views` and `semantic` are today's; `everything` is `new` with its other groups."""
-    changes = list(_Comparison(old, new, views, everything, semantic).changes())
-    return sorted(changes, key=lambda change: list(Severity).index(change.severity))
+    comparison = _Comparison(old, new, views, everything, semantic)
+    changes = list(comparison.changes())
+    changes += comparison.missing_fields(changes)
+    return sorted(with_causes(changes, old, new), key=lambda change: change.severity.rank)
 
 
 class _Comparison:
@@ -53,8 +65,11 @@ class _Comparison:
         }
 
     def changes(self) -> Iterator[Change]:
+        yield from hashing_changes(self._pairs.both)
         for before, after in self._pairs.both:
             found = [
+                *setting_changes(before, after),
+                *lost_source_columns(before, after),
                 *self._identity(before, after),
                 *self._definition(before, after),
                 *self._outputs(before, after),
@@ -79,6 +94,29 @@ class _Comparison:
             yield replace(
                 breaking(ChangeType.VIEW_BROKEN, "can no longer be found", tuple(views)), table=key.name
             )
+
+    def missing_fields(self, found: list[Change]) -> list[Change]:
+        """Columns that a job reads in vain since this edit, unless the change that took them says so."""
+        told = {
+            (reader, (name or "").lower())
+            for change in found
+            for reader in change.consumers
+            for name in ((change.column, change.old) if change.column else (None,))
+        }
+        # A baseline that is empty, or has no pipelines, cannot show that theirs is a new fault.
+        kinds = {job.is_pipeline for job in self._old.jobs.values()}
+        added = ((None, job) for job in self._pairs.added if job.is_pipeline in kinds)
+        changes = {}
+        for before, after in (*self._pairs.both, *added):
+            if before and any(warning.code in _SAYS_LESS for warning in before.warnings):
+                continue
+            for warning in _new_warnings(before, after):
+                key = (table_name(after), (warning.missing or "").lower())
+                if warning.code == "UNKNOWN_COLUMN" and key not in told and (key[0], "") not in told:
+                    message = f"cannot be loaded: {_cause(warning)}"
+                    change = Change(ChangeType.FIELD_MISSING, Severity.BLOCKING, "", message, warning.missing)
+                    changes[key] = _about(after, change)
+        return list(changes.values())
 
     def _identity(self, before: Job, after: Job) -> Iterator[Change]:
         if before.is_pipeline:
@@ -149,9 +187,8 @@ class _Comparison:
         if old_sql != new_sql and canonical_sql(old_sql or "", dialect) != canonical_sql(
             new_sql or "", dialect
         ):
-            yield Change(
-                ChangeType.SQL_CHANGED, Severity.WARNING, "", "has different SQL", None, old_sql, new_sql
-            )
+            change = Change(ChangeType.SQL_CHANGED, Severity.WARNING, "", "has different SQL")
+            yield replace(change, old=old_sql, new=new_sql, diff=sql_diff(old_sql or "", new_sql or ""))
         elif not (before.exported_at or after.exported_at) and secrets_differ(old_sql, new_sql):
             yield Change(ChangeType.SQL_CHANGED, Severity.WARNING, "", "has a different secret in its SQL")
         was = {self._today(one.key.name): one.key.name for one in before.inputs}
@@ -200,19 +237,22 @@ def _is_opaque(job: Job) -> bool:
     return any(warning.code == "OPAQUE_PIPELINE" for warning in job.warnings)
 
 
-def _new_doubts(before: Job | None, after: Job) -> Iterator[Change]:
+def _new_warnings(before: Job | None, after: Job) -> Iterator[LineageWarning]:
     known = {(warning.code, warning.missing) for warning in before.warnings} if before else set()
-    for warning in after.warnings:
-        # Users keep the catalog out of git, so its absence on one side is no change to the models.
-        if (warning.code, warning.missing) not in known and warning.code != "NO_CATALOG":
-            cause = warning.message.partition(f"table {warning.table}: ")[2] or warning.message
-            yield Change(
-                ChangeType.DOUBT_ADDED,
-                Severity.WARNING,
-                "",
-                f"is in doubt: {cause.rstrip('.')}",
-                new=warning.code,
-            )
+    # Users keep the catalog out of git, so its absence on one side is no change to the models.
+    return (
+        one for one in after.warnings if (one.code, one.missing) not in known and one.code != "NO_CATALOG"
+    )
+
+
+def _cause(warning: LineageWarning) -> str:
+    return (warning.message.partition(f"table {warning.table}: ")[2] or warning.message).rstrip(".")
+
+
+def _new_doubts(before: Job | None, after: Job) -> Iterator[Change]:
+    for warning in _new_warnings(before, after):
+        message = f"is in doubt: {_cause(warning)}"
+        yield Change(ChangeType.DOUBT_ADDED, Severity.WARNING, "", message, new=warning.code)
 
 
 def _kind(job: Job) -> str:

@@ -1,5 +1,6 @@
 """What the kinds of model file have in common: tables, and a configuration."""
 
+import hashlib
 import re
 from typing import Annotated, Any, ClassVar
 
@@ -68,7 +69,34 @@ class VaultConfiguration(Configuration):
     inferred_flag_field: str = "is_inferred"
     hash_algorithm: str = "MD5"
     hash_key_data_type: str = "HEX"
+    hash_content_casing: str = ""
+    business_key_delimiter: str = ""
+    trim_business_keys: Flag | None = None
+    null_placeholder: str = ""
+    hash_content_prefix: str = ""
+    hash_content_suffix: str = ""
+    hash_uses_composed_business_key: Flag = False
     read_only_existing_vault: Flag = False
+
+    @property
+    def hashing(self) -> dict[str, str]:
+        """All that decides a key's hash, by Hop's names. What is unset is empty."""
+        return {
+            "hashAlgorithm": self.hash_algorithm,
+            "hashKeyDataType": self.hash_key_data_type,
+            "hashContentCasing": self.hash_content_casing,
+            "businessKeyDelimiter": self.business_key_delimiter,
+            "trimBusinessKeys": {True: "true", False: "false", None: ""}[self.trim_business_keys],
+            "nullPlaceholder": self.null_placeholder,
+            "hashContentPrefix": _fingerprint(self.hash_content_prefix),
+            "hashContentSuffix": _fingerprint(self.hash_content_suffix),
+            "hashUsesComposedBusinessKey": str(self.hash_uses_composed_business_key).lower(),
+        }
+
+
+def _fingerprint(salt: str) -> str:
+    """A prefix or suffix may be a secret. This is enough to see that it changed, and too short to find it."""
+    return salt and f"#{hashlib.sha256(salt.encode(errors='replace')).hexdigest()[:4]}"
 
 
 class BusinessConfiguration(Configuration):

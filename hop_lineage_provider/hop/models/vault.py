@@ -37,6 +37,7 @@ class KeyRow(KeySource, TypedField):
 
 class Attribute(TypedField):
     data_type: str = "String"
+    include_in_change_data_capture: bool = True
 
 
 class DependentChildKey(Attribute):

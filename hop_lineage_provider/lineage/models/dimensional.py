@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hop_lineage_provider.core.job import Flow
+from hop_lineage_provider.core.job import Flow, LoadSetting
 from hop_lineage_provider.hop.models.dimensional import (
     Bridge,
     Dimension,
@@ -78,6 +78,7 @@ class DimensionalRules:
                 job.output.add(
                     name, source.type, source.origins_as(Flow.TRANSFORMATION), f"the previous {source.name}"
                 )
+        _record_history(job, dimension)
         self._staged_keys(job, dimension.outriggers, staging)
         if not dimension.versioned and (staged := staging.listed(config.load_date_field)):
             job.output.copy(config.load_date_field, staged)
@@ -161,6 +162,16 @@ def find_dimension(
         if home and isinstance(definition, KeyedDimension):
             return resolver.index.table_of(home, definition)
     return None
+
+
+def _record_history(job: TableJob, dimension: Dimension) -> None:
+    """The dimension's own type counts only while no attribute has a policy."""
+    stated = any(one.scd_update_policy for one in dimension.attributes)
+    usual = dimension.scd_type if dimension.versioned and not stated else "TYPE1"
+    job.load_settings.append(LoadSetting("keys", ", ".join(dimension.natural_keys)))
+    job.load_settings += (
+        LoadSetting("history", one.scd_update_policy or usual, one.field_name) for one in dimension.attributes
+    )
 
 
 def _junk_dimension(job: TableJob, junk: JunkDimension, staging: Staging) -> None:

@@ -68,6 +68,7 @@ class TableJob(Reader):
         """For a table that Hop does not load: the model's mappings say nothing about it."""
         self.inputs.clear()
         self.referenced.clear()
+        self.load_settings.clear()
         self.warnings[:] = [
             one for one in self.warnings if one.code in ("UNKNOWN_COLUMNS", "UNKNOWN_ELEMENT")
         ]

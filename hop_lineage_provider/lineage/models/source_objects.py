@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from hop_lineage_provider.core.dataset import Column
-from hop_lineage_provider.core.job import Flow, Query
+from hop_lineage_provider.core.job import Flow, LoadSetting, Query
 from hop_lineage_provider.hop.models.files import DimensionalFile, SourceFile
 from hop_lineage_provider.hop.models.source import (
     BuiltSource,
@@ -188,6 +188,10 @@ class SourceModelReader:
             knowledge = Knowledge.LISTED if columns else Knowledge.PARTIAL
             relation = replace(resolver.outside_table(database, name), columns=columns, knowledge=knowledge)
             return rows_of([self._declared.setdefault(id(source), relation)])
+        if source.columns:
+            # The catalog decides the columns here, but Hop builds the query from the model's own list.
+            listed = ", ".join(one.name for one in source.columns)
+            self._job.load_settings.append(LoadSetting("sourceColumns", listed, source.table_name))
         return resolver.physical_rows(self._job, database, name, declared=True)
 
     def _database(self, connection: str | None) -> Database:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hop_lineage_provider.core.job import Flow
+from hop_lineage_provider.core.job import Flow, LoadSetting
 from hop_lineage_provider.hop.models.vault import (
     Hub,
     KeyRow,
@@ -57,6 +57,7 @@ class VaultRules:
         feeds = self._keyed_feeds(job, hub.record_sources, hub.business_keys)
         keys = {name: _key_supply(hub.business_keys, name, feeds) for name in hub.key_names}
         _add_hash(job, hub.hash_name, list(keys.values()))
+        _record_key(job, hub.key_names, list(keys.values()))
         _add_keys(job, hub.business_keys, keys)
         _add_record_source(job, hub.record_source_field_name, feeds)
         _add_load_date(job)
@@ -73,7 +74,11 @@ class VaultRules:
         ]
         feeds = self._feeds(job, (feed.source for feed in link.feeds))
         parts = [(hub_hash_name(name, hub), _hub_supply(link, name, hub, feeds)) for name, hub in hubs]
-        _add_hash(job, link.hash_name, [*(supply for _, supply in parts), *_child_supplies(link, feeds)])
+        supplies = [*(supply for _, supply in parts), *_child_supplies(link, feeds)]
+        _add_hash(job, link.hash_name, supplies)
+        if all(hub for _, hub in hubs):
+            keys = [key for _, hub in hubs if hub for key in hub.table.definition.key_names]
+            _record_key(job, [*keys, *(key.name for key in link.child_keys)], supplies)
         for (column, supply), (name, hub) in zip(parts, hubs, strict=True):
             _add_hash(job, column, [supply], role=name if hub and hub.pointer else None)
         for key, supply in zip(link.child_keys, _child_supplies(link, feeds), strict=True):
@@ -90,6 +95,7 @@ class VaultRules:
         key_supplies = self._parent_key_supplies(job, satellite, parent, feeds)
         if owner:
             _add_hash(job, owner.hash_name, key_supplies)
+            _record_key(job, (), key_supplies)
         driving = _driving_key_supply(satellite, feeds, mappings)
         if satellite.driving_key and driving:
             typed = (item for item in satellite.attributes if item.name == satellite.driving_key)
@@ -101,6 +107,8 @@ class VaultRules:
         elif satellite.attributes:
             for item in satellite.attributes:
                 _add_copy(job, item, _attribute_supply(item.name, feeds, mappings))
+                if not item.include_in_change_data_capture:
+                    job.load_settings.append(LoadSetting("changeDetection", "off", item.name))
         else:
             _add_catalog_fields(job, feeds, [] if satellite.link else [*key_supplies, driving])
         if satellite.store_record_source:
@@ -280,6 +288,17 @@ def _add_hash(job: TableJob, name: str, supplies: Sequence[Supply], role: str | 
     fields = ", ".join(dict.fromkeys(origin.column for origin in origins))
     type_name = "Binary" if config.hash_key_data_type == "BINARY" else "String"
     job.output.add(name, type_name, origins, f"{config.hash_algorithm}({fields})", role)
+
+
+def _record_key(job: TableJob, keys: Sequence[str], supplies: Sequence[Supply]) -> None:
+    """Notes how the table's own hash key is made. A satellite has only its parent's `keys`."""
+    holder = job.table.file.model.configuration_name or job.table.file.name
+    job.load_settings += (LoadSetting(name, value, holder) for name, value in job.config.hashing.items())
+    if keys:
+        job.load_settings.append(LoadSetting("keys", ", ".join(keys)))
+    for feed in dict.fromkeys(feed for supply in supplies for feed in supply):
+        fields = (name for supply in supplies for name in supply.get(feed, ()))
+        job.load_settings.append(LoadSetting("keyFields", ", ".join(fields), feed.name))
 
 
 def _add_catalog_fields(job: TableJob, feeds: Sequence[Feed], keys: Sequence[Supply]) -> None:
