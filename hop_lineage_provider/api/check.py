@@ -83,7 +83,7 @@ def check_seeds(
         )
     questions = _questions(workspace, names)
     result = CheckResult(
-        tuple(_check(workspace, one, source_for(workspace, one, source)) for one in questions)
+        tuple(check_seed(workspace, one, source_for(workspace, one, source)) for one in questions)
     )
     if strict and not result.missing:
         plain = (replace(question, include_load_times=False) for question in questions)
@@ -109,7 +109,7 @@ def _questions(workspace: Workspace, names: Sequence[str]) -> list[Question]:
     ]
 
 
-def _check(workspace: Workspace, question: Question, source: Source) -> SeedCheck:
+def check_seed(workspace: Workspace, question: Question, source: Source) -> SeedCheck:
     name = question.name or ""
     doubts: tuple[LineageWarning, ...] = ()
     try:

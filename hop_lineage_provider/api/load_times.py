@@ -29,21 +29,31 @@ from hop_lineage_provider.workspace.workspace import Workspace
 _EXPORT_WAIT = Timeouts(SHORT_WAIT.connect, LONG_WAIT.query)
 
 
-def with_load_times(workspace: Workspace, view: View, wave: str | None = None) -> View:
-    """The view with its load times, as of `wave` or now, and its critical path. Trouble is a warning."""
+def with_load_times(
+    workspace: Workspace, view: View, wave: str | None = None, *, limit_ms: int | None = None
+) -> View:
+    """The view with its load times, as of `wave` or now, and its critical path. Trouble is a warning.
+
+    :param limit_ms: A fixed longest time for the seed's load, in place of the slow rule.
+    """
+    limits = dict.fromkeys(seed_jobs(view), limit_ms)
     verdicts: Mapping[NodeKey, Verdict] = {}
     warnings: list[LineageWarning] = []
     try:
         verdicts, warnings = _verdicts(
-            workspace, (job for node in view.nodes for job in node.jobs), wave, SHORT_WAIT
+            workspace, (job for node in view.nodes for job in node.jobs), wave, SHORT_WAIT, limits
         )
     except NoOpsDatabaseError:
         pass
     except HopLineageError as error:
         warnings.append(_warning(error))
-    nodes = tuple(replace(node, load=_load_time(node, verdicts)) for node in view.nodes)
+    nodes = tuple(replace(node, load=_load_time(node, verdicts, wave)) for node in view.nodes)
     view = replace(view, nodes=nodes, warnings=(*view.warnings, *warnings))
     return replace(view, critical_path=critical_path(view))
+
+
+def seed_jobs(view: View) -> list[NodeKey]:
+    return [job.key for node in view.nodes if node.key == view.seed for job in node.jobs]
 
 
 def stamp_load_times(workspace: Workspace, lineage: Lineage) -> Lineage:
@@ -59,9 +69,11 @@ def stamp_load_times(workspace: Workspace, lineage: Lineage) -> Lineage:
     return Lineage(jobs, lineage.warnings, lineage.datasets.values())
 
 
-def recent_runs(workspace: Workspace, job: Job, wave: str | None = None) -> dict[str, object]:
+def recent_runs(
+    workspace: Workspace, job: Job, wave: str | None = None, *, limit_ms: int | None = None
+) -> dict[str, object]:
     """`{"load": its badge or None, "runs": its last 20 loads, oldest first}`."""
-    verdict = _verdicts(workspace, [job], wave, SHORT_WAIT)[0].get(job.key)
+    verdict = _verdicts(workspace, [job], wave, SHORT_WAIT, {job.key: limit_ms})[0].get(job.key)
     if verdict is None:
         return {"load": None, "runs": []}
     runs = [
@@ -83,7 +95,11 @@ def load_steps(workspace: Workspace, job: Job, wave: str | None = None) -> dict[
 
 
 def _verdicts(
-    workspace: Workspace, jobs: Iterable[Job], wave: str | None, timeouts: Timeouts
+    workspace: Workspace,
+    jobs: Iterable[Job],
+    wave: str | None,
+    timeouts: Timeouts,
+    limits_ms: Mapping[NodeKey, int | None] | None = None,
 ) -> tuple[dict[NodeKey, Verdict], list[LineageWarning]]:
     tables_of = timed_tables(workspace)
     # All tables of one pipeline have its time.
@@ -92,24 +108,29 @@ def _verdicts(
         return {}, []
     with open_ops(workspace, timeouts) as database:
         history = read_history(database, tables.values(), wave)
-        if wave and not history.runs and not database.runs_in_waves([wave]):
+        waves = {run.wave for runs in history.runs.values() for run in runs}
+        if wave and wave not in waves and not database.runs_in_waves([wave]):
             raise database.no_runs(f"wave {wave}")
         warnings = database.warnings(stored_models(tables.values()))
-    rule = SlowRule()
+    given = (limits_ms or {}).items()
+    rule = SlowRule(
+        limits={str(tables[key]): ms / 1000 for key, ms in given if ms is not None and key in tables}
+    )
     return {key: rule.judge(history.of(table)) for key, table in tables.items()}, warnings
 
 
-def _load_time(node: ViewNode, verdicts: Mapping[NodeKey, Verdict]) -> LoadTime | None:
+def _load_time(node: ViewNode, verdicts: Mapping[NodeKey, Verdict], wave: str | None) -> LoadTime | None:
     """Of a table with several writers, the load that most needs attention."""
-    times = filter(None, (_job_time(job, verdicts.get(job.key)) for job in node.jobs))
+    times = filter(None, (_job_time(job, verdicts.get(job.key), wave) for job in node.jobs))
     return max(
         times, key=lambda one: (one.state is LoadState.FAILED, one.slow, one.last_ms or -1), default=None
     )
 
 
-def _job_time(job: Job, verdict: Verdict | None) -> LoadTime | None:
+def _job_time(job: Job, verdict: Verdict | None, wave: str | None) -> LoadTime | None:
     measured = verdict.load_time if verdict else None
-    if measured is None or measured.state is LoadState.NOT_MEASURED:
+    # An event's stamp does not say which wave it is from.
+    if not wave and (measured is None or measured.state is LoadState.NOT_MEASURED):
         return _exported_time(job.exported_load) or measured
     return measured
 

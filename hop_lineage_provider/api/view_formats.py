@@ -1,6 +1,7 @@
 """A view in each of its output formats."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from hop_lineage_provider.api.views import change_when_saved, storable
@@ -20,14 +21,19 @@ def view_html(workspace: Workspace, view: View) -> str:
     return offline_html({**graph, "madeAt": datetime.now(UTC).isoformat()})
 
 
-def page_graph(view: View, backend: str | None) -> Json:
-    """`backend` is the one that the view's `.hlv` text names."""
+def page_graph(view: View, backend: str | None, *, changed: bool = False) -> Json:
+    """
+    :param backend: The one that the view's `.hlv` text names.
+    :param changed: The question is no longer the saved view's, whose name and description do not fit.
+    """
     try:
-        hlv = view_xml(storable(view, backend))
+        question = storable(view, backend)
+        hlv = view_xml(replace(question, description=None) if changed else question)
         note = change_when_saved(view)
     except InputError as error:
         hlv, note = None, error.message
-    return {**view_page(view), "hlv": hlv, "hlvNote": note}
+    name = f"{view.seed.name}-{view.question.direction.lower()}-{view.question.depth}" if changed else None
+    return {**view_page(view), "hlv": hlv, "hlvNote": note, "hlvName": name}
 
 
 FORMAT_BY_SUFFIX = {

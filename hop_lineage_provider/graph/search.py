@@ -1,4 +1,4 @@
-"""Finds views, tables, pipelines, columns and semantic items by a part of their name, in any letter case."""
+"""Finds views, tables, pipelines, columns and semantic items by parts of their name, in any letter case."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
@@ -38,33 +38,35 @@ def search_lineage(
     :param files: Pipelines and workflows besides those that have or run a job.
     """
     sought = text.strip().casefold()
+    words = sought.split()
+    may_qualify = "." in sought or len(words) > 1
     hits = [
         Hit("view", name, *found)
         for name, view in views.items()
-        if (found := _first(_view_fields(name, view), sought))
+        if (found := _first(_view_fields(name, view), words))
     ]
     for key, dataset in lineage.datasets.items():
-        if found := _first(_table_fields(lineage, key), sought):
+        if found := _first(_table_fields(lineage, key), words):
             hits.append(Hit("table", key.name, *found, key, None, lineage.layer_of(key)))
         for column in dataset.columns:
-            qualified = f"{key.name}.{column.name}" if "." in sought and not found else column.name
-            if sought in qualified.casefold():
+            qualified = f"{key.name}.{column.name}" if may_qualify and not found else column.name
+            if _holds(qualified, words):
                 hits.append(
                     Hit("column", key.name, "name", qualified, key, column.name, lineage.layer_of(key))
                 )
     for file in dict.fromkeys((*pipeline_files(lineage), *files)):
-        if sought in file.casefold():
+        if _holds(file, words):
             hits.append(Hit("workflow" if file.lower().endswith(".hwf") else "pipeline", file, "name", file))
     for item in items:
         names = (("name", item.full_name if "." in sought else item.name), ("header", item.header))
-        if found := _first((*names, ("column", item.expression)), sought):
+        if found := _first((*names, ("column", item.expression)), words):
             hits.append(Hit(item.kind, item.full_name, *found, item=item))
 
     def rank(hit: Hit) -> tuple[int, bool, bool, str, str]:
         value = hit.value.casefold()
         return (
             _KINDS.index(hit.kind),
-            value != sought,
+            sought not in (value, (hit.column or value).casefold()),
             not value.startswith(sought),
             hit.name,
             value,
@@ -73,8 +75,12 @@ def search_lineage(
     return sorted(hits, key=rank)
 
 
-def _first(fields: Iterable[tuple[str, str | None]], sought: str) -> tuple[str, str] | None:
-    return next(((field, value) for field, value in fields if value and sought in value.casefold()), None)
+def _first(fields: Iterable[tuple[str, str | None]], words: list[str]) -> tuple[str, str] | None:
+    return next(((field, value) for field, value in fields if value and _holds(value, words)), None)
+
+
+def _holds(value: str, words: list[str]) -> bool:
+    return all(map(value.casefold().__contains__, words))
 
 
 def _view_fields(name: str, view: Question) -> Iterator[tuple[str, str | None]]:

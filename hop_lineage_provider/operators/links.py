@@ -14,12 +14,16 @@ if TYPE_CHECKING:
 
 
 class LineageLink(BaseOperatorLink):
-    """Opens the Dag's Lineage tab at the task's view, or at the first of its views."""
+    """Opens the Dag's Lineage tab at the task's view, or at the first of its views.
+
+    A gate that found a seed missing leads to that view.
+    """
 
     name = "Lineage"
 
     def get_link(self, operator: BaseOperator, *, ti_key: TaskInstanceKey) -> str:
-        named = getattr(operator, "view", None) or getattr(operator, "views", None)
+        fields = (getattr(operator, name, None) for name in ("_missing_view", "view", "views"))
+        named = next(filter(None, fields), None)
         first = next(iter(named), None) if isinstance(named, list | tuple) else named
         project = getattr(operator, "hop_conn_id", None)
         return view_link(

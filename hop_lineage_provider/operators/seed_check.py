@@ -51,6 +51,8 @@ class LineageSeedCheckOperator(HopLineageOperator):
         self.source = source
         self.on_missing = on_missing
         self.group = group
+        #: For the Lineage button, whose address Airflow asks for when the task has ended.
+        self._missing_view: str | None = None
 
     def run_on(self, hook: HopProjectHook, context: Context) -> dict[str, Any]:
         from hop_lineage_provider.api.check import check_seeds
@@ -59,6 +61,7 @@ class LineageSeedCheckOperator(HopLineageOperator):
         result = check_seeds(
             hook.workspace(ops=False, source=self.source, group=self.group), names_in(self.views)
         )
+        self._missing_view = next((check.view for check in result.missing), None)
         log_warnings(result.warnings)
         for check in result.checks:
             if check.seed:

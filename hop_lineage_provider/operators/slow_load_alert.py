@@ -194,7 +194,16 @@ class SlowLoadAlertOperator(HopLineageOperator):
             self.log.warning("Airflow's [api] base_url is not a full address, so links go to %s", base_url)
         link = partial(table_link, project=self.hop_conn_id, base_url=base_url)
         return [
-            replace(load, url=link(load.tables[0], layer=Layer(load.layer), model=load.model, wave=load.wave))
+            replace(
+                load,
+                url=link(
+                    load.tables[0],
+                    layer=Layer(load.layer),
+                    model=load.model,
+                    wave=load.wave,
+                    limit_ms=load.limit_ms,
+                ),
+            )
             for load in loads
         ]
 

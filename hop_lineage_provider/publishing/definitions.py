@@ -3,7 +3,8 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -11,6 +12,7 @@ from typing import Literal, NamedTuple, get_args
 from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import AnyPath, read_json_object
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.redaction import is_secret_name, masked_sql, masked_text, safe_url
 from hop_lineage_provider.core.view import ViewNode
@@ -40,10 +42,20 @@ class LineRange(NamedTuple):
     file_line: int | None
 
 
+class Chart(NamedTuple):
+    """A pipeline or workflow as Hop draws it."""
+
+    #: Name, type, x and y.
+    boxes: Sequence[tuple[str, str, int, int]]
+    #: From, to, and whether it is enabled.
+    hops: Sequence[tuple[str, str, bool]]
+
+
 class Outline(NamedTuple):
     lines: list[str]
     #: A model's tables, queries and other sources, by lower-case name.
     elements: dict[str, LineRange]
+    chart: Chart | None = None
 
 
 class _Entry(NamedTuple):
@@ -133,7 +145,11 @@ def flowchart_outline(chart: Flowchart) -> Outline:
         start = len(lines)
         lines += (f"{box.name}:", f"{_INDENT}type: {box.type}", *hops.get(box.name, ()))
         elements[box.name.lower()] = LineRange(start, len(lines), box.element.sourceline)
-    return Outline([masked_text(line) for line in lines], elements)
+    drawn = Chart(
+        [(masked_text(box.name), masked_text(box.type), box.x, box.y) for box in chart.boxes.values()],
+        [(masked_text(hop.source), masked_text(hop.target), hop.enabled) for hop in chart.hops],
+    )
+    return Outline([masked_text(line) for line in lines], elements, drawn)
 
 
 DefinitionKind = Literal["table", "model", "source", "record", "pipeline"]
@@ -199,6 +215,10 @@ class Definitions:
             return self._in_model(identity.model_filename, identity.logical_name, whole=False)
         return None
 
+    def chart(self, job: Job) -> Chart | None:
+        file = self.model_file(job.origin.file)
+        return self.model(file).chart if file else None
+
     def model_file(self, written: str | None) -> str | None:
         """Another machine's export may hold its own absolute path, so the longest matching end counts."""
         parts = (written or "").replace("\\", "/").split("/")
@@ -215,7 +235,7 @@ class Definitions:
         file = self.model_file(written)
         if file is None:
             return None
-        lines, elements = self.model(file)
+        lines, elements, _ = self.model(file)
         span: LineRange | None = elements.get(name.lower())
         if whole:
             title = f"Model {posixpath.basename(file)}"
@@ -253,9 +273,19 @@ class ProjectDefinitions(Definitions):
         if record is None:
             return None
         file = catalog.file_of(namespace, name)
-        return CatalogEntry(
-            self._project.relative(file), outline_of(read_json_object(file)).lines, _source_of(record)
-        )
+        source = _source_of(record) or self._source_tables.get(record.name)
+        return CatalogEntry(self._project.relative(file), outline_of(read_json_object(file)).lines, source)
+
+    @cached_property
+    def _source_tables(self) -> dict[str, tuple[str, str]]:
+        """By feed, its source model and its name there. A plain table's record does not name the model."""
+        found: dict[str, tuple[str, str]] = {}
+        for file in sorted(file for file in self._paths if file.lower().endswith(".hsm")):
+            with suppress(InputError):
+                for table in read_xml(self._paths[file]).iterfind("tables/table"):
+                    feed = (table.findtext("catalogSourceName") or "").strip()
+                    found.setdefault(feed, (file, _name_of(table)))
+        return found
 
     @cached_property
     def _paths(self) -> dict[str, AnyPath]:

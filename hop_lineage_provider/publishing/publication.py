@@ -35,7 +35,7 @@ from hop_lineage_provider.core.question import DatasetSeed, Direction, JobSeed, 
 from hop_lineage_provider.core.semantic import SemanticModels
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.reading import read_job
-from hop_lineage_provider.publishing.definitions import CatalogEntry, Definitions, LineRange, Outline
+from hop_lineage_provider.publishing.definitions import CatalogEntry, Chart, Definitions, LineRange, Outline
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -155,7 +155,9 @@ class PublicationFile:
             stored = json.loads(archive.read(_DEFINITIONS))
             models = {
                 file: Outline(
-                    one["lines"], {name: LineRange(*span) for name, span in one["elements"].items()}
+                    one["lines"],
+                    {name: LineRange(*span) for name, span in one["elements"].items()},
+                    Chart(*one["chart"]) if one.get("chart") else None,
                 )
                 for file, one in stored["models"].items()
             }

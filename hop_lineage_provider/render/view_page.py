@@ -102,7 +102,12 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "columns": node.dataset.columns if node.dataset else (),
         "marks": [(one.column, one.name, one.clear) for one in node.dataset.marks] if node.dataset else (),
         "sql": _of_all(job.query and job.query.text for job in node.jobs),
-        "warnings": [warning.to_json() for warning in node.warnings],
+        "warnings": [
+            warning.to_json()
+            for warning in dict.fromkeys(
+                (*node.warnings, *(one for job in node.jobs for one in job.warnings))
+            )
+        ],
         "target": target_of(node),
     }
 

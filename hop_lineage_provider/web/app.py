@@ -25,6 +25,7 @@ from hop_lineage_provider.web.visit import Asked, Parameters, Visit
 
 API_ROUTES: dict[str, Callable[[Visit], Json]] = {
     "views": listing_routes.views,
+    "seeds": listing_routes.seeds,
     "tables": listing_routes.tables,
     "search": listing_routes.search,
     "wave": listing_routes.wave,
@@ -32,6 +33,7 @@ API_ROUTES: dict[str, Callable[[Visit], Json]] = {
     "node/actions": graph_routes.actions,
     "node/definition": graph_routes.definition,
     "node/impact": graph_routes.impact,
+    "node/pipelines": graph_routes.pipelines,
     "node/runs": graph_routes.runs,
     "node/steps": graph_routes.steps,
     "node/tasks": graph_routes.tasks,

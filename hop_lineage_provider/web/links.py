@@ -33,10 +33,14 @@ def table_link(
     layer: Layer | None = None,
     model: str | None = None,
     wave: str | None = None,
+    limit_ms: int | None = None,
     project: str | None = None,
     base_url: str | None = None,
 ) -> str:
-    """A model table, what is on both sides of it, and its load times as of `wave` (default: the latest)."""
+    """A model table, what is on both sides of it, and its load times as of `wave` (default: the latest).
+
+    :param limit_ms: The fixed limit by which the load was judged.
+    """
     # A hand-written load's model is its job, which tells it from the table's other writers.
     seed = (
         {"job": model}
@@ -50,6 +54,7 @@ def table_link(
         **seed,
         direction="BOTH",
         wave=wave,
+        limit=None if limit_ms is None else str(limit_ms),
         node="seed",
         tab="load",
     )

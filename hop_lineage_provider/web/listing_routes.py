@@ -1,6 +1,11 @@
 """The routes that list views, tables, search hits and waves. `Hit` in ui/src/types.ts is an entry."""
 
-from hop_lineage_provider.core.errors import HopLineageError, as_product_error
+from hop_lineage_provider.core.errors import (
+    HopLineageError,
+    SeedNotFoundError,
+    ServiceError,
+    as_product_error,
+)
 from hop_lineage_provider.core.job import ColumnRef
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey
@@ -56,6 +61,29 @@ def views(visit: Visit) -> Json:
         notes.append({"code": "TEMPLATES_NOT_READ", "message": message})
     notes += ({"code": one.code, "message": one.message} for one in visit.loads.warnings)
     return {"views": listed, "projects": projects, "mayExplore": visit.may_explore, "notes": notes}
+
+
+def seeds(visit: Visit) -> Json:
+    """The listed views whose seed is missing, or could not be sought. The list does not wait for backends."""
+    project, troubled = visit.project, []
+    down: dict[str | None, HopLineageError] = {}
+    for name, source in visit.offered_views(visit.project_id, project).items():
+        question = project.views.get(name)
+        if not isinstance(question, Question):
+            continue
+        backend = source or question.backend
+        error = down.get(backend)
+        if error is None:
+            try:
+                project.require_seed(question, source)
+                continue
+            except HopLineageError as raised:
+                error = raised
+        if isinstance(error, ServiceError):
+            down[backend] = error
+        missing = isinstance(error, SeedNotFoundError)
+        troubled.append({"name": name, "missing": missing, "message": problem_of(error)["message"]})
+    return {"views": troubled}
 
 
 def tables(visit: Visit) -> Json:

@@ -31,6 +31,7 @@ def problem_of(error: HopLineageError, *, may_explore: bool = False) -> dict[str
     return {
         "code": error.code,
         "message": SeedNotFoundError(error.sought, error.where, hint=error.hint).message,
+        "advice": " ".join(getattr(error, "__notes__", ())) or None,
         "nearMatches": [
             {"name": key.name, "note": f"{key.kind} in {key.namespace}", "target": key_parameters(key)}
             for key in matches

@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+from hop_lineage_provider.api.check import check_seed
 from hop_lineage_provider.api.columns import find_impact
 from hop_lineage_provider.api.load_times import with_load_times
 from hop_lineage_provider.api.views import evaluate_view
 from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.dataset import Location
-from hop_lineage_provider.core.errors import HopLineageError, InputError
+from hop_lineage_provider.core.errors import HopLineageError, InputError, SeedNotFoundError
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.question import DatasetSeed, Question
 from hop_lineage_provider.core.semantic import SemanticModels
@@ -85,11 +86,32 @@ class PageProject(ABC):
         try:
             untimed = replace(question, include_load_times=False)
             view = evaluate_view(self._workspace, untimed, self._source(question, source), opened=opened)
+        except SeedNotFoundError as error:
+            error.add_note(self._advice(self._source(question, source)))
+            raise
         except InputError as error:
             if error.code != "GROUP_NEEDED":
                 raise
             view = view_of(self.lineage(), question, SeedSearch(f"the models of {self.key}"), opened)
         return replace(view, question=question)
+
+    def require_seed(self, question: Question, source: str | None) -> None:
+        """:raises SeedNotFoundError: If the view has nowhere to start."""
+        self.evaluate(replace(question, depth=1), source, ())
+
+    def _advice(self, source: Source) -> str:
+        """What to do about a seed that the source lacks."""
+        if self.published_at:
+            return (
+                "This page shows the project as it was last published. If the table was renamed, update the "
+                "view. Then, or if the table is new, run the Dag that exports the project."
+            )
+        if source.is_export:
+            return f"If the table is new, export to {source.where}. If it was renamed, update the view."
+        return (
+            "The project's own files were read, so an export will not help. If the table was renamed, "
+            "update the view. If it was removed, delete the view."
+        )
 
     def impact(
         self, question: Question, source: str | None, table: DatasetSeed, column: str | None
@@ -105,14 +127,14 @@ class PageProject(ABC):
             raise self.ops_problem
         return self._ops()
 
-    def timed(self, view: View, wave: str | None) -> View:
+    def timed(self, view: View, wave: str | None, limit_ms: int | None = None) -> View:
         if isinstance(self.ops_problem, NoOpsDatabaseError):
             return view
         if self.ops_problem:
             return replace(
                 view, warnings=(*view.warnings, LineageWarning("OPS_UNAVAILABLE", self.ops_problem.message))
             )
-        return with_load_times(self.ops, view, wave)
+        return with_load_times(self.ops, view, wave, limit_ms=limit_ms)
 
     def preview_table(self, location: Location | None) -> PreviewTable | None:
         return None
@@ -177,6 +199,18 @@ class _Live(PageProject):
         # A new question comes from the search or the list of tables, which both read the models.
         name = name or self.settings.source or (None if question.name else MODELS)
         return source_for(self._workspace, question, name)
+
+    def require_seed(self, question: Question, source: str | None) -> None:
+        """As strict as the gate, so that the two agree."""
+        try:
+            check = check_seed(self._workspace, question, self._source(question, source))
+        except InputError as error:
+            if error.code != "GROUP_NEEDED":
+                raise
+            super().require_seed(question, source)
+        else:
+            if check.error:
+                raise check.error
 
     def backend_to_save(self, question: Question) -> str | None:
         return backend_to_save(self._workspace, question)

@@ -56,6 +56,8 @@ class Parameters(BaseModel):
     #: Ids of nodes at which to go on past the depth.
     open: frozenset[str] | None = None
     wave: str | None = None
+    #: A fixed longest time for the seed's load, in milliseconds.
+    limit: Annotated[int, Field(ge=0, lt=10**15)] | None = None
     node: str | None = None
     column: str | None = None
     kind: DefinitionKind = "table"

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
@@ -101,6 +102,15 @@ def test_a_misspelt_seed_ends_the_gate_and_keeps_its_summary(run, bikes, on_miss
         run(LineageSeedCheckOperator, on_missing=on_missing)
     assert run.context["ti"].xcom_push.call_args.kwargs["value"]["views"][0]["view"] == "f_trips-upstream"
     assert run(LineageSeedCheckOperator, on_missing="warn")["ok"] is False
+
+
+def test_a_failed_gates_button_opens_the_view_that_lacks_its_seed(bikes):
+    edit(bikes / "views/f_trips-upstream.hlv", "<logicalTable>f_trips", "<logicalTable>f_tirps")
+    gate = LineageSeedCheckOperator(task_id="gate", views=["dock-telemetry", "f_trips-upstream"])
+    with pytest.raises(AirflowFailException):
+        gate.execute({})
+    link = gate.operator_extra_links[0].get_link(gate, ti_key=SimpleNamespace(dag_id="d"))
+    assert link.endswith("view=f_trips-upstream")
 
 
 def test_a_bad_argument_or_view_fails_even_a_gate_that_only_warns(run):

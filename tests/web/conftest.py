@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.browser import lineage_page
 from tests.support.page_projects import bikes, troubled
+from tests.support.samples import COFFEE_ROASTER
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +42,7 @@ def served(tmp_path_factory):
         home = bikes(tmp_path_factory.mktemp("repository"))
         yield {
             "bikes": serve(home, "--preview-rows", "5", "--env", home / "environments/prod.json"),
+            "roaster": serve(COFFEE_ROASTER),
             "troubled": serve(troubled(tmp_path_factory.mktemp("page"), refusing=refusing.getsockname()[1])),
         }
 

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
 import { adjust, dagId, hasSeed, open, useAddress } from "./address";
-import { offlineGraph, useRemote } from "./api";
+import { offlineGraph, reloadAll, useRemote } from "./api";
 import { Loading, Toggle } from "./controls";
 import { Home } from "./Home";
 import { Icon } from "./Icon";
@@ -30,7 +30,7 @@ export function App() {
   });
 
   if (offlineGraph || hasSeed(address))
-    return <ViewPage listing={listing} project={project} onRefresh={answer.reload} />;
+    return <ViewPage listing={listing} project={project} onRefresh={reloadAll} />;
   const usable = listing?.mayExplore && project && !project.problem;
   const showWave = address.get("panel") === "wave";
   return (

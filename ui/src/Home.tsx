@@ -3,7 +3,10 @@ import { useState } from "preact/hooks";
 import { dagId } from "./address";
 import { queryOf, useRemote } from "./api";
 import { Link, Loading, Shortened } from "./controls";
+import { counted } from "./format";
+import { outerWindow } from "./frame";
 import { KindTile } from "./Icon";
+import { useSeedTroubles } from "./MissingSeeds";
 import { Warnings } from "./Trouble";
 import {
   type Hit,
@@ -12,20 +15,32 @@ import {
   type Listing,
   type Project,
   type SavedView,
+  type SeedTrouble,
   type Warning,
 } from "./types";
 
+const FIRST_VIEWS = 60;
+
 export function Home({ listing, project }: { listing: Listing; project: Project }) {
-  const several = listing.projects.length > 1;
   const problems = listing.projects.flatMap((each) => each.problem ?? []);
   const [filter, setFilter] = useState("");
-  const views = listing.views.filter((view) => view.name.toLowerCase().includes(filter.toLowerCase()));
+  const own = listing.views.filter((view) => view.project === project.id);
+  const troubles = new Map(useSeedTroubles(own.length ? project.id : null).map((one) => [one.name, one]));
+  const missing = (view: SavedView) => Number(troubles.get(view.name)?.missing ?? false);
+  const views = own.filter((view) => view.name.toLowerCase().includes(filter.toLowerCase()));
+  const broken = own.filter(missing).length;
+  // Tiles do not move under the pointer, unless a marked one would be out of sight.
+  if (views.slice(FIRST_VIEWS).some(missing)) views.sort((a, b) => missing(b) - missing(a));
+  const elsewhere = listing.views.length - own.length;
   return (
     <div class="home">
       <Warnings warnings={[...listing.notes, ...problems]} />
       <div class="heading-row">
-        <h2>{dagId ? "This Dag's views" : "Saved views"}</h2>
-        {listing.views.length > 12 && (
+        <h2>
+          {dagId ? "This Dag's views" : "Saved views"}
+          {broken > 0 && <span class="reach missing">{broken} without a seed</span>}
+        </h2>
+        {own.length > 12 && (
           <input
             aria-label="Filter the views"
             placeholder="Filter"
@@ -33,7 +48,7 @@ export function Home({ listing, project }: { listing: Listing; project: Project 
           />
         )}
       </div>
-      {listing.views.length === 0 && (
+      {own.length === 0 && (
         <p class="muted">
           There are none yet. Save a lineage view in Hop, or{" "}
           {listing.mayExplore ? "open a table below and take its .hlv file from Share" : "ask for one"}, and
@@ -41,30 +56,48 @@ export function Home({ listing, project }: { listing: Listing; project: Project 
         </p>
       )}
       <ul class="views">
-        <Shortened items={views} first={60}>
-          {(view) => <ViewTile key={`${view.project} ${view.name}`} view={view} showProject={several} />}
+        <Shortened items={views} first={FIRST_VIEWS}>
+          {(view) => (
+            <ViewTile key={`${view.project} ${view.name}`} view={view} trouble={troubles.get(view.name)} />
+          )}
         </Shortened>
       </ul>
-      {!project.problem &&
-        (listing.mayExplore || !listing.views.some((view) => view.project === project.id)) && (
-          <Tables project={project} linked={listing.mayExplore} />
-        )}
+      {elsewhere > 0 && (
+        <p class="muted">
+          Other projects have {counted(elsewhere, "more view")}. Choose one in the list at the top.
+        </p>
+      )}
+      {!project.problem && (listing.mayExplore || own.length === 0) && (
+        <Tables project={project} linked={listing.mayExplore} />
+      )}
+      {outerWindow && !dagId && (
+        <p class="muted">
+          Is a project missing? This page opens only the connections named in Airflow's setting [hop_lineage]
+          projects.
+        </p>
+      )}
     </div>
   );
 }
 
-function ViewTile({ view, showProject }: { view: SavedView; showProject: boolean }) {
+function ViewTile({ view, trouble }: { view: SavedView; trouble?: SeedTrouble }) {
   const way = { UPSTREAM: "Upstream of", DOWNSTREAM: "Downstream of", BOTH: "Around" };
   return (
     <li>
-      <Link class="view-tile" to={{ project: view.project, view: view.name }}>
-        <KindTile kind={view.problem ? "warning" : "view"} layer={null} />
+      <Link
+        class={trouble?.missing ? "view-tile missing" : "view-tile"}
+        to={{ project: view.project, view: view.name }}
+      >
+        <KindTile kind={view.problem || trouble?.missing ? "warning" : "view"} layer={null} />
         <span>
-          <strong>{view.name}</strong>
-          <span>{view.problem?.message ?? view.description}</span>
+          <strong>
+            {view.name}
+            {trouble?.missing && <span class="reach missing">seed missing</span>}
+          </strong>
+          <span>{view.problem?.message ?? (trouble?.missing ? trouble.message : view.description)}</span>
           <small>
             {view.direction && `${way[view.direction]} ${view.seed} · depth ${view.depth}`}
-            {showProject && ` · ${view.project}`}
+            {trouble?.missing === false && <span title={trouble.message}> · seed not checked</span>}
           </small>
         </span>
       </Link>

@@ -13,6 +13,7 @@ export function Search({ project }: { project: string }) {
   const [sought, setSought] = useState("");
   const [active, setActive] = useState(0);
   const [focused, setFocused] = useState(false);
+  const [entered, setEntered] = useState(false);
   const answer = useRemote<{ hits: Hit[]; total: number; warnings?: Warning[] }>(
     "search",
     sought ? queryOf("", { project, q: sought }) : null,
@@ -41,10 +42,16 @@ export function Search({ project }: { project: string }) {
     setText("");
     input.current?.blur();
     open({ ...hit.target, project });
+    focusAnswer();
   };
+  // Enter may come before the hits do.
+  useEffect(() => {
+    if (!entered || !current) return;
+    setEntered(false);
+    if (hits[active]) choose(hits[active]);
+  });
   const onKeyDown = (event: KeyboardEvent) => {
-    const hit = hits[active];
-    if (event.key === "Enter" && hit && current) choose(hit);
+    if (event.key === "Enter") setEntered(true);
     else if (event.key === "Escape") setText("");
     else if (event.key === "ArrowDown") setActive(Math.min(active + 1, Math.max(hits.length - 1, 0)));
     else if (event.key === "ArrowUp") setActive(Math.max(active - 1, 0));
@@ -73,6 +80,7 @@ export function Search({ project }: { project: string }) {
         onInput={(event) => {
           setText(event.currentTarget.value);
           setActive(0);
+          setEntered(false);
         }}
         onKeyDown={onKeyDown}
         onFocus={() => setFocused(true)}
@@ -106,4 +114,17 @@ export function Search({ project }: { project: string }) {
       </div>
     </div>
   );
+}
+
+/** Hands the focus to the graph once it is drawn, unless the user has put it elsewhere by then. */
+function focusAnswer(): void {
+  const observer = new MutationObserver(() => {
+    const answer = document.querySelector<HTMLElement>(
+      'main:not([aria-busy="true"]) :is(.canvas > svg, .notice button)',
+    );
+    if (!answer) return;
+    observer.disconnect();
+    if (document.activeElement === document.body) answer.focus();
+  });
+  observer.observe(document.body, { subtree: true, childList: true, attributes: true });
 }

@@ -1,11 +1,26 @@
-import { shareableLink } from "./address";
-import { Code, CopyButton, Dialog } from "./controls";
+import { shareableLink, useAddress } from "./address";
+import { Code, CopyButton, Dialog, download } from "./controls";
 import type { DrawingProps } from "./graph/Drawing";
 import { exportSvg } from "./graph/exportSvg";
 
+/** What an address can hold and an `.hlv` file cannot. */
+const NOT_SAVED = {
+  open: "the nodes opened beyond the depth",
+  column: "the column's path",
+  node: "the selection",
+  wave: "the wave",
+  critical: "the critical path",
+  cards: "which cards are collapsed",
+  flip: "which cards are collapsed",
+};
+
 export function ShareDialog({ drawing, onClose }: { drawing: DrawingProps; onClose: () => void }) {
-  const { title, hlv, hlvNote } = drawing.graph;
-  const name = title.replace(/[\\/:*?"<>|]/g, "-");
+  const { title, hlv, hlvNote, hlvName } = drawing.graph;
+  const name = hlvName ?? title;
+  const address = useAddress();
+  const leftOut = Object.entries(NOT_SAVED).flatMap(([parameter, what]) =>
+    address.has(parameter) ? what : [],
+  );
   return (
     <Dialog title="Share" onClose={onClose}>
       <h3>Link</h3>
@@ -33,6 +48,16 @@ export function ShareDialog({ drawing, onClose }: { drawing: DrawingProps; onClo
         <>
           <h3>View for Hop</h3>
           <p class="muted">This question as an .hlv file. Commit it to the project to keep it.</p>
+          {leftOut.length > 0 && (
+            <p class="warning">
+              It leaves out {[...new Set(leftOut)].join(", ")}. The link keeps everything.
+            </p>
+          )}
+          {hlvName && (
+            <p class="muted">
+              The question differs from {title}, so the file is named {hlvName} and has no description.
+            </p>
+          )}
           <Code label="The .hlv file">{hlv}</Code>
           <div class="buttons">
             <button type="button" onClick={() => download(`${name}.hlv`, "application/octet-stream", hlv)}>
@@ -44,12 +69,4 @@ export function ShareDialog({ drawing, onClose }: { drawing: DrawingProps; onClo
       )}
     </Dialog>
   );
-}
-
-function download(name: string, type: string, text: string): void {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type }));
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

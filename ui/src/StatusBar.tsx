@@ -1,11 +1,12 @@
-import { adjust, ask } from "./address";
+import { adjust, ask, dagId } from "./address";
 import { offlineGraph } from "./api";
 import { select } from "./display";
 import { counted, duration, moment } from "./format";
 import { at } from "./graph/lists";
 import { Icon } from "./Icon";
+import { MissingSeedsBanner } from "./MissingSeeds";
 import { Published } from "./TopBar";
-import type { Graph, Project } from "./types";
+import type { Graph, GraphNode, Project } from "./types";
 
 /** These only repeat what the question asked for. Any other warning means that the answer may be partial. */
 const AS_ASKED = ["DEPTH_CLIPPED", "LAYER_DROPPED"];
@@ -57,16 +58,30 @@ export function StatusBar(props: { graph: Graph; address: URLSearchParams; proje
 export function Banners(props: { graph: Graph; address: URLSearchParams; onRetry: () => void }) {
   const { graph, address } = props;
   const ops = graph.warnings.find(({ code }) => code === "OPS_UNAVAILABLE");
-  const doubts = graph.warnings.filter((warning) => warning !== ops && !AS_ASKED.includes(warning.code));
+  const unknownWave = address.has("wave")
+    ? graph.warnings.find(({ code }) => code === "OPS_NO_RUNS")
+    : undefined;
+  const timed = graph.nodes.some((node) => node.load);
+  const doubts = graph.warnings.filter(
+    (warning) => warning !== ops && warning !== unknownWave && !AS_ASKED.includes(warning.code),
+  );
   const doubt = doubts.find(({ code }) => code === "PICTURE_CUT") ?? doubts[0];
   const wave = address.get("wave");
   return (
     <section aria-label="Notices">
-      {wave && (
-        <p class="banner info">
+      {dagId && <MissingSeedsBanner project={address.get("project") ?? undefined} />}
+      {wave && graph.question.times && (
+        <p class={timed ? "banner info" : "banner"}>
           <Icon name="timer" />
-          <span>Load times are as of wave {wave}.</span>
-          <button type="button" onClick={() => ask({ wave: null })}>
+          <span title={unknownWave?.message}>
+            {timed ? (
+              `Load times are as of wave ${wave}.`
+            ) : (
+              <strong>This page has no load times of wave {wave}.</strong>
+            )}
+            {!timed && graph.loadsAt && ` It has those of the export of ${moment(graph.loadsAt)}.`}
+          </span>
+          <button type="button" onClick={() => ask({ wave: null, limit: null })}>
             Show the latest
           </button>
         </p>
@@ -102,6 +117,14 @@ export function Banners(props: { graph: Graph; address: URLSearchParams; onRetry
   );
 }
 
+/** The states in which a load's time is not from its last run. */
+const EARLIER: Record<string, string> = { failed: "failed", not_in_last_wave: "not in the last wave" };
+
+function withTime({ name, load }: GraphNode): string {
+  if (!load) return name;
+  return `${name} (${duration(load.lastMs)}${load.lastMs && load.state in EARLIER ? " earlier" : ""})`;
+}
+
 function Critical({ graph }: { graph: Graph }) {
   const loads = graph.criticalPath
     .map((index) => at(graph.nodes, index))
@@ -109,9 +132,8 @@ function Critical({ graph }: { graph: Graph }) {
   const total = loads.reduce((sum, node) => sum + (node.load?.lastMs ?? 0), 0);
   const cut = graph.warnings.some(({ code }) => AS_ASKED.includes(code));
   const unknown = loads.some((node) => node.load && node.load.lastMs === null);
-  const chain = loads
-    .map((node) => (node.load ? `${node.name} (${duration(node.load.lastMs)})` : node.name))
-    .join(" → ");
+  const earlier = loads.filter(({ load }) => load?.lastMs && load.state in EARLIER);
+  const chain = loads.map(withTime).join(" → ");
   return (
     <p class="banner info">
       <Icon name="timer" />
@@ -120,6 +142,8 @@ function Critical({ graph }: { graph: Graph }) {
           Critical path{cut && " within this view"}: {unknown && "at least "}
           {duration(total)}.
         </strong>{" "}
+        {earlier.length > 0 &&
+          `It counts an earlier time for ${earlier.map(({ name, load }) => `${name} (${EARLIER[load?.state ?? ""]})`).join(", ")}. `}
         {chain}
       </span>
     </p>

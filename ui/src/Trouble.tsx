@@ -49,7 +49,7 @@ export function Trouble(props: { problem: Problem; retry: () => void; mayUseMode
             </ul>
           </>
         )}
-        <p>{advice}</p>
+        <p>{problem.advice ?? advice}</p>
         <div class="buttons">
           {problem.status === 401 ? (
             <button type="button" class="primary" onClick={() => (outerWindow ?? window).history.go(0)}>
@@ -88,15 +88,18 @@ export function Trouble(props: { problem: Problem; retry: () => void; mayUseMode
 
 function wordsFor({ code, status }: Problem): [title: string, advice: string] {
   if (code === "SEED_NOT_FOUND") {
-    return [
-      "The seed was not found",
-      "If the table was renamed, update the view. If it is new, run an export.",
-    ];
+    return ["The seed was not found", "If the table was renamed, update the view."];
   }
   if (code === "CONNECTION_NOT_FOUND") {
     return [
       "No Hop project is set up",
       "In Admin → Connections, add a connection of type Hop project with that id, and give it the project's folder.",
+    ];
+  }
+  if (code === "UNKNOWN_PROJECT") {
+    return [
+      "This project is not on the page",
+      "The page opens only the connections named in Airflow's setting [hop_lineage] projects. Add it there, and restart the API server.",
     ];
   }
   if (code === "NOT_PUBLISHED") {

@@ -6,7 +6,7 @@ export type Changes = Record<string, string | string[] | null | undefined>;
 
 const SEED = ["view", "table", "layer", "model", "dataset", "job", "file", "namespace"];
 export const OVERRIDES = ["source", "direction", "depth", "jobs", "times", "layers", "open"];
-const QUESTION = ["project", ...SEED, ...OVERRIDES, "wave"];
+const QUESTION = ["project", ...SEED, ...OVERRIDES, "wave", "limit"];
 const DISPLAY = "node tab column indirect context cards flip critical panel show at".split(" ");
 const OURS = [...QUESTION, ...DISPLAY];
 

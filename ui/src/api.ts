@@ -15,6 +15,13 @@ export interface Remote<T> {
   reload: () => void;
 }
 
+const reloaders = new Set<() => void>();
+
+/** Asks again for all that the page shows, so that no panel is older than the graph. */
+export function reloadAll(): void {
+  for (const reload of reloaders) reload();
+}
+
 /** Fetches `api/<route>?<query>`. A null query fetches nothing. */
 export function useRemote<T>(route: string, query: string | null): Remote<T> {
   const [attempt, setAttempt] = useState(0);
@@ -28,6 +35,10 @@ export function useRemote<T>(route: string, query: string | null): Remote<T> {
     return () => abort.abort();
   }, [route, query, attempt]);
   const reload = () => setAttempt((count) => count + 1);
+  useEffect(() => {
+    reloaders.add(reload);
+    return () => void reloaders.delete(reload);
+  }, []);
   if (query === null) return { loading: false, reload };
   const loading = answer.query !== query || answer.attempt !== attempt;
   return { ...answer, problem: loading ? undefined : answer.problem, loading, reload };

@@ -138,3 +138,12 @@ export function Shortened<T>(props: { items: T[]; first: number; children: (item
     </>
   );
 }
+
+/** Airflow's frame may block it, so a copy button belongs beside it. */
+export function download(name: string, type: string, text: string): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type }));
+  link.download = name.replace(/[\\/:*?"<>|]/g, "-");
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -15,6 +15,8 @@ export interface Warning {
 
 export interface Problem extends Warning {
   status: number;
+  /** What to do, where that depends on the source. */
+  advice?: string | null;
   nearMatches?: { name: string; note: string; target: Target }[];
 }
 
@@ -94,6 +96,8 @@ export interface Graph {
   hlv: string | null;
   /** Why there is no `hlv`, or how it differs from the view. */
   hlvNote?: string | null;
+  /** A name for the `hlv`, when the saved view's no longer fits. */
+  hlvName?: string | null;
   /** Set when the load times are a copy from then, and not read live. */
   loadsAt?: string | null;
   /** The one that answered, if a request may name it. */
@@ -110,6 +114,13 @@ export interface SavedView {
   direction: Direction | null;
   depth: number | null;
   problem: Warning | null;
+}
+
+export interface SeedTrouble {
+  name: string;
+  /** Otherwise the seed could not be sought. */
+  missing: boolean;
+  message: string;
 }
 
 export interface Project {
@@ -148,6 +159,7 @@ export interface Impact {
   }[];
   semantic: { kind: SemanticKind; name: string; file: string; direct: boolean }[];
   pipelines: { namespace: string; job: string; file: string | null; writes: string[] }[];
+  csv: string;
   warnings: Warning[];
 }
 
@@ -167,6 +179,16 @@ export interface Definition {
   lines: string[];
   /** The lines to highlight: from the first, up to the second. */
   focus: [number, number] | null;
+}
+
+export interface Pipeline {
+  id: string;
+  name: string;
+  boxes: [name: string, type: string, x: number, y: number][];
+  hops: [from: string, to: string, enabled: boolean][];
+  runBy: [file: string, action: string][];
+  /** One for each column edge. */
+  ways: [table: string, column: string, direct: boolean, transforms: string[]][];
 }
 
 export interface Rows {

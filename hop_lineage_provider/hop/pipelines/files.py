@@ -18,6 +18,7 @@ _KEPT_FILES = 64
 # Looked for before a file is parsed. A zero byte means a wide encoding, in which nothing would be found.
 _LEAVES = (b"setvariable", b"rowstoresult", b"executor", b"kafkaconsumer", b"\0")
 _INCLUDES = re.compile(rb"(?:mapping|metainject)\s*</type")
+_COORDINATE = re.compile(r"-?[0-9]{1,7}")
 _DEFAULT_ERROR_FIELDS = ("error_row", "error_description", "", "error_code")
 
 
@@ -28,6 +29,19 @@ class Box(NamedTuple):
     type: str
     #: Variables are not expanded here, since each call of the file has its own.
     element: Element
+
+    @property
+    def x(self) -> int:
+        """Where Hop draws it. 0 if the file does not say."""
+        return self._coordinate("xloc")
+
+    @property
+    def y(self) -> int:
+        return self._coordinate("yloc")
+
+    def _coordinate(self, tag: str) -> int:
+        written = (self.element.findtext(f"GUI/{tag}") or self.element.findtext(tag) or "").strip()
+        return int(written) if _COORDINATE.fullmatch(written) else 0
 
 
 class Hop(NamedTuple):

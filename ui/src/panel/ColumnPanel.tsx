@@ -1,6 +1,9 @@
+import { useState } from "preact/hooks";
 import { adjust, useAddress } from "../address";
+import { queryOf } from "../api";
 import { CopyButton, Link, Shortened, Toggle } from "../controls";
 import { select } from "../display";
+import { counted } from "../format";
 import { type ColumnPath, ruleOf, type Step } from "../graph/columnPath";
 import { at } from "../graph/lists";
 import { reach } from "../graph/reach";
@@ -8,12 +11,15 @@ import { ALL_ROWS } from "../graph/scene";
 import { Icon, KindTile } from "../Icon";
 import { Warnings } from "../Trouble";
 import type { Graph, GraphNode } from "../types";
-import { ImpactList } from "./ImpactList";
-import { pathMarkdown, sourceName, waysOf } from "./markdown";
+import { ImpactList, impactCounts, useImpact } from "./ImpactList";
+import { pathMarkdown, sourceName, warningsOn, waysOf } from "./markdown";
 import { Panel } from "./Panel";
+import { PipelineDialog } from "./PipelineDialog";
+import { branches } from "./pathTree";
 
 /** The most that Hop's own editor allows. */
 const WHOLE_DEPTH = 20;
+const DEEPEST_INDENT = 6;
 
 interface Props {
   graph: Graph;
@@ -26,14 +32,12 @@ interface Props {
 export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) {
   const address = useAddress();
   const column = address.get("column") ?? "";
-  const tables = [...new Set(path.steps.map((step) => at(graph.nodes, step.node)))];
   const { direction, depth, layers } = graph.question;
   const whole =
     graph.nodes[graph.seed] === node &&
     direction === "BOTH" &&
     depth >= WHOLE_DEPTH &&
     (layers.length === 0 || graph.layers.every((layer) => layers.includes(layer)));
-  const indirect = path.steps.filter((step) => !step.direct);
   const start = graph.nodes.indexOf(node);
   const related = new Set([...reach(graph, start, "upstream"), ...reach(graph, start, "downstream")]);
   const untraced = graph.untraced
@@ -43,6 +47,20 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
   const cut = [...related]
     .map((index) => at(graph.nodes, index))
     .some((each) => each.cutUpstream + each.cutDownstream > 0);
+  const doubts = [
+    path.outside.length > 0 &&
+      `The path also comes from ${path.outside.join(", ")}, which this view leaves out.`,
+    cut && "It may go on beyond the view's depth.",
+    untraced.length > 0 &&
+      `The path may be incomplete: column lineage is missing for ${untraced.map((each) => each.name).join(", ")}.`,
+  ].filter((doubt) => doubt !== false);
+  const decided = new Set(
+    graph.flows.filter((flow) => flow[0] === start && flow[1] === column && !flow[5]).map((flow) => flow[2]),
+  );
+  const impact = useImpact(mayExplore ? question : null, node, column);
+  const [inside, setInside] = useState<Step | null>(null);
+  const onInside = mayExplore ? setInside : undefined;
+  const picked = path.steps.find((step) => step.side === "picked");
   const setFlag = (name: string) => (on: boolean) => adjust({ [name]: on ? "1" : null, at: null });
   const wholePath = { ...node.target, direction: "BOTH", depth: `${WHOLE_DEPTH}`, node: "seed", column };
   return (
@@ -52,6 +70,25 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
       tile={<KindTile kind="column" layer={node.layer} />}
       onClose={() => select(address, null)}
     >
+      <ol class="steps">{picked && <PathStep {...{ graph, onInside }} step={picked} depth={0} />}</ol>
+      {impact.data && !impact.loading && (
+        <p class="breaks">
+          <button
+            type="button"
+            class="text"
+            onClick={() => document.querySelector(".impact")?.scrollIntoView()}
+          >
+            What breaks
+          </button>
+          : {impactCounts(impact.data)}.{impact.data.warnings.length > 0 && " There may be more."}
+        </p>
+      )}
+      {decided.size > 0 && !address.has("indirect") && (
+        <p class="muted">
+          It is used in a join, filter, grouping or window of {counted(decided.size, "table")} here. Indirect
+          edges draws that.
+        </p>
+      )}
       <div class="buttons small">
         <button type="button" onClick={() => select(address, node)}>
           <Icon name="back" />
@@ -69,29 +106,17 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
         </Toggle>
         <CopyButton
           label="Copy as Markdown"
-          text={() => pathMarkdown(graph, `${node.name}.${column}`, path)}
+          text={() => pathMarkdown(graph, `${node.name}.${column}`, path, doubts)}
         />
       </div>
-      <Warnings warnings={tables.flatMap((table) => table.warnings)} />
-      {path.outside.length > 0 && (
-        <p class="warning">The path also comes from {path.outside.join(", ")}, which this view leaves out.</p>
-      )}
-      {cut && <p class="warning">It may go on beyond the view's depth.</p>}
-      {untraced.length > 0 && (
-        <p class="warning">
-          The path may be incomplete: column lineage is missing for{" "}
-          {untraced.map((each) => each.name).join(", ")}.
+      <Warnings warnings={warningsOn(graph, path)} />
+      {doubts.map((doubt) => (
+        <p key={doubt} class="warning">
+          {doubt}
         </p>
-      )}
-      <Steps graph={graph} steps={path.steps.filter((step) => step.direct)} />
-      {indirect.length > 0 && (
-        <>
-          <h3>
-            Indirect <small>through joins, filters, groupings and windows</small>
-          </h3>
-          <Steps graph={graph} steps={indirect} />
-        </>
-      )}
+      ))}
+      <Tree {...{ graph, path, onInside }} side="upstream" />
+      <Tree {...{ graph, path, onInside }} side="downstream" />
       {!whole && (
         <p class="muted">
           This is the path within this view.{" "}
@@ -101,27 +126,48 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
         </p>
       )}
       {mayExplore ? (
-        <ImpactList {...{ graph, question, node, column }} />
+        <ImpactList graph={graph} name={`${node.name}.${column}`} answer={impact} />
       ) : (
         <p class="muted">
           More may break without this column: <code>hop-lineage impact</code> lists it all.
         </p>
       )}
+      {inside && (
+        <PipelineDialog
+          name={at(graph.nodes, inside.node).name}
+          query={queryOf(question, { node: at(graph.nodes, inside.node).id })}
+          source={graph.backend}
+          column={inside.column}
+          onClose={() => setInside(null)}
+        />
+      )}
     </Panel>
   );
 }
 
-function Steps({ graph, steps }: { graph: Graph; steps: Step[] }) {
+interface StepProps {
+  graph: Graph;
+  /** Opens the pipeline that fills the step's column. */
+  onInside?: (step: Step) => void;
+}
+
+function Tree({ path, side, ...shared }: StepProps & { path: ColumnPath; side: "upstream" | "downstream" }) {
+  const items = branches(path, side);
+  const title = side === "upstream" ? "Comes from" : "Goes into";
+  if (items.length === 0) return null;
   return (
-    <ol class="steps">
-      <Shortened items={steps} first={100}>
-        {(step) => <PathStep key={`${step.node} ${step.column}`} graph={graph} step={step} />}
-      </Shortened>
-    </ol>
+    <section aria-label={title}>
+      <h3>{title}</h3>
+      <ol class="steps tree">
+        <Shortened items={items} first={100}>
+          {(branch) => <PathStep key={`${branch.step.node} ${branch.step.column}`} {...shared} {...branch} />}
+        </Shortened>
+      </ol>
+    </section>
   );
 }
 
-function PathStep({ graph, step }: { graph: Graph; step: Step }) {
+function PathStep({ graph, step, depth, onInside }: StepProps & { step: Step; depth: number }) {
   const table = at(graph.nodes, step.node);
   const rule = ruleOf(graph, step);
   const inputs = new Map<string, Set<string>>();
@@ -133,20 +179,38 @@ function PathStep({ graph, step }: { graph: Graph; step: Step }) {
     inputs.set(how, (inputs.get(how) ?? new Set<string>()).add(`${sourceName(graph, source)}.${column}`));
   }
   return (
-    <li class={step.side === "picked" ? "picked" : step.direct ? undefined : "indirect"}>
-      <KindTile kind={table.icon} layer={table.layer} />
+    <li
+      class={step.side === "picked" ? "picked" : step.direct ? undefined : "indirect"}
+      style={{ "--depth": Math.min(depth, DEEPEST_INDENT) }}
+    >
+      {step.side !== "picked" && <KindTile kind={table.icon} layer={table.layer} />}
       <div>
-        <small>{table.name}</small>
-        <strong>{step.column ?? ALL_ROWS}</strong>
+        {step.side !== "picked" && (
+          <>
+            <small>
+              {table.name}
+              {!step.direct && " · indirect"}
+            </small>
+            <strong>{step.column ?? ALL_ROWS}</strong>
+          </>
+        )}
         {rule && <code class="rule">{rule}</code>}
         {[...inputs].map(([how, names]) => (
           <small key={how}>
             {how} {[...names].join(", ")}
           </small>
         ))}
+        {step.side === "picked" && !rule && inputs.size === 0 && (
+          <small>No column in this view feeds it.</small>
+        )}
         {waysOf(step).map((way) => (
           <small key={way}>in {way}</small>
         ))}
+        {onInside && waysOf(step).length > 0 && (
+          <button type="button" class="text" onClick={() => onInside(step)}>
+            Look inside
+          </button>
+        )}
       </div>
     </li>
   );

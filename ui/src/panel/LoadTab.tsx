@@ -6,14 +6,30 @@ import { Warnings } from "../Trouble";
 import type { Load, LoadStep, TableRun } from "../types";
 
 export function LoadTab({ load, query }: { load: Load; query: string | null }) {
-  const answer = useRemote<{ runs: TableRun[] }>("node/runs", load.origin === "ops" ? query : null);
+  const answer = useRemote<{ runs: TableRun[]; cause: string[] }>(
+    "node/runs",
+    load.origin === "ops" ? query : null,
+  );
   const runs = answer.data?.runs ?? [];
+  const [headline, ...details] = (!answer.loading && answer.data?.cause) || [];
   const [chosen, setChosen] = useState<string | null>(null);
   const run = runs.find((each) => each.runId === chosen) ?? runs.at(-1);
   const longest = Math.max(1, ...runs.map((each) => each.durationMs ?? 0));
   return (
     <>
-      <p class={load.slow || load.state === "failed" ? "warning danger" : undefined}>{load.explanation}</p>
+      {headline && (
+        <section class="warning danger cause" aria-label="Why it was slow">
+          <strong>{headline}</strong>
+          <ul>
+            {details.map((line) => (
+              <li key={line}>{line}</li>
+            ))}
+          </ul>
+        </section>
+      )}
+      {!(headline && load.slow) && (
+        <p class={load.slow || load.state === "failed" ? "warning danger" : undefined}>{load.explanation}</p>
+      )}
       {answer.loading && <Loading what="Reading the load history" />}
       {answer.problem && <Warnings warnings={[answer.problem]} />}
       {run && query !== null && (

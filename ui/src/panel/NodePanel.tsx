@@ -8,11 +8,12 @@ import { KindTile } from "../Icon";
 import { Warnings } from "../Trouble";
 import type { Action, GraphNode } from "../types";
 import { DefinitionDialog, RowsDialog } from "./ActionDialogs";
-import { ImpactList } from "./ImpactList";
+import { ImpactList, useImpact } from "./ImpactList";
 import { LoadingTasks } from "./LoadingTasks";
 import { LoadTab } from "./LoadTab";
 import { nodeMarkdown } from "./markdown";
 import { Panel } from "./Panel";
+import { PipelineDialog } from "./PipelineDialog";
 
 const ACTIONS: Record<Action, string> = {
   table: "Open table",
@@ -51,10 +52,14 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
   const titles = { columns: "Columns", about: "About", load: "Load", sql: "SQL", impact: "Impact" };
   const tabs = (Object.keys(titles) as (keyof typeof titles)[]).filter((name) => offered[name]);
   const tab = tabs.find((name) => name === address.get("tab")) ?? tabs[0];
+  const impact = useImpact(tab === "impact" ? question : null, node);
+  const [inside, setInside] = useState(false);
   return (
     <Panel
       title={node.name}
-      subtitle={[node.type, graph.layerNames[node.layer], isSeed && "seed"].filter(Boolean).join(" · ")}
+      subtitle={[node.type, node.layer !== "PIPELINE" && graph.layerNames[node.layer], isSeed && "seed"]
+        .filter(Boolean)
+        .join(" · ")}
       tile={<KindTile kind={node.icon} layer={node.layer} />}
       onClose={() => select(address, null)}
     >
@@ -85,6 +90,11 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
             Show lineage
           </Link>
         )}
+        {actions.includes("pipeline") && (
+          <button type="button" onClick={() => setInside(true)}>
+            Look inside
+          </button>
+        )}
         {actions.map((action) => (
           <button key={action} type="button" onClick={() => adjust({ show: action })}>
             {ACTIONS[action]}
@@ -114,7 +124,15 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
       {tab === "about" && <About node={node} />}
       {tab === "load" && node.load && <LoadTab load={node.load} query={offlineGraph ? null : query} />}
       {tab === "sql" && <Code label="SQL">{node.sql}</Code>}
-      {tab === "impact" && <ImpactList {...{ graph, question, node }} />}
+      {tab === "impact" && <ImpactList graph={graph} name={node.name} answer={impact} />}
+      {inside && (
+        <PipelineDialog
+          name={node.name}
+          query={query}
+          source={graph.backend}
+          onClose={() => setInside(false)}
+        />
+      )}
       {shown === "rows" && <RowsDialog name={node.name} query={query} />}
       {shown && shown !== "rows" && (
         <DefinitionDialog title={ACTIONS[shown]} query={queryOf(query, { kind: shown })} />

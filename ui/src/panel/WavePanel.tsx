@@ -26,6 +26,7 @@ export function WavePanel({ project, graph }: { project: string; graph?: Graph }
   };
   return (
     <Panel
+      wide
       title={wanted ? "Wave" : "Latest wave"}
       subtitle={wave?.executionId}
       tile={<KindTile kind="timer" layer={null} />}
@@ -46,6 +47,7 @@ export function WavePanel({ project, graph }: { project: string; graph?: Graph }
             <p class="muted">As of the export of {moment(wave.loadsAt)}. A later wave may have run.</p>
           )}
           <Warnings warnings={wave.warnings} />
+          {wave.durationMs !== null && <Axis milliseconds={wave.durationMs} />}
           <ul>
             <Shortened items={wave.models} first={40}>
               {(model) => <Model key={`${model.layer} ${model.model}`} {...{ wave, model, show }} />}
@@ -57,6 +59,18 @@ export function WavePanel({ project, graph }: { project: string; graph?: Graph }
         </>
       )}
     </Panel>
+  );
+}
+
+function Axis({ milliseconds }: { milliseconds: number }) {
+  return (
+    <div class="axis" aria-hidden="true">
+      <span>
+        {[0, 0.5, 1].map((share) => (
+          <small key={share}>{share ? duration(milliseconds * share) : "start"}</small>
+        ))}
+      </span>
+    </div>
   );
 }
 

@@ -2,7 +2,7 @@
 import { type ColumnPath, ruleOf, type Step } from "../graph/columnPath";
 import { at } from "../graph/lists";
 import { ALL_ROWS } from "../graph/scene";
-import type { Graph, GraphNode } from "../types";
+import type { Graph, GraphNode, Warning } from "../types";
 
 export function nodeMarkdown(node: GraphNode, isSeed: boolean): string {
   const sections: [string, string[]][] = [
@@ -19,7 +19,7 @@ export function nodeMarkdown(node: GraphNode, isSeed: boolean): string {
       ),
     ],
     ["SQL", node.sql ? [`${fence(node.sql, 3)}sql`, node.sql, fence(node.sql, 3)] : []],
-    ["Warnings", node.warnings.map((warning) => `- ${code(`${warning.code}: ${warning.message}`)}`)],
+    ["Warnings", node.warnings.map(warningLine)],
   ];
   const filled = sections
     .filter(([, lines]) => lines.length)
@@ -27,7 +27,7 @@ export function nodeMarkdown(node: GraphNode, isSeed: boolean): string {
   return `${[`# ${code(node.name)}`, `${node.kind} · ${node.layer}${isSeed ? " · seed" : ""}`, ...filled].join("\n\n")}\n`;
 }
 
-export function pathMarkdown(graph: Graph, title: string, path: ColumnPath): string {
+export function pathMarkdown(graph: Graph, title: string, path: ColumnPath, doubts: string[]): string {
   const lines = path.steps.map((step) => {
     const table = at(graph.nodes, step.node).name;
     const name = step.column === null ? `${code(table)}, ${ALL_ROWS}` : code(`${table}.${step.column}`);
@@ -37,8 +37,23 @@ export function pathMarkdown(graph: Graph, title: string, path: ColumnPath): str
     const from = inputs.length ? `, from ${[...new Set(inputs)].join(", ")}` : "";
     return `- ${name}${rule ? ` = ${code(rule)}` : ""}${from}${ways.join("")}${step.direct ? "" : " (indirect)"}`;
   });
+  const warnings = [
+    ...warningsOn(graph, path).map(warningLine),
+    ...doubts.map((doubt) => `- ${code(doubt)}`),
+  ];
+  if (warnings.length) lines.push("", "## Warnings", "", ...warnings);
   return `# ${code(title)}\n\nIts path within the view ${code(graph.title)}.\n\n${lines.join("\n")}\n`;
 }
+
+/** Those of the path's tables, each once. */
+export function warningsOn(graph: Graph, path: ColumnPath): Warning[] {
+  const all = [...new Set(path.steps.map((step) => step.node))].flatMap(
+    (node) => at(graph.nodes, node).warnings,
+  );
+  return [...new Map(all.map((warning) => [warning.code + warning.message, warning])).values()];
+}
+
+const warningLine = (warning: Warning) => `- ${code(`${warning.code}: ${warning.message}`)}`;
 
 /** The pipelines and transforms through which the step's inputs come. */
 export function waysOf(step: Step): string[] {
