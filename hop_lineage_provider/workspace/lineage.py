@@ -14,8 +14,9 @@ from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Question, TableSeed
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed, table_seed
-from hop_lineage_provider.hop.models.files import ModelFiles, Selection
+from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES, ModelFiles, Selection
 from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
 from hop_lineage_provider.workspace.settings import Settings
 
 if TYPE_CHECKING:
@@ -130,7 +131,8 @@ class ModelsSource(Source):
 
     def __post_init__(self) -> None:
         self._project = self.derived.models.project
-        self.where = f"the models of {self._project.key}"
+        only_pipelines = self._project.files(*PIPELINE_SUFFIXES) and not self._project.files(*LOADED_SUFFIXES)
+        self.where = f"the {'pipelines' if only_pipelines else 'models'} of {self._project.key}"
 
     def fetch(self, question: Question | None = None) -> Lineage:
         return self.derived.lineage(self.namespaces, self._group(question), whole=False)
