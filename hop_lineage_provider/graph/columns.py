@@ -72,6 +72,16 @@ def find_column(lineage: Lineage, dataset: NodeKey, name: str, where: str) -> Co
         hint = f"All of that table's columns: {', '.join(names)}."
     else:
         hint = "That table's columns are not known."
+    takers = [
+        job.key.name
+        for job in lineage.jobs.values()
+        if job.is_pipeline
+        and any(one.code == "UNKNOWN_COLUMNS" for one in job.warnings)
+        and any(one.key == dataset for one in (*job.inputs, *job.outputs))
+    ]
+    if takers:
+        hint = hint.replace("All of that table's columns", "The columns that the project names")
+        hint += f" It may have more: no file lists all that {min(takers)} copies. Ask about the table."
     raise SeedNotFoundError(f"The column {dataset.name}.{name}", where, hint=hint)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column, Dataset
-from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, Job, RunBy
+from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, Flow, Job, RunBy
 from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.redaction import masked_job
 from hop_lineage_provider.core.warning import LineageWarning
@@ -135,12 +135,25 @@ def _feeds_over_tables(drafts: Sequence[Draft], relations: _Relations) -> _Relat
 
 
 def _pass_mentions_on(drafts: Sequence[Draft], mentions: list[Origin]) -> dict[Relation, Output]:
-    """A column that is read from `SELECT * FROM outside` is that outside table's, and a mention there too."""
+    """A column that is read from `SELECT * FROM outside` is that outside table's, and a mention there too.
+
+    Likewise, a column that anyone reads from the outside table is in each copy that a pipeline makes of it.
+    """
     open_ended: dict[Hashable, list[Output]] = {}
-    for output in (output for draft in drafts for output in draft.outputs if output.passes_on):
+    copies: dict[Hashable, list[Output]] = {}
+    for draft, output in ((job, one) for job in drafts for one in job.outputs if one.passes_on):
         open_ended.setdefault(output.relation.id, []).append(output)
+        if any(one.id == output.relation.id and one.knowledge is Knowledge.PARTIAL for one in draft.targets):
+            for source in draft.inputs:
+                copies.setdefault(source.id, []).append(output)
+    copied: set[tuple[Relation, str]] = set()
     grown: dict[Relation, tuple[Output, OutputBuilder]] = {}
-    for relation, name, *_ in mentions if open_ended else ():
+    for relation, name, flow, *_ in mentions if open_ended else ():
+        # A conditional source may be only a candidate for an ambiguous name.
+        for copy in copies.get(relation.id, ()) if flow is not Flow.CONDITIONAL else ():
+            if (copy.relation, name.lower()) not in copied and _copies(copy, relation, name):
+                copied.add((copy.relation, name.lower()))
+                mentions.append(Origin(copy.relation, name))
         for output in open_ended.get(relation.id, ()):
             own = output.relation
             if own not in grown:
@@ -148,13 +161,21 @@ def _pass_mentions_on(drafts: Sequence[Draft], mentions: list[Origin]) -> dict[R
             found = output.passes_on.candidates(name) if output.passes_on else []
             if len(found) == 1 and name.lower() not in grown[own][1].columns:
                 grown[own][1].copy(name, found[0])
-                mentions += found[0].origins
+                mentions += found[0].origins_as(flow)
     result = {}
     for own, (output, builder) in grown.items():
         relation, origins, _ = builder.build()
         unlisted = frozenset(relation.columns[lower].name for lower in origins if lower)
         result[own] = Output(replace(relation, unlisted=unlisted), {**output.origins, **origins})
     return result
+
+
+def _copies(output: Output, source: Relation, column: str) -> bool:
+    found = output.passes_on.candidates(column) if output.passes_on else []
+    return len(found) == 1 and any(
+        one.relation.id == source.id and one.flow is Flow.IDENTITY and one.column.lower() == column.lower()
+        for one in found[0].origins
+    )
 
 
 def _datasets(relations: _Relations) -> dict[Hashable, Dataset]:

@@ -20,6 +20,7 @@ from hop_lineage_provider.lineage.sql.parsing import (
     table_names,
 )
 from hop_lineage_provider.lineage.sql.reader import read_query
+from hop_lineage_provider.lineage.sql.scope import Statement
 
 
 class Warned(Protocol):
@@ -54,11 +55,16 @@ class ParsedSql(NamedTuple):
         """`known` is what the table reads even if its SQL turns out to be unreadable."""
         return self.try_read(job, find_table) or opaque_rows(known)
 
-    def try_read(self, job: Warned, find_table: Callable[[TableName], Rows]) -> Rows | None:
+    def try_read(
+        self, job: Warned, find_table: Callable[[TableName], Rows], *, keeps_candidates: bool = False
+    ) -> Rows | None:
         """None, and a warning, if it is unreadable."""
         try:
             if self.tree is not None:
-                return read_query(self.tree, self.dialect, find_table, lambda doubt: job.warn(*doubt))
+                statement = Statement(self.dialect, keeps_candidates=keeps_candidates)
+                return read_query(
+                    self.tree, self.dialect, find_table, lambda doubt: job.warn(*doubt), statement
+                )
         except UnreadableSqlError as error:
             warn_unread(job, error)
         return None

@@ -107,6 +107,12 @@ def opaque_rows(relations: Iterable[Relation] = ()) -> Rows:
     return Rows(relations=tuple(relations), unlisted=(Unlisted("the source", Field),))
 
 
+def one_of(name: str, candidates: Sequence[Field]) -> Field:
+    """A field that is one of these, though no file says which. It depends on each, but on none directly."""
+    origins = (origin for one in candidates for origin in one.origins_as(Flow.CONDITIONAL))
+    return Field(name, tuple(dict.fromkeys(origins)), expression=f"{name}, of one of several sources")
+
+
 def merged(name: str, fields: Sequence[Field]) -> Field:
     """One field that takes its value from any of several, as in a union."""
     types = {field.type for field in fields if field.origins or field.type}

@@ -1,5 +1,6 @@
 """What a transform's rule sees, and what it can record about its pipeline."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -11,10 +12,13 @@ from hop_lineage_provider.hop.pipelines.options import Options
 from hop_lineage_provider.lineage.pipelines.datasets import Datasets
 from hop_lineage_provider.lineage.pipelines.unions import lacking, via
 from hop_lineage_provider.lineage.relation import Origin, Relation
-from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, one_of
 
 #: As a rule's `info`: it has no main input, and takes each hop's rows from `inputs`.
 EVERY_INPUT = ("*",)
+
+_OPERATOR = re.compile(r"[-+*/|(]")
+_SPELLING = re.compile(r"""[\s"`]""")
 
 
 class Write(NamedTuple):
@@ -95,7 +99,7 @@ class Transform:
     def field(self, name: str, rows: Rows | None = None) -> Field:
         """A field that the transform needs, by default from its main input. A missing one is a warning."""
         rows = self.rows if rows is None else rows
-        found = rows.listed(name)[:1] or (rows.candidates(name) if name else [])
+        found = rows.listed(name)[:1] or _computed_as(name, rows) or (rows.candidates(name) if name else [])
         if len(found) > 1:
             # A source from which the field was removed gives an empty one.
             found = [one for one in found if one.origins or one.expression] or found[:1]
@@ -105,7 +109,8 @@ class Transform:
         if found:
             places = ", ".join(source.label for source in rows.unlisted)
             self.warn("AMBIGUOUS_COLUMN", f"its field {name} could come from any of: {places}", name)
-        elif name:
+            return one_of(name, found)
+        if name:
             self.warn("UNKNOWN_COLUMN", f"it needs the field {name}, which does not reach it", name)
             self.doubtful = True
         return Field(name)
@@ -178,6 +183,15 @@ class Transform:
         file = self.context.file_name
         message = f"{file}, transform {self.name}: {cause}."
         self.effects.warnings[LineageWarning(code, message, file, self.name, missing)] = None
+
+
+def _computed_as(name: str, rows: Rows) -> list[Field]:
+    """MySQL, Oracle and others name a result without an alias by its text, such as `SUM(o.amount)`."""
+    if not _OPERATOR.search(name):
+        return []
+    wanted = _SPELLING.sub("", name).lower()
+    alike = (one for one in rows.fields if _SPELLING.sub("", one.expression or "").lower() == wanted)
+    return [renamed(one, name) for one in alike]
 
 
 def appended(rows: Rows, fields: Iterable[Field]) -> Rows:

@@ -12,6 +12,8 @@ from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, FileLoa
 from hop_lineage_provider.lineage.pipelines.context import Write
 from hop_lineage_provider.lineage.pipelines.file_names import meetings
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
+from hop_lineage_provider.lineage.rows import Field
+from hop_lineage_provider.lineage.sql.limits import clipped
 
 
 def draft_of(index: ModelIndex, name: str, loads: Sequence[FileLoad], layouts: Layouts) -> Draft:
@@ -76,7 +78,12 @@ def _store(job: JobBuilder, write: Write, target: Relation, output: OutputBuilde
             job.warn("UNKNOWN_COLUMN", cause, field.name)
         else:
             name, stated = (column.name, column.type) if column else (field.name, None)
-            output.add(name, stated or field.type, by_writer(field.origins), field.describe())
+            earlier, text = output.columns.get(name.lower()), field.describe()
+            if earlier and earlier.expression and text and text not in earlier.expression.split(" | "):
+                output.columns[name.lower()] = earlier._replace(
+                    expression=clipped(f"{earlier.expression} | {text}")
+                )
+            output.add(name, stated or field.type, by_writer(field.origins), text)
     output.filter_by(by_writer(write.rows.row_origins))
     if not write.rows.whole:
         output.passes_on = write.rows
@@ -153,14 +160,22 @@ def _reading(draft: Draft, sources: Mapping[Hashable, Sequence[Output]]) -> Draf
     files = [output.relation for one in draft.inputs for output in sources.get(one.id, ())]
     if not files:
         return draft
-    outputs = (
-        output._replace(origins={name: all_written(origins) for name, origins in output.origins.items()})
-        for output in draft.outputs
-    )
+
+    def moved(output: Output) -> Output:
+        origins = {name: all_written(found) for name, found in output.origins.items()}
+        # A plain copy is described by its source, which the reader may have called something else.
+        columns = {
+            name: column._replace(expression=Field(name, origins.get(name, ())).describe())
+            if column.expression == Field(name, output.origins.get(name, ())).describe()
+            else column
+            for name, column in output.relation.columns.items()
+        }
+        return output._replace(relation=replace(output.relation, columns=columns), origins=origins)
+
     return replace(
         draft,
         inputs=(*draft.inputs, *files),
-        outputs=tuple(outputs),
+        outputs=tuple(map(moved, draft.outputs)),
         referenced=all_written(draft.referenced),
     )
 

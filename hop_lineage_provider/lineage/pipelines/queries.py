@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from hop_lineage_provider.core.errors import FileError
@@ -14,8 +15,14 @@ from hop_lineage_provider.lineage.queries import ParsedSql
 from hop_lineage_provider.lineage.rows import Field, Rows
 from hop_lineage_provider.lineage.sql.parsing import (
     TableName,
+    UnreadableSqlError,
+    check_length,
+    parse_query,
+    parse_statements,
 )
 
+#: Tried in turn where the connection is missing or generic. Many projects are shared without theirs.
+_LIKELY_DIALECTS = (None, "mysql", "tsql", "oracle", "postgres")
 _PARAMETERS = "hop_parameters"
 _PLACEHOLDER = re.compile(
     r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?(?:\*/|\Z)|[$#]\{[^{}]*\}"""
@@ -102,8 +109,27 @@ def sql_rows(
     transform: Transform, sql: str, dialect: str | None, find_table: Callable[[TableName], Rows]
 ) -> Rows:
     """The result of a query, whose tables are recorded as read."""
-    rows = ParsedSql.of(transform, masked_sql(sql, dialect), dialect).try_read(transform, find_table)
+    parsed = None if dialect else _parsed_in_any_dialect(sql)
+    parsed = parsed or ParsedSql.of(transform, masked_sql(sql, dialect), dialect)
+    rows = parsed.try_read(transform, find_table, keeps_candidates=True)
     return transform.read(rows) if rows else transform.with_unknown_fields(Rows())
+
+
+def _parsed_in_any_dialect(sql: str) -> ParsedSql | None:
+    for dialect in _LIKELY_DIALECTS:
+        with suppress(UnreadableSqlError):
+            return ParsedSql(parse_query(masked_sql(sql, dialect), dialect), dialect)
+    return None
+
+
+def script_dialect(sql: str) -> str | None:
+    """For a connection of no known type: the first dialect in which the whole script parses."""
+    for dialect in _LIKELY_DIALECTS:
+        with suppress(UnreadableSqlError):
+            check_length(sql)
+            parse_statements(sql, dialect)
+            return dialect
+    return None
 
 
 def record_sql(transform: Transform, sql: str, dialect: str | None) -> None:

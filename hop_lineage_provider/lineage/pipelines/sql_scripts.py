@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.lineage.pipelines.context import Transform, decided_by
 from hop_lineage_provider.lineage.pipelines.file_names import file_dataset
-from hop_lineage_provider.lineage.pipelines.queries import database_of, record_sql
+from hop_lineage_provider.lineage.pipelines.queries import database_of, record_sql, script_dialect
 from hop_lineage_provider.lineage.pipelines.storing import checked
 from hop_lineage_provider.lineage.relation import Origin, Relation
 from hop_lineage_provider.lineage.rows import Field, Rows
@@ -30,7 +30,7 @@ def run_script(
     record_sql(transform, sql, datasets.database.dialect)
     script = read_script(
         sql,
-        datasets.database.dialect,
+        datasets.database.dialect or script_dialect(sql),
         datasets,
         lambda doubt: transform.warn(*doubt),
         parameters,

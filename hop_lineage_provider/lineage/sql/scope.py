@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from hop_lineage_provider.core.job import Flow
 from hop_lineage_provider.lineage.relation import Origin, Relation
-from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, likeliest
+from hop_lineage_provider.lineage.rows import Field, Rows, Unlisted, likeliest, one_of
 from hop_lineage_provider.lineage.sql.dialects import Aliases, may_be_a_field
 from hop_lineage_provider.lineage.sql.limits import MAX_STEPS, UnreadableSqlError, check_width, clipped
 
@@ -32,6 +32,8 @@ class Statement:
     visited: dict[int, exp.Expr] = field(default_factory=dict)
     excused: dict[int, exp.Expr] = field(default_factory=dict)
     steps: int = 0
+    #: Whether a name that several tables could have is an indirect source in each, and not left out.
+    keeps_candidates: bool = False
 
     def report(self, doubt: Doubt) -> None:
         self.doubts[doubt] = None
@@ -235,8 +237,8 @@ class Scope:
                 f"its SQL reads {written}, which could be any of: {places}. Put the table's name before it"
             )
             self.warn("AMBIGUOUS_COLUMN", cause, name)
-        else:
-            self.warn("UNKNOWN_COLUMN", f"its SQL reads {written}, which none of its tables has", name)
+            return one_of(name, found) if self.statement.keeps_candidates else None
+        self.warn("UNKNOWN_COLUMN", f"its SQL reads {written}, which none of its tables has", name)
         return None
 
     def _outwards(self) -> Iterator["Scope"]:

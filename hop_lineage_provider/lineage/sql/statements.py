@@ -198,7 +198,7 @@ class _ScriptReader:
         def report(doubt: Doubt) -> None:
             self._warn(doubt.code, self._values.shown(doubt.cause).replace("its SQL", "it", 1), doubt.missing)
 
-        statement = Statement(self._dialect, steps=self._work.steps)
+        statement = Statement(self._dialect, steps=self._work.steps, keeps_candidates=True)
         try:
             rows = read_query(self._values.without_data(query), self._dialect, find_table, report, statement)
         finally:

@@ -140,7 +140,7 @@ def test_a_removed_field_of_an_open_source_does_not_come_back(tmp_path):
         select("end", "a", "k", "k_1", "b"),
     )
     result = walk(tmp_path, *parts, hops="s > drop > join > end, t > join")
-    assert result.fields() == {"a": "t.a", "k": "s.k", "k_1": "t.k", "b": ""}
+    assert result.fields() == {"a": "t.a", "k": "s.k", "k_1": "t.k", "b": "s.b:CONDITIONAL t.b:CONDITIONAL"}
     assert result.codes == ["AMBIGUOUS_COLUMN"]
 
 
