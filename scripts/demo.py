@@ -50,6 +50,7 @@ def main() -> None:
     say(f"Running the Dag {dag_id} on fixtures/{arguments.sample} ...")
     run_quietly("dag", (*AIRFLOW, "dags", "test", dag_id), environment)
     print_findings()
+    forget_alerts()
     say(f"\n$ hop-lineage trace {column}")
     command = (sys.executable, "-m", "hop_lineage_provider", "trace", column)
     subprocess.run(command, cwd=ROOT / "fixtures" / arguments.sample, env=environment, check=True)
@@ -107,6 +108,12 @@ def print_findings() -> None:
         say(f"slow    {load['table']} took {took:.1f} s against an average of {usual:.1f} s")
 
 
+def forget_alerts() -> None:
+    """A load alerts once. Without this, the user's own first run would find it already reported."""
+    with closing(sqlite3.connect(HOME / "airflow.db")) as database, database:
+        database.execute("DELETE FROM variable WHERE key LIKE 'hop_lineage_alerts.%'")
+
+
 def task_results() -> dict[str, dict]:
     """Each task's XCom, straight from the demo's own SQLite file."""
     with closing(sqlite3.connect(HOME / "airflow.db")) as database:
@@ -132,6 +139,8 @@ def serve(dag_id: str, port: int, environment: dict[str, str]) -> None:
         while not is_healthy(address):
             watch(processes)
         say(f"\nOpen {address}/dags/{dag_id}/plugin/hop-lineage-dag")
+        if alert := task_results()["slow"]["url"]:
+            say(f"The slow load: {alert}")
         say(f"Login: admin  Password: {password}\nCtrl+C stops it.")
         while True:
             watch(processes)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hop_lineage_provider.api.drift import find_drift
     from hop_lineage_provider.api.export import export_lineage
     from hop_lineage_provider.api.marks import find_marks
+    from hop_lineage_provider.api.rerun import plan_rerun
     from hop_lineage_provider.api.unused import find_unused
     from hop_lineage_provider.api.views import evaluate_view
     from hop_lineage_provider.core.errors import HopLineageError
@@ -36,6 +37,7 @@ __all__ = [
     "find_impacts",
     "find_marks",
     "find_unused",
+    "plan_rerun",
     "trace_column",
 ]
 __getattr__ = lazy_exports(
@@ -54,6 +56,7 @@ __getattr__ = lazy_exports(
         "find_impacts": ".columns",
         "find_marks": ".marks",
         "find_unused": ".unused",
+        "plan_rerun": ".rerun",
         "trace_column": ".columns",
     },
 )

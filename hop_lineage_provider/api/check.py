@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hop_lineage_provider.api.views import evaluate_view, explaining_absence
+from hop_lineage_provider.api.views import NOT_EXPORTED, evaluate_view, explaining_absence
 from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.errors import (
     BrokenFilesError,
@@ -29,6 +29,26 @@ class SeedCheck:
     seed: NodeKey | None = None
     error: SeedNotFoundError | None = None
     warnings: tuple[LineageWarning, ...] = ()
+    #: The view's file, if its seed is missing.
+    file: str | None = None
+
+    def lines(self) -> list[str]:
+        """For people: what is missing, and what to do about it."""
+        if self.error is None:
+            return []
+        near = [key.id for key in self.error.near_matches]
+        remedy = (
+            "Run the export, then check again."
+            if NOT_EXPORTED in self.error.hint
+            else "Restore the table, or open the view in Hop and choose its new seed."
+        )
+        return [
+            f"{self.error.code}: View {self.view}: {self.error.sought} is not in {self.error.where}.",
+            *filter(None, [self.error.hint]),
+            f"View file: {self.file}",
+            *([f"Near matches: {', '.join(near)}"] if near else []),
+            f"Remedy: {remedy}",
+        ]
 
     def to_json(self) -> dict[str, Any]:
         found = {
@@ -82,8 +102,12 @@ def check_seeds(
             "NO_VIEWS", f"{workspace.project.home} holds no .hlv file, so there is nothing to check."
         )
     questions = _questions(workspace, names)
+    checks = [check_seed(workspace, one, source_for(workspace, one, source)) for one in questions]
     result = CheckResult(
-        tuple(check_seed(workspace, one, source_for(workspace, one, source)) for one in questions)
+        tuple(
+            replace(check, file=str(workspace.view_file(name))) if check.error else check
+            for name, check in zip(names, checks, strict=True)
+        )
     )
     if strict and not result.missing:
         plain = (replace(question, include_load_times=False) for question in questions)

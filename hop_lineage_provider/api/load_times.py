@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from hop_lineage_provider.core.errors import HopLineageError, ServiceError
+from hop_lineage_provider.api.failed_loads import plan_after
+from hop_lineage_provider.core.errors import HopLineageError, InputError, ServiceError
 from hop_lineage_provider.core.files import write_atomically
 from hop_lineage_provider.core.job import ExportedLoad, Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.rerun import RerunPlan
 from hop_lineage_provider.core.view import LoadState, LoadTime, View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.writing import exported_load
@@ -155,6 +157,21 @@ _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".json": "json",
 
 def report_wave(
     workspace: Workspace, wave: str | LoadTask | None = None, *, timeouts: Timeouts = LONG_WAIT
+) -> WaveOverview:
+    """As `read_wave`, with what must run again if the wave failed."""
+    found = read_wave(workspace, wave, timeouts)
+    if found.success is not False or not workspace.has_project:
+        return found
+    try:
+        return replace(found, rerun=plan_after(workspace, found))
+    except InputError as error:
+        # Another group's broken file must not hold back this one's report.
+        unknown = LineageWarning(error.code, f"What to run again is not known. {error.message}")
+        return replace(found, rerun=RerunPlan((), (), [unknown], found.execution_id))
+
+
+def read_wave(
+    workspace: Workspace, wave: str | LoadTask | None = None, timeouts: Timeouts = LONG_WAIT
 ) -> WaveOverview:
     """Of the wave with that id, the one that a task ran, or the latest of the project's models."""
     groups: dict[str | None, list[TableRef]] = {}

@@ -109,13 +109,13 @@ def _loads_without_a_row(
         return
     history = read_history(database, list(tables), max(good.values(), key=lambda run: run.order).wave)
     for table, job in tables.items():
-        if not history.loads(table) and _is_never_measured(job, lineage):
+        if not history.loads(table) and is_never_measured(job, lineage):
             yield table, TableLoad(of_model[table.model_ref], [])
         elif batches := [good[run.id] for run in history.of(table).missed_runs if run.id in good]:
             yield table, TableLoad(batches[-1], [])
 
 
-def _is_never_measured(job: Job, lineage: Lineage) -> bool:
+def is_never_measured(job: Job, lineage: Lineage) -> bool:
     """A fact's pipeline fills its junk dimension, and a key with several sources loads before the batches."""
     kind = ((job.identity and job.identity.table_type) or "").upper()
     sources = [one for one in job.inputs if lineage.layer_of(one.key) is not Layer.DV]

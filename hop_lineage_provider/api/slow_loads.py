@@ -20,7 +20,7 @@ from hop_lineage_provider.ops.slow_load import SlowLoad, explain
 from hop_lineage_provider.ops.waves import LoadTask, resolve_wave
 from hop_lineage_provider.render.alert import Alert
 from hop_lineage_provider.workspace.ops import open_ops
-from hop_lineage_provider.workspace.sources import joined
+from hop_lineage_provider.workspace.sources import whole_lineage
 from hop_lineage_provider.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -57,11 +57,7 @@ def find_slow_loads(
 
 
 def _with_marts(workspace: Workspace, loads: Sequence[SlowLoad]) -> list[SlowLoad]:
-    """A mart may well be in another group than the table that makes it late."""
-    settings = workspace.settings
-    if settings.models or (settings.group and len(workspace.project.metadata.groups()) > 1):
-        workspace = Workspace(replace(settings, group=None, models=()), workspace.connections)
-    lineage = joined(workspace.lineage())
+    lineage = whole_lineage(workspace)
     graph = index_of(lineage).graph
     tables = {key: own for key, job in lineage.jobs.items() if (own := tables_loaded_by(job))}
     jobs = {table._replace(physical_name=None): key for key, own in tables.items() for table in own}

@@ -15,6 +15,8 @@ from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.sources import fetch, source_for
 from hop_lineage_provider.workspace.workspace import Workspace
 
+NOT_EXPORTED = "It is in the models, but has not been exported there yet."
+
 
 def evaluate_view(
     workspace: Workspace,
@@ -53,7 +55,7 @@ def explaining_absence(workspace: Workspace, source: Source, question: Question)
         source.require_complete(question)
         if not (source.is_export and workspace.has_project and _in_models(workspace, question)):
             raise
-        hint = f"{error.hint} It is in the models, but has not been exported there yet.".strip()
+        hint = f"{error.hint} {NOT_EXPORTED}".strip()
         raise SeedNotFoundError(error.sought, error.where, error.near_matches, hint) from None
 
 

@@ -20,6 +20,7 @@ _COMMANDS = {
     **dict.fromkeys(("marks", "unused"), "marks"),
     **dict.fromkeys(("check", "diff"), "gates"),
     "ops": "ops",
+    "rerun": "rerun",
     **dict.fromkeys(("backends", "serve", "doctor", "demo"), "setup"),
 }
 # As a shell reports SIGINT and SIGPIPE.

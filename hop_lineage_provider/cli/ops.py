@@ -27,7 +27,7 @@ def _limits(_context: click.Context, option: click.Parameter, pairs: Sequence[st
         raise click.BadParameter("It takes TABLE=SECONDS.", param=option) from error
 
 
-_wave_option = click.option(
+wave_option = click.option(
     "--wave",
     metavar="ID",
     callback=_given,
@@ -41,7 +41,7 @@ def ops() -> None:
 
 
 @ops.command()
-@_wave_option
+@wave_option
 @click.option("--view", metavar="VIEW", callback=_given, help="Only this view's seed and all that feeds it.")
 @click.option("--factor", type=float, default=2, show_default=True, help="Slow is over this many baselines.")
 @click.option("--min-duration", type=float, default=0, metavar="SECONDS", help="Shorter loads are not slow.")
@@ -101,7 +101,7 @@ def slow(
 
 
 @ops.command("report")
-@_wave_option
+@wave_option
 @settings_options(ops=True)
 @format_options("markdown", "html")
 def overview(settings: Settings, wave: str | None, output_format: str, output: str | None) -> None:
@@ -118,7 +118,7 @@ def overview(settings: Settings, wave: str | None, output_format: str, output: s
 @click.option(
     "--to", metavar="TARGET", multiple=True, help="A folder, an OpenLineage URL or a backend; repeatable."
 )
-@_wave_option
+@wave_option
 @click.option(
     "--since",
     metavar="TIME",

@@ -19,6 +19,7 @@ from hop_lineage_provider.core.errors import (
     GateError,
     HopLineageError,
     InputError,
+    SeedNotFoundError,
     ServiceError,
     as_product_error,
 )
@@ -64,6 +65,9 @@ def airflow_errors() -> Iterator[None]:
     try:
         yield
     except (GateError, InputError) as error:
+        # Airflow shows an exception's text only as the heading of a traceback. A gate has logged its own.
+        for line in str(error).splitlines() if isinstance(error, InputError | SeedNotFoundError) else ():
+            _log.error("%s", line)
         raise AirflowFailException(str(error)) from None
     except Exception as error:
         # Airflow steers a task by exceptions of its own.

@@ -63,6 +63,8 @@ class LineageDriftOperator(HopLineageOperator):
         )
         log_warnings(drift.warnings)
         self.log.info("%s", drift_text(drift))
+        if drift.blocking:
+            self.log.warning("Remedy: mend what reads the change, or accept it in lineage-accepted.toml.")
         summary = brief(drift.to_json())
         # The old and new values may be whole queries; the log has the story.
         summary["changes"] = [

@@ -9,6 +9,7 @@ from airflow.sdk import AssetAlias
 
 from hop_lineage_provider.assets import EMITTED_BY, TABLES_ALIAS, table_asset
 from hop_lineage_provider.core.errors import InputError, ServiceError
+from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.operators.asset_events import events_due
 from hop_lineage_provider.operators.base import (
     HopLineageOperator,
@@ -108,6 +109,9 @@ class LineageExportOperator(HopLineageOperator):
         for line in result.lines():
             self.log.info("%s", line)
         summary = brief(result.to_json())
+        if workspace.settings.published and not self.is_dry_run:
+            summary["published"] = safe_url(workspace.settings.published)
+            self.log.info("Published to %s", summary["published"])
         settle(context, summary, result.error(), on_failure)
         if self.assets and result.lineage and not self.is_dry_run:
             summary["assetEvents"] = 0

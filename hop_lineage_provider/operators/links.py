@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 class LineageLink(BaseOperatorLink):
     """Opens the Dag's Lineage tab at the task's view, or at the first of its views.
 
-    A gate that found a seed missing leads to that view.
+    A gate that found a seed missing leads to that view, and an alert to the slow load that it found.
     """
 
     name = "Lineage"
 
     def get_link(self, operator: BaseOperator, *, ti_key: TaskInstanceKey) -> str:
+        if found := getattr(operator, "found_link", None):
+            return str(found)
         fields = (getattr(operator, name, None) for name in ("_missing_view", "view", "views"))
         named = next(filter(None, fields), None)
         first = next(iter(named), None) if isinstance(named, list | tuple) else named

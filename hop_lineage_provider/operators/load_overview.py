@@ -64,6 +64,9 @@ class LoadOverviewOperator(HopLineageOperator):
                 "slow": [table.name for table in wave.slow_tables],
                 "failed": [table.name for table in wave.failed_tables],
                 "empty": [table.name for table in wave.empty_tables],
+                "runAgain": [str(step.run) for stage in wave.rerun.stages for step in stage]
+                if wave.rerun
+                else [],
                 "files": [
                     file
                     for place in names_in(self.output_path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -66,6 +67,8 @@ class LineageSeedCheckOperator(HopLineageOperator):
         for check in result.checks:
             if check.seed:
                 self.log.info("View %s starts at %s in %s", check.view, check.seed.id, check.source)
+            for line in check.lines():
+                self.log.log(logging.ERROR if on_missing == "fail" else logging.WARNING, "%s", line)
         summary = result.to_json()
         summary = brief({**summary, "views": sorted(summary["views"], key=lambda view: view["ok"])})
         return settle(context, summary, result.error(), on_missing)

@@ -96,6 +96,8 @@ class SlowLoadAlertOperator(HopLineageOperator):
         self.load_task = load_task
         self.workflow = workflow
         self.state = state
+        #: Once the task has found a slow load, where its Lineage button leads.
+        self.found_link: str | None = None
 
     def run_on(self, hook: HopProjectHook, context: Context) -> dict[str, Any]:
         from hop_lineage_provider.api.slow_loads import deliver_alerts
@@ -109,18 +111,22 @@ class SlowLoadAlertOperator(HopLineageOperator):
         channels = self._channels(context)
         workspace = hook.workspace(group=self.group)
         check, loads = self._find(workspace, context)
+        base_url = self._base_url(warn=bool(loads and channels))
+        loads = [replace(load, url=self._link(load, base_url)) for load in loads]
         self.log.info("%s", check_text(check, loads))
 
         scope = self.hop_conn_id, self.group, self.model, self.view
         ledger = AlertLedger(state_store(workspace, self.state, self.dag_id, self.task_id, scope))
         run_id = context.get("run_id") or getattr(context.get("ti"), "run_id", "")
         owner = f"{self.dag_id}/{self.task_id}/{run_id}"
-        ledger.claim(self._with_links(loads) if channels else loads, owner)
+        ledger.claim(loads, owner)
         failures = deliver_alerts(ledger, self._environment(workspace), channels)
         # After the load task was run again, what its earlier wave did no longer counts.
         own = [load for load in ledger.owned_by(owner) if check.wave in (None, load.wave)]
         own_keys = {load.key for load in own}
         reported = [load.table for load in loads if load.key not in own_keys]
+        worst = next(iter(own or loads), None)
+        self.found_link = self._link(worst) if worst else None
         if reported:
             self.log.info("Already reported by an earlier run: %s", ", ".join(reported))
 
@@ -130,7 +136,8 @@ class SlowLoadAlertOperator(HopLineageOperator):
             "status": "LOADED",
             "wave": check.wave or check.newest_run.wave,
             "checked": len(check.loads),
-            "slow": [load.summary() for load in own],
+            "slow": [{**load.summary(), "url": self._link(load, base_url)} for load in own],
+            "url": self._link(worst, base_url) if worst else None,
             "alreadyReported": reported,
             "failed": [verdict.table.name for verdict in check.failed],
             "empty": [verdict.table.name for verdict in check.empty],
@@ -187,25 +194,26 @@ class SlowLoadAlertOperator(HopLineageOperator):
         names = filter(None, (workspace.project.key, environment_name(workspace)))
         return f"{self.hop_conn_id} ({', '.join(names)})"
 
-    def _with_links(self, loads: Sequence[SlowLoad]) -> list[SlowLoad]:
+    def _base_url(self, *, warn: bool) -> str:
         base_url = conf.get("api", "base_url", fallback=None) or ""
-        if loads and "://" not in base_url:
+        if "://" not in base_url:
             base_url = f"http://localhost:{conf.get('api', 'port', fallback='8080')}/{base_url.strip('/')}"
-            self.log.warning("Airflow's [api] base_url is not a full address, so links go to %s", base_url)
-        link = partial(table_link, project=self.hop_conn_id, base_url=base_url)
-        return [
-            replace(
-                load,
-                url=link(
-                    load.tables[0],
-                    layer=Layer(load.layer),
-                    model=load.model,
-                    wave=load.wave,
-                    limit_ms=load.limit_ms,
-                ),
-            )
-            for load in loads
-        ]
+            if warn:
+                self.log.warning(
+                    "Airflow's [api] base_url is not a full address, so links go to %s", base_url
+                )
+        return base_url
+
+    def _link(self, load: SlowLoad, base_url: str | None = None) -> str:
+        return table_link(
+            load.tables[0],
+            layer=Layer(load.layer),
+            model=load.model,
+            wave=load.wave,
+            limit_ms=load.limit_ms,
+            project=self.hop_conn_id,
+            base_url=base_url,
+        )
 
 
 def _notify(notifier: Notifier, context: Context, alert: Alert) -> None:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import dropwhile
 
 from hop_lineage_provider.core.names import Layer
+from hop_lineage_provider.core.rerun import RerunPlan
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.ops.database import OpsDatabase
@@ -140,6 +142,10 @@ class WaveOverview:
     #: The outcome of the task that ran Hop, where it is known.
     task_succeeded: bool | None = None
     clock_warnings: Sequence[LineageWarning] = ()
+    #: Those without runs that load after the wave's first. The ones before it were left out on purpose.
+    models_not_reached: Sequence[ModelRef] = ()
+    #: Of a failed wave, where the project is at hand.
+    rerun: RerunPlan | None = None
 
     @property
     def workflow(self) -> str | None:
@@ -228,6 +234,7 @@ class WaveOverview:
             **self.summary(),
             "models": [model.to_json() for model in self.models],
             "modelsWithoutRuns": [{"layer": m.layer, "model": m.name} for m in self.models_without_runs],
+            **({"rerun": self.rerun.to_json()} if self.rerun else {}),
             "warnings": [warning.to_json() for warning in self.warnings],
         }
 
@@ -273,7 +280,10 @@ def read_overview(
         )
         warnings.append(LineageWarning("CLOCK_CHANGED", message))
     ends_early = bool(absent) and absent[-1] == in_order[-1]
-    return WaveOverview(wave, models, absent, ends_early, task_succeeded, warnings)
+    later = [
+        model for model in dropwhile(lambda model: model not in recorded, in_order) if model not in recorded
+    ]
+    return WaveOverview(wave, models, absent, ends_early, task_succeeded, warnings, later)
 
 
 def _models(

@@ -120,7 +120,10 @@ def check_text(check: SlowCheck, slow_loads: Sequence[SlowLoad]) -> str:
     earlier_failures = [v for v in check.not_measured if v.history.state is LoadState.FAILED]
     blocks = [
         _summary(check, len(slow_loads)),
-        *("\n  ".join([f"SLOW  {headline(load)}", *details(load)]) for load in slow_loads),
+        *(
+            "\n  ".join([f"SLOW  {headline(load)}", *details(load), *filter(None, [load.url])])
+            for load in slow_loads
+        ),
         "\n".join(_failure(verdict) for verdict in check.failed),
         "\n".join(_empty(verdict) for verdict in check.empty),
         "\n".join(_too_short(verdict) for verdict in check.loads if verdict.too_short),

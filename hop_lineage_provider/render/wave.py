@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from hop_lineage_provider.core.wording import report_duration
+from hop_lineage_provider.core.rerun import RerunPlan
+from hop_lineage_provider.core.wording import report_duration, some_of
 from hop_lineage_provider.ops.overview import ModelOverview, TableOverview, WaveOverview
 from hop_lineage_provider.ops.records import MILLISECOND, WORKFLOW, TableLoad
 from hop_lineage_provider.render.alert import one_line
+from hop_lineage_provider.render.rerun import callers, stale_lines, workflow_lines
 from hop_lineage_provider.render.text import markdown_text
 from hop_lineage_provider.render.view_html import templates
 
@@ -93,6 +95,8 @@ def wave_report(wave: WaveOverview) -> Report:
     findings += [warning.message for warning in wave.warnings]
     timeline = _Timeline(wave.started_at, _extent_ms(wave))
     sections = [_models(wave, timeline), *(_model(model, timeline) for model in wave.models)]
+    if wave.rerun:
+        sections.insert(1, _rerun(wave.rerun))
     title = f"Load overview: {wave.workflow}" if wave.workflow else "Load overview"
     return Report(title, status, facts, findings, sections)
 
@@ -128,6 +132,17 @@ def _models(wave: WaveOverview, timeline: _Timeline) -> Section:
     if _is_hand_written(wave):
         return Section("Jobs", grid=grid._replace(headers=["Layer", "Job", *grid.headers[2:]]))
     return Section("Models", grid=grid, notes=[f"No run in this wave: {absent}."] if absent else [])
+
+
+def _rerun(plan: RerunPlan) -> Section:
+    rows = [
+        [str(number), step.run.kind, str(step.run), some_of(step.tables), callers(step)]
+        for number, stage in enumerate(plan.stages, 1)
+        for step in stage
+    ]
+    grid = Grid(["Stage", "Run", "File", "Stale tables", "Run by"], frozenset({"Stage"}), rows)
+    notes = [*stale_lines(plan), *workflow_lines(plan), *map(str, plan.warnings)]
+    return Section("Run again", grid=grid if rows else None, notes=notes)
 
 
 def _model(model: ModelOverview, timeline: _Timeline) -> Section:
@@ -200,7 +215,7 @@ def _time(instant: datetime) -> str:
 _TIMELINE_WIDTH = 24
 _HEIGHTS = "▁▂▃▄▅▆▇█"
 # In a terminal these would push the rest off the screen.
-_NOT_IN_TEXT = frozenset({"Source", "Kind", "Run id", "Run ids"})
+_NOT_IN_TEXT = frozenset({"Source", "Kind", "Run id", "Run ids", "Run by"})
 
 
 def wave_text(wave: WaveOverview) -> str:

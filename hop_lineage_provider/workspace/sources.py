@@ -1,7 +1,7 @@
 """Chooses the source that answers a question, and fetches from it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hop_lineage_provider.backends.protocol import Source
@@ -70,6 +70,14 @@ def fetch_seed(workspace: Workspace, source: Source, question: Question) -> Fetc
 def joined(lineage: Lineage) -> Lineage:
     """The lineage with the several names of each table joined into one dataset."""
     return lineage.derived(with_names_joined)
+
+
+def whole_lineage(workspace: Workspace) -> Lineage:
+    """Of all groups, with names joined: what a table feeds may well be in another group."""
+    settings = workspace.settings
+    if settings.models or (settings.group and len(workspace.project.metadata.groups()) > 1):
+        workspace = Workspace(replace(settings, group=None, models=()), workspace.connections)
+    return joined(workspace.lineage())
 
 
 def _prepared(
