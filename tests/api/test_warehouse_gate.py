@@ -235,3 +235,14 @@ def test_the_retail_samples_hashing_and_source_columns(tmp_path):
     assert "BLOCKING HASHING_CHANGED data-vault.hashAlgorithm" in causes(drift)
     assert "BLOCKING FIELD_REMOVED customer_contact.email" in causes(drift)
     assert len(drift_text(drift).partition("\n\n")[0].splitlines()) < 15 < len(drift.changes)
+
+
+def test_a_published_file_records_the_hashing_unless_it_is_a_released_one(tmp_path):
+    home, published = writable_copy(CITY_BIKES, tmp_path), str(tmp_path / "published")
+    export_lineage(workspace_of(home, published=published), [str(tmp_path / "export")])
+    edit(home / "metadata/data-vault-configuration/vault.json", '"MD5",', '"MD5", "nullPlaceholder": "?",')
+    drift = find_drift(workspace_of(home, published=published), "published")
+    assert (causes(drift), drift.not_compared) == (["BLOCKING HASHING_CHANGED vault.nullPlaceholder"], ())
+    released = find_drift(workspace_of(home, published=str(ROOT / "tests/stored/published-1")), "published")
+    assert "BLOCKING HASHING_CHANGED vault.nullPlaceholder" not in causes(released)
+    assert "does not record them" in drift_text(released)
