@@ -1,8 +1,10 @@
 """Follows one call into the files that it calls, for the rows and variables that they leave."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.files import scheme_of
@@ -28,9 +30,14 @@ from hop_lineage_provider.lineage.rows import Rows
 
 #: How many other files are walked to derive one call.
 MAX_WALKS = 10_000
+#: After this many of them, a workflow that is called again and again gets no more values.
+MAX_EXACT_WALKS = 1_500
 #: How often workflows are walked for all calls together.
 MAX_WORKFLOW_WALKS = 20_000
 EVERY_LEVEL = MAX_DEPTH * 2
+
+#: For one reading of a project, the workflows that any call found to be called in too many ways.
+_MULTIPLYING = WeakKeyDictionary[PipelineFiles, set[str]]()
 
 
 @dataclass
@@ -75,7 +82,9 @@ class CallTree:
         #: The files that are being walked, outermost first.
         self.stack: list[str] = []
         self.walks = 0
+        self.walks_of = Counter[str]()
         self._walk_workflow = walk_workflow
+        self._multiplying = _MULTIPLYING.setdefault(files, set())
 
     @property
     def exhausted(self) -> bool:
@@ -84,6 +93,12 @@ class CallTree:
             or self.walks > MAX_WALKS
             or self.files.workflow_walks > MAX_WORKFLOW_WALKS
         )
+
+    def multiplies(self, workflow: str) -> bool:
+        """Whether the workflow is called in too many ways to follow each."""
+        if self.walks > MAX_EXACT_WALKS and self.walks_of[workflow] > 1:
+            self._multiplying.add(workflow)
+        return workflow in self._multiplying
 
     def file_named(self, by: Transform, text: str) -> str | None:
         """The path in the project of a file that a transform or an action needs, or None and a warning."""

@@ -45,6 +45,7 @@ def walk_workflow(tree: CallTree, call: Call, outcome: Outcome) -> list[Action]:
     """Fills the outcome, and gives each action once for each state in which it is reached."""
     workflow = tree.workflow(call.file)
     tree.walks += 1
+    tree.walks_of[call.file] += 1
     tree.files.workflow_walks += 1
     tree.stack.append(call.file)
     try:
@@ -156,12 +157,17 @@ class _Flow:
             # Hop passes a workflow only the parameters that it declares.
             declared = tree.workflow(file).parameters
             passed = {name: value for name, value in passed.items() if name in declared}
+        takes_all = options.flag("parameters/pass_all_parameters", default=True)
+        if tree.multiplies(file):
+            cause = f"{file} is called in too many ways, and is followed without its callers' values and rows"
+            action.warn("TOO_MANY_CALLS", cause)
+            return Call(file, "workflow", dict.fromkeys(state.variables), dict.fromkeys(passed), takes_all)
         return Call(
             file,
             Call.of(file).kind if repeats else kind,
             state.variables,
             public(tree.project, passed),
-            options.flag("parameters/pass_all_parameters", default=True),
+            takes_all,
             ()
             if repeats or (options.flag("clear_rows") and not options.flag("exec_per_row"))
             else state.rows,

@@ -356,6 +356,19 @@ def test_a_variable_that_a_mapping_sets_reaches_the_workflow(home):
     assert written(derived(home)) == ["${T}"]
 
 
+def test_calls_that_multiply_lose_their_values_and_spare_other_workflows(home, monkeypatch):
+    monkeypatch.setattr("hop_lineage_provider.lineage.pipelines.call_tree.MAX_EXACT_WALKS", 30)
+    monkeypatch.setattr("hop_lineage_provider.lineage.pipelines.call_tree.MAX_WORKFLOW_WALKS", 1000)
+    for level in range(15):
+        calls = (run(f"w{level + 1}.hwf", name, T="${T}" + name) for name in "abc")
+        workflow(home / f"w{level}.hwf", *calls, parameters={"T": "x"})
+    workflow(home / "w15.hwf", run("load.hpl"), parameters={"T": "x"})
+    workflow(home / "z.hwf", run("load.hpl", T="spared"))
+    found = derived(home)
+    assert "TOO_MANY_CALLS" in codes(found)
+    assert sorted(written(found)) == ["${T}", "spared"]
+
+
 def test_calls_that_multiply_are_cut_off(home, monkeypatch):
     monkeypatch.setattr("hop_lineage_provider.lineage.pipelines.call_tree.MAX_WORKFLOW_WALKS", 50)
     for level in range(15):
