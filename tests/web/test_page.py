@@ -54,7 +54,7 @@ def test_a_column_shows_only_its_path_with_the_expression_at_each_step(show):
     page(".columns button", has_text="distance_km").click()
     path = {"rentals-routes", "sat_trip_route", "f_trips"}
     assert page.tables() == path
-    expect(page(".steps")).to_contain_text("ROUND(r.distance_m / 1000.0, 2)")
+    expect(page(".steps .picked")).to_contain_text("ROUND(r.distance_m / 1000.0, 2)")
     expect(page(".edge")).to_have_count(2)
     assert "= `ROUND(r.distance_m / 1000.0, 2)`, from `sat_trip_route.distance_m`" in page.copied(
         "Copy as Markdown"

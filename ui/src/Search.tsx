@@ -51,7 +51,8 @@ export function Search({ project }: { project: string }) {
     if (hits[active]) choose(hits[active]);
   });
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.key === "Enter") setEntered(true);
+    if (event.key === "Enter" && current && hits[active]) choose(hits[active]);
+    else if (event.key === "Enter") setEntered(true);
     else if (event.key === "Escape") setText("");
     else if (event.key === "ArrowDown") setActive(Math.min(active + 1, Math.max(hits.length - 1, 0)));
     else if (event.key === "ArrowUp") setActive(Math.max(active - 1, 0));
