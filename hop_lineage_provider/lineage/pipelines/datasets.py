@@ -31,8 +31,11 @@ class Datasets(Protocol):
     def other(self, key: NodeKey, location: Location) -> Relation:
         """A file, a topic, a collection or an API."""
 
-    def note_layout(self, file: Relation, columns: Sequence[str]) -> None:
-        """A reader takes this file's columns by position, and gives them these names."""
+    def note_layout(self, file: Relation, columns: Sequence[str]) -> list[str]:
+        """Notes the names that a reader gives to a file's columns, which it takes by position.
+
+        The result has a name for each, which differs where that one already stands for another column.
+        """
 
     def record_rows(self, catalog: Catalog, namespace: str, name: str) -> Rows:
         """The rows of a catalog record. May raise `FileError`."""

@@ -87,10 +87,13 @@ class CallResolver:
             self._others[key] = Relation(named, Knowledge.PARTIAL, location, id=key)
         return self._others[key]
 
-    def note_layout(self, file: Relation, columns: Sequence[str]) -> None:
-        positions = self.layouts.setdefault(file.id, {})
+    def note_layout(self, file: Relation, columns: Sequence[str]) -> list[str]:
+        positions, names = self.layouts.setdefault(file.id, {}), []
         for position, name in enumerate(columns):
-            positions.setdefault(name.lower(), position)
+            taken = positions.setdefault(name.lower(), position) != position
+            names.append(f"{name} (column {position + 1})" if taken else name)
+            positions[names[-1].lower()] = position
+        return names
 
     def record_rows(self, catalog: Catalog, namespace: str, name: str) -> Rows:
         return self._resolver.record_rows(self._reader, catalog, name, namespace)

@@ -212,6 +212,21 @@ def test_a_files_reader_meets_its_writer_by_position(bare, writer, name):
     assert "orders.total" not in roots(lineage, "sales", "total")
 
 
+def test_two_readers_of_a_file_may_give_one_name_to_different_columns(bare):
+    bare.pipeline("a", read("SELECT id, total FROM orders"), to_file("day.csv"))
+    for_ids, for_totals = from_file("day.csv", "value", "rest"), from_file("day.csv", "rest", "value")
+    transforms = [
+        (name, text.replace(f"<name>{old}</name>", f"<name>{name}</name>", 1))
+        for name, (old, text) in zip(
+            "abcd", (for_ids, store("ids"), for_totals, store("totals")), strict=True
+        )
+    ]
+    bare.pipeline("b", *transforms, hops="a > b, c > d")
+    lineage = bare.lineage()
+    assert {"orders.id", "orders.total"} & {*roots(lineage, "ids", "value")} == {"orders.id"}
+    assert {"orders.id", "orders.total"} & {*roots(lineage, "totals", "value")} == {"orders.total"}
+
+
 def test_a_mask_meets_every_writer_that_it_matches(bare):
     for name in ("north.csv", "south.csv", "west.txt"):
         bare.pipeline(name[:-4], read(f"SELECT total FROM {name[:-4]}"), to_file(name))

@@ -130,10 +130,14 @@ class Reads:
         )
         reading(transform, files)
         declared = self._declared(transform)
-        for file in files if self.kind in _BY_POSITION and declared else ():
-            transform.context.datasets.note_layout(file, [one.column for one in declared])
+        columns, datasets = [one.column for one in declared], transform.context.datasets
+        by_position = self.kind in _BY_POSITION and declared
+        names = {file: datasets.note_layout(file, columns) if by_position else columns for file in files}
         fields = [
-            Field(one.name, column_of(files, one.column) + choosing, one.type, one.path) for one in declared
+            Field(
+                one.name, (*(Origin(file, names[file][at]) for file in files), *choosing), one.type, one.path
+            )
+            for at, one in enumerate(declared)
         ]
         rows = appended(self._kept(transform, rows, field) if field else Rows(), fields)
         if options.flag("prependFileName"):
