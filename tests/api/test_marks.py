@@ -194,7 +194,9 @@ def test_marks_and_catalog_tags_are_exported_and_read_back(tmp_path):
             {"key": "name", "value": "masked", "source": "HOP_LINEAGE", "field": "who"},
         ],
     }
-    assert forms(find_marks(Workspace(Settings()), source=str(tmp_path / "out"))) == forms(find_marks(workspace))
+    assert forms(find_marks(Workspace(Settings()), source=str(tmp_path / "out"))) == forms(
+        find_marks(workspace)
+    )
     assert read_published(workspace).lineage.datasets == workspace.lineage().datasets
 
 

@@ -9,7 +9,9 @@ def small(tmp_path, policy=""):
     project = SmallProject(tmp_path)
     write(project.home / "lineage-policy.toml", policy)
     project.model("r.hbv", business_table("names", "SELECT name FROM sat_person"))
-    project.model("m.hdm", dimension("d_city", "SELECT city FROM sat_person WHERE LOAD_DATE IS NOT NULL", "city"))
+    project.model(
+        "m.hdm", dimension("d_city", "SELECT city FROM sat_person WHERE LOAD_DATE IS NOT NULL", "city")
+    )
     return project
 
 

@@ -27,6 +27,7 @@ FACETS = {
     "columnLineage": facet_v2.column_lineage_dataset.ColumnLineageDatasetFacet,
     "dataSource": facet_v2.datasource_dataset.DatasourceDatasetFacet,
     "symlinks": facet_v2.symlinks_dataset.SymlinksDatasetFacet,
+    "tags": facet_v2.tags_dataset.TagsDatasetFacet,
     "documentation": facet_v2.documentation_job.DocumentationJobFacet,
     "jobType": facet_v2.job_type_job.JobTypeJobFacet,
     "sql": facet_v2.sql_job.SQLJobFacet,
