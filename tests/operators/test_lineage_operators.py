@@ -68,7 +68,7 @@ def test_a_bad_connection_says_why(connect, fields, cause):
     assert cause in message
 
 
-@pytest.mark.parametrize("name", operators.__all__)
+@pytest.mark.parametrize("name", [name for name in operators.__all__ if name.endswith("Operator")])
 def test_a_constructor_does_no_work_and_templates_its_connection(name):
     required = {"LineageViewOperator": {"view": "v"}, "LoadRunExportOperator": {"to": "x"}}.get(name, {})
     operator = getattr(operators, name)(task_id="task", hop_conn_id="{{ params.missing }}", **required)
