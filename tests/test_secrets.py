@@ -177,7 +177,7 @@ def test_operators_logs_xcoms_and_errors(project, tmp_path, port, monkeypatch, m
         ("SlowLoadAlertOperator", {}),
         ("LineageDriftOperator", {}),
     ]
-    assert {name for name, _ in tasks} >= set(operators.__all__)
+    assert {name for name, _ in tasks} >= {name for name in operators.__all__ if name.endswith("Operator")}
     for name, arguments in tasks:
         if name == "LineageDriftOperator":
             edit(project.home / "models/rules.hbv", "host=h password", "host=other password")

@@ -223,7 +223,9 @@ def test_a_second_loader_in_another_group_is_named(loaded_twice):
 
 def retail_jobs(home):
     lineage = workspace_of(home, environment_files=(str(RETAIL_ENVIRONMENT),)).lineage()
-    assert lineage.all_warnings() == ()
+    # The sample comes without its pipelines.
+    doubts = {(warning.code, warning.missing) for warning in lineage.all_warnings()}
+    assert doubts == {("CALL_NOT_FOLLOWED", "pipelines/parse-asn-xml.hpl")}
     return {job.identity.logical_name: job for job in lineage.jobs.values()}
 
 

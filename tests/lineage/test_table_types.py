@@ -112,6 +112,7 @@ def test_tables_that_hop_does_not_generate_a_load_for_say_so():
 def test_only_pipelines_and_undeclared_tables_leave_a_doubt():
     warnings = [warning for group in EXPECTED for warning in lineage_of(group).all_warnings()]
     assert sorted((warning.code, warning.file, warning.table) for warning in warnings) == [
+        ("CALL_NOT_FOLLOWED", "models/vault.hdv", "hub_title"),
         ("OPAQUE_PIPELINE", "models/dimensions.hdm", "dim_author"),
         ("OPAQUE_PIPELINE", "models/vault.hdv", "hub_genre"),
         ("UNKNOWN_TABLE", "models/dimensions.hdm", "dim_budget"),
