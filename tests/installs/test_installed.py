@@ -33,7 +33,8 @@ def test_an_existing_airflow_keeps_every_package_as_it_was(install, kind):
     after = installed.versions()
     assert {name: after.get(name) for name in installed.before} == installed.before
     added = after.keys() - installed.before.keys()
-    assert added == {"hop-lineage-provider", "lxml", "networkx", "pygraphviz", "sqlglot"}
+    # Only newer Airflows have cachetools.
+    assert added - {"cachetools"} == {"hop-lineage-provider", "lxml", "networkx", "pygraphviz", "sqlglot"}
     installed.uv_pip("check")
 
 
