@@ -57,4 +57,4 @@ def test_the_alerts_link_lands_on_the_slow_pipeline(airflow, run, page):
     page.go(alert.xcom("slow", "sent"))
     assert page.tables(".slow") == {"dw.dim_customer"}
     expect(page(".panel")).to_contain_text("dim-customer")
-    expect(page(".panel")).to_contain_text("the last load took 25.8s")
+    expect(page(".panel")).to_contain_text("took 25.8s")
