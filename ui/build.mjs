@@ -4,7 +4,7 @@ import { build } from "esbuild";
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
 const bundled = Object.keys(JSON.parse(read("package-lock.json")).packages).filter((path) =>
-  /^node_modules\/(preact|d3-[a-z]+)$/.test(path),
+  /^node_modules\/(preact|d3-[a-z]+|@fontsource-variable\/inter)$/.test(path),
 );
 const licences = new Map();
 for (const path of bundled) {
@@ -18,6 +18,7 @@ await build({
   outdir: process.argv[2] ?? "../hop_lineage_provider/render/page",
   bundle: true,
   minify: true,
+  loader: { ".woff2": "dataurl" },
   target: "es2022",
   define: { GRAPH_STYLE: JSON.stringify(read("../hop_lineage_provider/render/assets/graph.css")) },
   footer: { js: `/*! Built from ui/. It includes:\n\n${notices}\n*/` },

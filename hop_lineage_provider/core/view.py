@@ -134,3 +134,5 @@ class View:
     starts: tuple[NodeKey, ...] = ()
     #: The layers that this lineage can have.
     layers: tuple[Layer, ...] = tuple(Layer)
+    #: The nodes that the layer filter dropped.
+    hidden: tuple[ViewNode, ...] = ()

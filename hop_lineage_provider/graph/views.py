@@ -45,6 +45,7 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
         warnings += index_of(lineage).doubts_downstream_of(part.nodes)
     if not question.include_jobs:
         part = _without_jobs(part, lineage)
+    walked = part.nodes
     if question.layers:
         filtered = _within_layers(part, question)
         warnings += _layer_warnings(part, filtered)
@@ -61,6 +62,7 @@ def view_of(lineage: Lineage, question: Question, search: SeedSearch, opened: Co
         search.where,
         starts=tuple(key for key in ends if key in part.nodes),
         layers=index_of(lineage).layers,
+        hidden=tuple(node for key, node in walked.items() if key not in part.nodes),
     )
 
 

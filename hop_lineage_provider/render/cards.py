@@ -34,10 +34,16 @@ _ICON_BY_LAYER = {
 }
 _ABBREVIATIONS = {"SCD2", "PIT", "CSV"}
 _BREAKS = re.compile(r"(?<=[_/. -])(?=.)")
-# Warehouses are wide, so cards are narrow: the names then stay readable when the whole graph is on screen.
-_MIN_WIDTH, _WRAP_WIDTH, _MAX_WIDTH = 116, 132, 240
-_TITLE_MARGINS, _CAPTION_MARGINS, _BADGE_MARGINS = 16, 42, 12
-_TITLE_SIZE, _CAPTION_SIZE, _BADGE_SIZE = 16, 10.5, 12
+_MIN_WIDTH, _CAPTION_WIDTH, _MAX_WIDTH = 104, 150, 232
+_TITLE_MARGINS, _CAPTION_MARGINS, _BADGE_MARGINS = 20, 38, 8
+_TITLE_SIZE, _CAPTION_SIZE, _BADGE_SIZE = 16, 11, 12
+#: The widths of ASCII from the space on, in hundredths of an em, in the page's font: Inter at weight 600.
+_ADVANCES = """
+    25 32 52 64 65 100 66 33 37 37 54 67 32 47 32 38 66 42 62 64 67 61 64 58 64 64 32 33 67 67 67 54
+    100 73 66 74 72 61 59 75 75 28 58 70 57 92 76 77 65 77 65 65 66 74 73 102 72 71 65 37 38 37 48 47
+    35 57 62 58 62 59 39 63 61 26 26 57 26 90 61 61 62 62 40 55 35 61 59 84 57 59 57 46 36 46 67
+"""
+_EMS = {chr(code): int(width) / 100 for code, width in enumerate(_ADVANCES.split(), ord(" "))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +63,11 @@ class Card:
     hover: str
     width: int
     badge: Badge | None
+
+    @property
+    def title_widths(self) -> list[int]:
+        """Each line is drawn at this width, so that it also fits where another font stands in."""
+        return [round(_width_of(line, _TITLE_SIZE)) for line in self.title]
 
 
 def card_of(node: ViewNode) -> Card:
@@ -116,20 +127,17 @@ def _caption(node: ViewNode) -> str:
         caption = (
             (location.connection_name or _in_words(location.kind)) if location and known else type_of(node)
         )
-    return _shortened(caption, _CAPTION_SIZE, _WRAP_WIDTH - _CAPTION_MARGINS)
+    return _shortened(caption, _CAPTION_SIZE, _CAPTION_WIDTH - _CAPTION_MARGINS)
 
 
 def _title_lines(name: str) -> list[str]:
-    lines = [name]
-    if _width_of(name, _TITLE_SIZE) + _TITLE_MARGINS > _WRAP_WIDTH:
-        middle = len(name) // 2
-        cut = min(
-            (mark.start() for mark in _BREAKS.finditer(name)), key=lambda at: abs(at - middle), default=0
-        )
-        if not cut and _width_of(name, _TITLE_SIZE) + _TITLE_MARGINS > _MAX_WIDTH:
-            cut = middle
-        lines = [name[:cut], name[cut:]] if cut else lines
-    return [_shortened(line, _TITLE_SIZE, _MAX_WIDTH - _TITLE_MARGINS) for line in lines]
+    """A long name breaks between words near its middle, so never after a mere prefix."""
+    room, middle = _MAX_WIDTH - _TITLE_MARGINS, len(name) // 2
+    if _width_of(name, _TITLE_SIZE) <= room:
+        return [name]
+    breaks = (mark.start() for mark in _BREAKS.finditer(name) if abs(mark.start() - middle) <= middle / 2)
+    cut = min(breaks, key=lambda at: abs(at - middle), default=middle)
+    return [_shortened(line, _TITLE_SIZE, room) for line in (name[:cut], name[cut:])]
 
 
 def _table_type(node: ViewNode) -> str | None:
@@ -164,18 +172,16 @@ def _badge_of(load: LoadTime) -> Badge:
 
 
 def _width_of(text: str, size: float) -> float:
-    """A generous guess, as the reader's font is not known."""
     return size * sum(map(_ems_of, text))
 
 
 def _ems_of(character: str) -> float:
-    if character in "mwMW@%…" or unicodedata.east_asian_width(character) in "WF":
+    if unicodedata.combining(character):
+        return 0
+    if character == "…" or unicodedata.east_asian_width(character) in "WF":
         return 1.0
-    if character in "iljI.,:;'|· ":
-        return 0.32
-    if character in "ftr/-_()":
-        return 0.45
-    return 0.74 if character.isupper() else 0.6
+    unaccented = unicodedata.normalize("NFD", character)[0]
+    return _EMS.get(unaccented, 0.74 if character.isupper() else 0.6)
 
 
 def _shortened(text: str, size: float, room: float) -> str:

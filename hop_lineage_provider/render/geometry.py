@@ -1,11 +1,16 @@
 """A picture in coordinates. `ui/src/graph/arrange.ts` does the same, and also follows collapsing."""
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from hop_lineage_provider.core.names import Layer
-from hop_lineage_provider.render.picture import SIZES, Picture
+from hop_lineage_provider.render.picture import SIZES, Picture, reach_below
+
+_MOST_EXTRA_GAP = 80
+#: An edge starts under a circle, as that of a job is drawn smaller than its place.
+_DOT_INSET = 6
 
 
 class Box(NamedTuple):
@@ -14,6 +19,7 @@ class Box(NamedTuple):
     x: float
     y: float
     width: float
+    below: float
 
 
 class Band(NamedTuple):
@@ -37,38 +43,76 @@ def geometry_of(picture: Picture) -> Geometry:
     widths = [circle] * (max(layout.ranks) + 1)
     for rank, card, collapsed in zip(layout.ranks, picture.cards, picture.collapsed, strict=True):
         widths[rank] = max(widths[rank], circle if collapsed else card.width)
-    lefts = [0]
-    for rank in range(1, len(widths)):
-        # Edges fan in on their way to a job, and go straight from it to its table.
-        gap = SIZES["columnGap"] if widths[rank - 1] == circle != widths[rank] else SIZES["wideColumnGap"]
-        lefts.append(lefts[-1] + widths[rank - 1] + gap)
-    boxes = [
-        Box(lefts[rank] + (widths[rank] - circle) / 2, y, circle)
-        if small
-        else Box(lefts[rank], y, widths[rank])
-        for rank, y, small in zip(layout.ranks, layout.ys, picture.collapsed, strict=True)
+    routes = [
+        [layout.ys[source], *lane, layout.ys[target]]
+        for (source, target), lane in zip(picture.edges, layout.lanes, strict=True)
     ]
+    lefts = _lefts(picture, widths, routes)
+    boxes = [
+        Box(lefts[rank] + (widths[rank] - circle) / 2, y, circle, circle / 2)
+        if small
+        else Box(lefts[rank], y, widths[rank], reach_below(card))
+        for rank, y, small, card in zip(layout.ranks, layout.ys, picture.collapsed, picture.cards, strict=True)
+    ]
+    _spread_ends(picture, routes)
 
-    def path(source: int, target: int) -> str:
+    def path(source: int, target: int, ys: list[float]) -> str:
         first, last = layout.ranks[source], layout.ranks[target]
         start, end = boxes[source], boxes[target]
         if last <= first:
             return _backward(start, end)
-        x, y = lefts[first] + widths[first], start.y
-        parts = [f"M{start.x + start.width:g} {y:g}H{x:g}"]
-        for rank, lane_y in zip(range(first + 1, last), layout.lanes[source], strict=False):
+        x = lefts[first] + widths[first]
+        inset = _DOT_INSET if picture.collapsed[source] else 0
+        parts = [f"M{start.x + start.width - inset:g} {ys[0]:g}H{x:g}"]
+        for rank, (y, lane_y) in enumerate(pairwise(ys[:-1]), first + 1):
             parts.append(_curve(x, y, lefts[rank], lane_y))
-            x, y = lefts[rank] + widths[rank], lane_y
+            x = lefts[rank] + widths[rank]
             parts.append(f"H{x:g}")
-        return "".join([*parts, _curve(x, y, lefts[last] - 8, end.y), _arrow(end.x)])
+        if widths[last] == circle and picture.view.nodes[target].key.kind == "job":
+            return "".join([*parts, _spoke(x, ys[-2], end.x + circle / 2, end.y)])
+        return "".join([*parts, _curve(x, ys[-2], lefts[last] - 8, ys[-1]), _arrow(end.x)])
 
     return Geometry(
         boxes=boxes,
-        paths=[path(*edge) for edge in picture.edges],
+        paths=[path(*edge, ys) for edge, ys in zip(picture.edges, routes, strict=True)],
         bands=_bands(picture, lefts, widths),
         width=lefts[-1] + widths[-1],
-        height=max([*layout.ys, *(y for lane in layout.lanes for y in lane)]),
+        height=max([*(box.y + box.below - SIZES["card"] / 2 for box in boxes), *(y for lane in layout.lanes for y in lane)]),
     )
+
+
+def _lefts(picture: Picture, widths: list[int], routes: list[list[float]]) -> list[int]:
+    """The further edges climb between two columns, the wider the gap: steep ones would run together."""
+    climbs = [0.0] * len(widths)
+    ranks = picture.layout.ranks
+    for (source, target), ys in zip(picture.edges, routes, strict=True):
+        if ranks[source] < ranks[target]:
+            for rank, (y, next_y) in enumerate(pairwise(ys), ranks[source]):
+                climbs[rank] = max(climbs[rank], abs(next_y - y))
+    lefts = [0]
+    for rank, (width, next_width) in enumerate(pairwise(widths)):
+        gap = SIZES["columnGap"] if width == SIZES["circle"] != next_width else SIZES["wideColumnGap"]
+        lefts.append(lefts[-1] + width + gap + min(int(climbs[rank] // 5), _MOST_EXTRA_GAP))
+    return lefts
+
+
+def _spread_ends(picture: Picture, routes: list[list[float]]) -> None:
+    """Moves apart the edges that meet one side of a card, in the order in which they come."""
+    for end, beside in ((0, 1), (-1, -2)):
+        sides: dict[int, list[list[float]]] = {}
+        for edge, ys in zip(picture.edges, routes, strict=True):
+            if not picture.collapsed[edge[end]]:
+                sides.setdefault(edge[end], []).append(ys)
+        for side in sides.values():
+            step = min(4, 18 // max(len(side) - 1, 1))
+            for place, ys in enumerate(sorted(side, key=itemgetter(beside))):
+                ys[end] += (2 * place - len(side) + 1) * step
+
+
+def _spoke(x1: float, y1: float, x2: float, y2: float) -> str:
+    """Each edge comes at a job's circle from its own direction."""
+    middle = (x1 + x2) / 2
+    return f"C{middle:g} {y1:g} {middle:g} {y2 + (y1 - y2) // 3:g} {x2:g} {y2:g}"
 
 
 def _curve(x1: float, y1: float, x2: float, y2: float) -> str:
@@ -82,7 +126,7 @@ def _arrow(x: float) -> str:
 
 def _backward(start: Box, end: Box) -> str:
     """An edge that closes a cycle passes under both cards."""
-    x, below = start.x + start.width, max(start.y, end.y) + SIZES["card"] / 2 + 8
+    x, below = start.x + start.width, max(box.y + max(box.below, SIZES["card"] / 2) for box in (start, end)) + 8
     out = f"M{x:g} {start.y:g}C{x + 24:g} {start.y:g} {x + 24:g} {below:g} {x:g} {below:g}H{end.x - 8:g}"
     return f"{out}C{end.x - 28:g} {below:g} {end.x - 28:g} {end.y:g} {end.x - 8:g} {end.y:g}{_arrow(end.x)}"
 

@@ -87,7 +87,7 @@ Edge = tuple[int, int]
 class GraphLayout:
     ranks: list[int]
     ys: list[float]
-    #: For each node, the heights at which its edges pass the following columns. They share one line.
+    #: For each edge, the heights at which it passes the columns between its ends.
     lanes: list[list[float]]
 
 
@@ -96,26 +96,31 @@ def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence
     ranks = assign_ranks(nodes, edges, by_layer=True)
     if sum(_lane_lengths(ranks, edges)) > _WAYPOINT_BUDGET * 2:
         ranks = assign_ranks(nodes, edges, by_layer=False)
-    lanes: list[range] = []
-    count = len(nodes)
-    for length in _within_budget(_lane_lengths(ranks, edges)):
-        lanes.append(range(count, count + length))
-        count += length
-
-    steps = {step: 4 for node, lane in enumerate(lanes) for step in pairwise([node, *lane])}
-    for source, target in edges:
-        span = ranks[target] - ranks[source]
+    spans = [ranks[target] - ranks[source] for source, target in edges]
+    # Each edge has a line of its own. In a large graph, those of one source share theirs until they part.
+    apart = len(nodes) + sum(max(span - 1, 0) for span in spans) <= _FULL_EFFORT_UP_TO
+    starts = [source for source, _ in edges] if apart else range(len(nodes))
+    lengths = [max(span - 1, 0) for span in spans] if apart else _within_budget(_lane_lengths(ranks, edges))
+    all_ranks = list(ranks)
+    lines: list[range] = []
+    steps: dict[Edge, int] = {}
+    for start, length in zip(starts, lengths, strict=True):
+        lines.append(range(len(all_ranks), len(all_ranks) + length))
+        all_ranks += range(ranks[start] + 1, ranks[start] + 1 + length)
+        steps |= dict.fromkeys(pairwise(lines[-1]), 8)
+        if length:
+            steps[start, lines[-1][0]] = 1 if apart else 4
+    lanes = [
+        lines[index if apart else source][: max(spans[index] - 1, 0)] for index, (source, _) in enumerate(edges)
+    ]
+    for (source, target), span, lane in zip(edges, spans, lanes, strict=True):
         if span == 1:
             # A job stays level with the table that it loads.
             steps[source, target] = 16 if nodes[source].key.kind == "job" else 1
-        elif 1 < span <= len(lanes[source]) + 1:
-            steps[lanes[source][span - 2], target] = 1
-    all_ranks = [
-        *ranks,
-        *(ranks[node] + 1 + at for node, lane in enumerate(lanes) for at in range(len(lane))),
-    ]
+        elif lane:
+            steps[lane[-1], target] = 1
     ys = vertical_positions(_dot_source(heights, all_ranks, steps))
-    top = min(ys[node] for node in range(count))
+    top = min(ys[node] for node in range(len(all_ranks)))
     return GraphLayout(
         ranks,
         [round(ys[node] - top) for node in range(len(nodes))],
@@ -144,8 +149,8 @@ def _dot_source(heights: Sequence[float], ranks: Sequence[int], steps: dict[Edge
     """Every step joins neighbouring columns, so `dot` arrives at our ranks and only chooses the heights."""
     effort = "" if len(ranks) <= _FULL_EFFORT_UP_TO else "nslimit=0.2; mclimit=0.1;"
     lines = [
-        f"digraph {{ rankdir=LR; splines=none; nodesep={inches(10)}; {effort}",
-        'node [shape=box, fixedsize=true, label="", width=1, height=0.02];',
+        f"digraph {{ rankdir=LR; splines=none; nodesep={inches(8)}; {effort}",
+        'node [shape=box, fixedsize=true, label="", width=1, height=0.01];',
         *(f"{node} [height={inches(height)}];" for node, height in enumerate(heights)),
         *(f"{source} -> {target} [weight={weight}];" for (source, target), weight in steps.items()),
     ]

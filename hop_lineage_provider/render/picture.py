@@ -13,7 +13,7 @@ from hop_lineage_provider.render.layout import GraphLayout, lay_out
 MAX_NODES = 2500
 
 #: The page gets these with every picture, so that it draws what a file shows.
-SIZES = {"card": 72, "circle": 28, "cardMargin": 6, "columnGap": 18, "wideColumnGap": 46}
+SIZES = {"card": 50, "line": 18, "circle": 28, "cardMargin": 6, "columnGap": 12, "wideColumnGap": 30}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +33,13 @@ def picture_of(whole: View) -> Picture:
     place = {node.key: index for index, node in enumerate(view.nodes)}
     edges = [(place[edge.source], place[edge.target]) for edge in view.edges]
     collapsed = [node.key != view.seed and _only_repeats_its_table(node, place) for node in view.nodes]
-    heights = [SIZES["circle"] if small else SIZES["card"] + 2 * SIZES["cardMargin"] for small in collapsed]
-    layout = lay_out(view.nodes, heights, edges)
     cards = [card_of(node) for node in view.nodes]
+    # A second line hangs below the card's middle, and Graphviz knows only boxes that are centred.
+    heights = [
+        SIZES["circle"] if small else 2 * (reach_below(card) + SIZES["cardMargin"])
+        for card, small in zip(cards, collapsed, strict=True)
+    ]
+    layout = lay_out(view.nodes, heights, edges)
     widest: dict[int, int] = {}
     for rank, card in zip(layout.ranks, cards, strict=True):
         widest[rank] = max(widest.get(rank, 0), card.width)
@@ -47,6 +51,11 @@ def picture_of(whole: View) -> Picture:
         edges=edges,
         layout=layout,
     )
+
+
+def reach_below(card: Card) -> int:
+    """How far a card reaches under the height at which edges meet it."""
+    return SIZES["card"] // 2 + SIZES["line"] * (len(card.title) - 1)
 
 
 def cut_to(view: View, limit: int) -> View:

@@ -51,7 +51,7 @@ def offline_html(graph: dict[str, Any]) -> str:
     """Its policy lets the browser run this one script and fetch nothing."""
     script = page_file("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; font-src data:; script-src 'sha256-{digest}'"
     data = json.dumps(graph, separators=(",", ":")).replace("<", "\\u003c")
     return (
         f'{_HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">\n'

@@ -1,9 +1,9 @@
 """A view as the page takes it; `Graph` in ui/src/types.ts describes the result. It is not a public format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hop_lineage_provider.core.job import Job
+from hop_lineage_provider.core.job import ColumnEdge, ColumnRef, Flow, Job
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, FileSeed, Seed, TableSeed
 from hop_lineage_provider.core.view import View, ViewNode
@@ -33,7 +33,8 @@ def view_page(whole: View) -> Json:
         "seed": place[view.seed],
         "nodes": [_node(picture, index, node) for index, node in enumerate(view.nodes)],
         "edges": [[place[edge.source], place[edge.target], edge.bridged] for edge in view.edges],
-        "flows": _flows(view, place),
+        "lanes": picture.layout.lanes,
+        "flows": [*_flows(view, place), *_bridged_flows(view, place)],
         "untraced": _untraced(view, place),
         "criticalPath": _critical_path(view),
         "warnings": [warning.to_json() for warning in view.warnings],
@@ -80,7 +81,7 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "layer": node.layer,
         "type": type_of(node),
         "icon": card.icon,
-        "title": card.title,
+        "title": list(zip(card.title, card.title_widths, strict=True)),
         "caption": card.caption,
         "hover": card.hover,
         "width": card.width,
@@ -88,7 +89,6 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "collapsed": picture.collapsed[index],
         "rank": layout.ranks[index],
         "y": layout.ys[index],
-        "lane": layout.lanes[index],
         "cutUpstream": node.cut_upstream,
         "cutDownstream": node.cut_downstream,
         "load": node.load and node.load.to_json(),
@@ -134,6 +134,35 @@ def _flows(view: View, place: dict[NodeKey, int]) -> list[tuple[object, ...]]:
         for edge in job.column_edges
         if edge.target_dataset in place
     ]
+
+
+def _bridged_flows(view: View, place: dict[NodeKey, int]) -> Iterator[tuple[object, ...]]:
+    """A column's way through tables that the layer filter hides, as one edge between drawn tables."""
+    hidden = {node.key for node in view.hidden}
+    into: dict[tuple[NodeKey, str | None], list[ColumnEdge]] = {}
+    jobs = {job.key: job for node in (*view.nodes, *view.hidden) for job in node.jobs} if hidden else {}
+    for job in jobs.values():
+        for edge in job.column_edges:
+            into.setdefault((edge.target_dataset, edge.target_column), []).append(edge)
+    for last in (edge for (table, _), edges in into.items() if table in place for edge in edges):
+        pending = [last] if last.source.dataset in hidden else []
+        seen: set[tuple[ColumnRef, Flow]] = set()
+        while pending:
+            edge = pending.pop()
+            table, column = edge.source
+            if table in place:
+                ends = (place[table], column, place[edge.target_dataset], edge.target_column)
+                way = f"through {last.source.dataset.name}, which is hidden"
+                yield (*ends, edge.flow, edge.flow.direct, edge.expression, way)
+            elif table in hidden:
+                for earlier in (*into.get((table, column), ()), *into.get((table, None), ())):
+                    # The whole is a copy only if every step is, and direct only if every step is.
+                    telling = earlier if edge.flow is Flow.IDENTITY or not earlier.flow.direct else edge
+                    if (earlier.source, telling.flow) not in seen:
+                        seen.add((earlier.source, telling.flow))
+                        pending.append(
+                            edge._replace(source=earlier.source, flow=telling.flow, expression=telling.expression)
+                        )
 
 
 def _way(job: Job, transforms: tuple[str, ...]) -> str:

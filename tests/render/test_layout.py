@@ -38,7 +38,7 @@ def test_edges_point_right_and_no_cards_overlap(seed):
 def test_no_edge_passes_through_a_card(seed):
     picture = picture_of(random_view(seed))
     layout = picture.layout
-    for source, lane in enumerate(layout.lanes):
+    for (source, _), lane in zip(picture.edges, layout.lanes, strict=True):
         for rank, y in enumerate(lane, layout.ranks[source] + 1):
             for node, small in enumerate(picture.collapsed):
                 clearance = SIZES["circle" if small else "card"] / 2

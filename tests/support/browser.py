@@ -126,7 +126,8 @@ class LineagePage:
 @contextmanager
 def lineage_page(browser, server=None, user="admin", **options):
     """With an Airflow `server`, the tab is logged in. Leaving the block asserts that nothing went wrong."""
-    options = {"viewport": {"width": 1500, "height": 950}, "reduced_motion": "reduce", **options}
+    # So wide that the samples' views open whole, beside a panel, and every card can be clicked.
+    options = {"viewport": {"width": 2400, "height": 950}, "reduced_motion": "reduce", **options}
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options) as context:
         if server:
             path = urlsplit(server.url).path + "/"

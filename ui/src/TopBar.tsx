@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { dagId, hasSeed, open, useAddress } from "./address";
 import { Link } from "./controls";
 import { age, moment } from "./format";
-import { Icon } from "./Icon";
+import { isFullWindow, outerWindow, setFullWindow } from "./frame";
+import { Icon, IconButton } from "./Icon";
 import { Search } from "./Search";
 import type { Listing, Project } from "./types";
 
@@ -11,10 +13,12 @@ interface Props {
   subtitle?: string | null;
   listing?: Listing;
   project?: Project;
+  /** The controls of the question, which come before the search. */
+  question?: ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function TopBar({ title, subtitle, listing, project, children }: Props) {
+export function TopBar({ title, subtitle, listing, project, question, children }: Props) {
   const address = useAddress();
   return (
     <header class="top-bar">
@@ -26,13 +30,30 @@ export function TopBar({ title, subtitle, listing, project, children }: Props) {
         </Link>
       )}
       <div class="title">
-        <h1>{title}</h1>
+        <h1 title={title}>{title}</h1>
         {subtitle && <span title={subtitle}>{subtitle}</span>}
       </div>
+      {question}
       {listing?.mayExplore && project && !project.problem && <Search project={project.id} />}
       {listing && project && <ProjectLabel projects={listing.projects} project={project} />}
       {children}
+      {outerWindow && <FullWindow />}
     </header>
+  );
+}
+
+function FullWindow() {
+  const [full, setFull] = useState(isFullWindow);
+  const flip = () => {
+    setFullWindow(!full);
+    setFull(!full);
+  };
+  return (
+    <IconButton
+      icon={full ? "restore" : "fullWindow"}
+      label={full ? "Back to Airflow" : "Full window"}
+      onClick={flip}
+    />
   );
 }
 

@@ -85,43 +85,51 @@ function Answer(props: Props & { graph: Graph; question: string; loading: boolea
   const framing = [
     question,
     address.get("cards"),
-    path && [node?.id, path.steps.length, address.get("column")],
+    path && [node?.id, path.steps.length, address.get("column"), address.has("indirect")],
   ];
   return (
     <>
-      <TopBar title={graph.title} subtitle={graph.description} listing={listing} project={project}>
-        <button type="button" onClick={() => setDialog("share")}>
+      <TopBar
+        title={graph.title}
+        subtitle={graph.description}
+        listing={listing}
+        project={project}
+        question={
+          <section class="question-bar" aria-label="Question">
+            {mayExplore && <QuestionBar graph={graph} address={address} sources={project?.sources ?? []} />}
+            {graph.criticalPath.length > 0 && (
+              <Toggle
+                title="Critical path: the chain of loads that decides when the seed can be ready"
+                on={address.has("critical")}
+                onChange={(on) => adjust({ critical: on ? "1" : null, column: null })}
+              >
+                <Icon name="critical" />
+                <span class="wordy">Critical path</span>
+              </Toggle>
+            )}
+            {mayExplore && graph.nodes.some((each) => each.load?.origin === "ops") && (
+              <Toggle
+                title="The wave: every load on one timeline"
+                on={panel === "wave"}
+                onChange={(on) => adjust({ panel: on ? "wave" : null })}
+              >
+                <Icon name="timer" />
+                <span class="wordy">{address.has("wave") ? "Wave" : "Latest wave"}</span>
+              </Toggle>
+            )}
+          </section>
+        }
+      >
+        <button type="button" title="Share" onClick={() => setDialog("share")}>
           <Icon name="share" />
-          Share
+          <span class="wordy">Share</span>
         </button>
       </TopBar>
-      {(mayExplore || graph.criticalPath.length > 0) && (
-        <section class="question-bar" aria-label="Question">
-          {mayExplore && <QuestionBar graph={graph} address={address} sources={project?.sources ?? []} />}
-          <span class="spacer" />
-          {graph.criticalPath.length > 0 && (
-            <Toggle
-              title="The chain of loads that decides when the seed can be ready"
-              on={address.has("critical")}
-              onChange={(on) => adjust({ critical: on ? "1" : null, column: null })}
-            >
-              Critical path
-            </Toggle>
-          )}
-          {mayExplore && graph.nodes.some((each) => each.load?.origin === "ops") && (
-            <Toggle on={panel === "wave"} onChange={(on) => adjust({ panel: on ? "wave" : null })}>
-              <Icon name="timer" />
-              {address.has("wave") ? "Wave" : "Latest wave"}
-            </Toggle>
-          )}
-        </section>
-      )}
       <Banners graph={graph} address={address} onRetry={props.onRefresh} />
       <main aria-busy={loading}>
         <Canvas
           {...drawing}
           framing={JSON.stringify([...framing, path && address.has("context"), address.has("critical")])}
-          narrowed={Boolean(panel || node)}
           position={address.get("at")}
           onSelect={(chosen, column) => select(address, chosen, column)}
           onFlip={(chosen) => flip(address, chosen)}

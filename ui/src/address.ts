@@ -14,6 +14,8 @@ const OURS = [...QUESTION, ...DISPLAY];
 export const dagId = new URLSearchParams(location.search).get("dag_id");
 
 let current = only(new URLSearchParams(location.search), OURS);
+/** Airflow's query as it was last written or read. */
+let outerQuery = "";
 const listeners = new Set<(address: URLSearchParams) => void>();
 
 export function startAddress(): void {
@@ -21,6 +23,17 @@ export function startAddress(): void {
   const outer = only(new URLSearchParams(outerWindow?.location.search), OURS);
   show(current.size ? current : outer, false);
   addEventListener("popstate", () => show(only(new URLSearchParams(location.search), OURS), false));
+  if (outerWindow) followOuter(outerWindow);
+}
+
+/** Airflow's menu changes its address without loading the frame again, and no event tells of that. */
+function followOuter(outer: Window): void {
+  const page = () => outer.location.pathname.replace(/\/$/, "");
+  const ours = page();
+  setInterval(() => {
+    if (outer.location.search !== outerQuery && page() === ours)
+      show(only(new URLSearchParams(outer.location.search), OURS), false);
+  }, 200);
 }
 
 export function useAddress(): URLSearchParams {
@@ -38,7 +51,7 @@ export function adjust(changes: Changes): void {
   show(changed(current, changes), false);
 }
 
-/** Changes the question, as a step that Back undoes. */
+/** Changes what is drawn, as a step that Back undoes. */
 export function ask(changes: Changes): void {
   show(changed(current, { ...changes, at: null }), true);
 }
@@ -77,6 +90,7 @@ function show(address: URLSearchParams, asNewStep: boolean): void {
   } catch {
     // Browsers limit how often the address may change, and some refuse it for files. The page works on.
   }
+  outerQuery = outerWindow?.location.search ?? "";
   for (const listener of listeners) listener(address);
 }
 

@@ -1,6 +1,6 @@
 /** How the address says that a graph is shown, and the changes to that. */
 import { useMemo } from "preact/hooks";
-import { adjust } from "./address";
+import { adjust, ask } from "./address";
 import { arrange } from "./graph/arrange";
 import { type ColumnPath, columnPath } from "./graph/columnPath";
 import type { DrawingProps } from "./graph/Drawing";
@@ -41,8 +41,9 @@ export function useDisplay(graph: Graph, address: URLSearchParams): Display {
 }
 
 export function select(address: URLSearchParams, node: GraphNode | null, column?: string): void {
-  const reframed = column !== undefined || address.has("column");
-  adjust({ node: node?.id, column, panel: null, ...(reframed && { at: null }) });
+  // Going to or from a column's path draws another graph, so it is a step that Back undoes.
+  const another = (column ?? null) !== address.get("column") || (column && node?.id !== address.get("node"));
+  (another ? ask : adjust)({ node: node?.id, column, panel: null });
 }
 
 export function flip(address: URLSearchParams, node: GraphNode): void {

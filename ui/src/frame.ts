@@ -24,3 +24,15 @@ export function followTheme(): void {
   system.addEventListener("change", apply);
   apply();
 }
+
+const frame = outerWindow && (window.frameElement as HTMLElement | null);
+
+export const isFullWindow = () => frame?.hasAttribute("popover") ?? false;
+
+/** Lays the frame over the whole of Airflow's page. As a popover it is above all else, and is not loaded again. */
+export function setFullWindow(full: boolean): void {
+  if (!frame) return;
+  frame.popover = full ? "manual" : null;
+  frame.style.padding = "0";
+  if (full) frame.showPopover();
+}

@@ -39,7 +39,8 @@ export interface GraphNode {
   layer: Layer;
   type: string;
   icon: Kind;
-  title: string[];
+  /** The lines of the name. */
+  title: [text: string, width: number][];
   caption: string;
   hover: string;
   width: number;
@@ -47,7 +48,6 @@ export interface GraphNode {
   collapsed: boolean;
   rank: number;
   y: number;
-  lane: number[];
   cutUpstream: number;
   cutDownstream: number;
   load: Load | null;
@@ -84,12 +84,21 @@ export interface Graph {
   seed: number;
   nodes: GraphNode[];
   edges: [source: number, target: number, bridged: boolean][];
+  /** For each edge, the heights at which it passes the columns between its ends. */
+  lanes: number[][];
   flows: Flow[];
   untraced: number[];
   criticalPath: number[];
   warnings: Warning[];
   leftOut: number;
-  sizes: { card: number; circle: number; cardMargin: number; columnGap: number; wideColumnGap: number };
+  sizes: {
+    card: number;
+    line: number;
+    circle: number;
+    cardMargin: number;
+    columnGap: number;
+    wideColumnGap: number;
+  };
   layerNames: Record<Layer, string>;
   /** Those that this lineage can have. */
   layers: Layer[];

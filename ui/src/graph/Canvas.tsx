@@ -6,18 +6,18 @@ import type { GraphNode } from "../types";
 import type { Box, PlacedCard } from "./arrange";
 import { type Camera, createCamera } from "./camera";
 import { Drawing, type DrawingProps } from "./Drawing";
+import { Hover } from "./Hover";
 import { neighbour } from "./keyboard";
+import { Overview } from "./Overview";
 
 /** A larger graph is drawn only near the screen, and from afar without its text. */
 const DRAWN_WHOLE_UP_TO = 300;
-const READABLE_SCALE = 0.22;
+const DISTANT_SCALE = 0.22;
 const ZOOM_STEP = 1.35;
 
 interface Props extends DrawingProps {
-  /** The graph is fitted to the screen again when this changes. */
+  /** The graph is framed anew when this changes. */
   framing: string;
-  /** A panel takes some of the room. */
-  narrowed: boolean;
   position: string | null;
   onSelect: (node: GraphNode | null, column?: string) => void;
   onFlip: (node: GraphNode) => void;
@@ -25,16 +25,7 @@ interface Props extends DrawingProps {
   children: ComponentChildren;
 }
 
-export function Canvas({
-  framing,
-  narrowed,
-  position,
-  onSelect,
-  onFlip,
-  onMore,
-  children,
-  ...drawing
-}: Props) {
+export function Canvas({ framing, position, onSelect, onFlip, onMore, children, ...drawing }: Props) {
   const { graph, arrangement, emphasis, selected } = drawing;
   const svg = useRef<SVGSVGElement>(null);
   const world = useRef<SVGGElement>(null);
@@ -44,42 +35,43 @@ export function Canvas({
   const current = arrangement.cards.get(selected);
   const seed = arrangement.cards.get(graph.seed);
 
-  const frame = useRef((_onlyResized: boolean) => {});
-  frame.current = (onlyResized) => {
-    const wanted = position?.split(",").map(Number);
-    const centre = current ?? seed;
-    if (wanted?.length === 3 && wanted.every(Number.isFinite) && Number(wanted[0]) > 0) {
-      camera.current?.moveTo(wanted);
-    } else if (centre && (camera.current?.scaleToFit(arrangement.bounds) ?? 1) < READABLE_SCALE) {
-      if (onlyResized) camera.current?.reveal(centre);
-      else camera.current?.closeIn(centre, arrangement.bounds);
-    } else {
-      camera.current?.fit(arrangement.bounds);
-    }
+  const { bounds } = arrangement;
+
+  /** Only `afresh` may change the zoom. The address follows, so that a link shows what the screen does. */
+  const frame = useRef((_how: "afresh" | "resized" | "selected") => {});
+  frame.current = (how) => {
+    const wanted = position?.split(",").map(Number) ?? [];
+    const placed = wanted.length === 3 && wanted.every(Number.isFinite) && Number(wanted[0]) > 0;
+    const focus = current ?? (placed || how !== "afresh" ? undefined : seed);
+    if (how === "afresh" && placed) camera.current?.moveTo(wanted, bounds);
+    else if (how === "afresh") camera.current?.open(bounds, focus ?? bounds);
+    else if (how === "resized" && !placed) camera.current?.fill(bounds);
+    if (focus) camera.current?.reveal(focus);
+    else camera.current?.announce();
+    if (placed && how !== "afresh") camera.current?.rest();
   };
   useLayoutEffect(() => {
-    if (!svg.current || !world.current) return;
-    camera.current = createCamera(
-      svg.current,
-      world.current,
-      (visible, scale) => setSight((old) => sightFor(old, visible, scale < READABLE_SCALE)),
-      (rest) => adjust({ at: rest.join() }),
+    const element = svg.current;
+    if (!element || !world.current) return;
+    camera.current = createCamera(element, world.current, (rest) => adjust({ at: rest.join() }));
+    camera.current.watch((visible, scale) =>
+      setSight((old) => sightFor(old, visible, scale < DISTANT_SCALE)),
     );
-    const reframe = () => frame.current(true);
-    addEventListener("resize", reframe);
-    return () => removeEventListener("resize", reframe);
+    let windowSize = [innerWidth, innerHeight].join();
+    const resizes = new ResizeObserver(() => {
+      const before = windowSize;
+      windowSize = [innerWidth, innerHeight].join();
+      frame.current(before === windowSize ? "resized" : "afresh");
+    });
+    resizes.observe(element.parentElement as Element);
+    return () => resizes.disconnect();
   }, []);
-  useLayoutEffect(() => frame.current(false), [framing]);
-  useLayoutEffect(() => frame.current(true), [narrowed]);
-  const revealed = useRef(selected);
-  useLayoutEffect(() => {
-    if (current && revealed.current !== selected) camera.current?.reveal(current);
-    revealed.current = selected;
-  });
+  useLayoutEffect(() => frame.current("afresh"), [framing]);
+  useLayoutEffect(() => frame.current("selected"), [current?.node.id]);
 
   const fit = () => {
-    adjust({ at: null });
-    camera.current?.fit(arrangement.bounds);
+    camera.current?.fit(bounds);
+    camera.current?.rest();
   };
   const cardAt = (event: Event): PlacedCard | undefined => {
     const index = (event.target as Element).closest("[data-index]")?.getAttribute("data-index");
@@ -120,7 +112,11 @@ export function Canvas({
   const partial = large ? sight : null;
   const picture = useMemo(
     () =>
-      large && !partial ? null : <Drawing {...{ graph, arrangement, emphasis, selected }} {...partial} />,
+      large && !partial ? null : (
+        <Drawing {...{ graph, arrangement, emphasis, selected }} {...partial}>
+          <Hover {...{ graph, arrangement }} />
+        </Drawing>
+      ),
     [graph, arrangement, emphasis, selected, large, partial],
   );
   return (
@@ -138,6 +134,7 @@ export function Canvas({
       >
         <g ref={world}>{picture}</g>
       </svg>
+      {camera.current && <Overview camera={camera.current} {...drawing} />}
       <div class="tools">
         <IconButton icon="minus" label="Zoom out" onClick={() => camera.current?.zoomBy(1 / ZOOM_STEP)} />
         <IconButton icon="plus" label="Zoom in" onClick={() => camera.current?.zoomBy(ZOOM_STEP)} />

@@ -1,11 +1,12 @@
 /** The same elements and classes as render/templates/view.svg.j2. `data-action` says what a click does. */
 import icons from "../../../hop_lineage_provider/render/assets/icons.json";
+import type { Graph } from "../types";
 import type { PlacedCard } from "./arrange";
 import { ALL_ROWS, type Row } from "./scene";
 
 interface Props {
   card: PlacedCard;
-  height: number;
+  sizes: Graph["sizes"];
   seed: boolean;
   selected: boolean;
   emphasis: string;
@@ -13,9 +14,10 @@ interface Props {
   distant: boolean;
 }
 
-export function Card({ card, height, seed, selected, emphasis, distant }: Props) {
+export function Card({ card, sizes, seed, selected, emphasis, distant }: Props) {
   const { node, width, collapsed } = card;
-  const half = height / 2;
+  const half = sizes.card / 2;
+  const job = node.kind === "job";
   const classes = ["node", node.layer, seed && "seed", node.badge?.tone, selected && "selected", emphasis];
   return (
     // biome-ignore lint/a11y/useSemanticElements: SVG has no button element
@@ -29,20 +31,24 @@ export function Card({ card, height, seed, selected, emphasis, distant }: Props)
     >
       <title>{node.hover}</title>
       {collapsed ? (
-        <circle class="disc" cx={width / 2} r={width / 2} />
+        <circle class={job ? "disc job" : "disc"} cx={width / 2} r={job ? 9 : width / 2} />
       ) : (
         <rect
           class={distant ? "card tile" : "card"}
           y={-half}
           width={width}
           height={half + card.below}
-          rx={9}
+          rx={8}
         />
       )}
       {!distant && collapsed && (
-        <path class="icon" transform="translate(5 -9) scale(0.75)" d={icons[node.icon]} />
+        <path
+          class={job ? "icon job" : "icon"}
+          transform={job ? "translate(8 -6) scale(0.5)" : "translate(5 -9) scale(0.75)"}
+          d={icons[node.icon]}
+        />
       )}
-      {!distant && !collapsed && <Face card={card} half={half} seed={seed} />}
+      {!distant && !collapsed && <Face card={card} sizes={sizes} seed={seed} />}
       {!distant && node.warnings.length > 0 && (
         <g class="doubt" transform={`translate(1 ${collapsed ? -14 : -half})`}>
           <circle r={7} />
@@ -55,24 +61,29 @@ export function Card({ card, height, seed, selected, emphasis, distant }: Props)
   );
 }
 
-function Face({ card, half, seed }: { card: PlacedCard; half: number; seed: boolean }) {
+function Face({ card, sizes, seed }: Pick<Props, "card" | "sizes" | "seed">) {
   const { node, width, rows } = card;
   return (
     <>
       <g data-action={rows.length ? undefined : "collapse"}>
         {!rows.length && <title class="screen-only">Collapse</title>}
-        <rect class="tile" x={8} y={-27} width={22} height={22} rx={6} />
-        <path class="icon" transform="translate(10 -25) scale(0.75)" d={icons[node.icon]} />
-        {!rows.length && <path class="icon fold screen-only" d="M14 -16h10" />}
+        <rect class="tile" x={8} y={-20} width={18} height={18} rx={5} />
+        <path class="icon" transform="translate(9.5 -18.5) scale(0.625)" d={icons[node.icon]} />
+        {!rows.length && <path class="icon fold screen-only" d="M13 -11h8" />}
       </g>
-      <text class="name">
-        {node.title.map((line, index) => (
-          <tspan key={index} x={9} y={node.title.length === 1 ? 18 : 10 + 17 * index}>
-            {line}
-          </tspan>
-        ))}
-      </text>
-      <text class="caption" x={36} y={-12}>
+      {node.title.map(([line, length], index) => (
+        <text
+          key={index}
+          class="name"
+          x={10}
+          y={16 + sizes.line * index}
+          textLength={length}
+          lengthAdjust="spacingAndGlyphs"
+        >
+          {line}
+        </text>
+      ))}
+      <text class="caption" x={31} y={-7}>
         {node.caption}
       </text>
       {rows.map((row) => (
@@ -85,8 +96,8 @@ function Face({ card, half, seed }: { card: PlacedCard; half: number; seed: bool
         </g>
       )}
       {node.badge && (
-        <g class="badge" transform={`translate(${width - 6 - node.badge.width / 2} ${-half - 2})`}>
-          <rect x={-node.badge.width / 2} y={-9} width={node.badge.width} height={18} rx={9} />
+        <g class="badge" transform={`translate(${width - 4 - node.badge.width / 2} ${-sizes.card / 2 - 7})`}>
+          <rect x={-node.badge.width / 2} y={-8} width={node.badge.width} height={16} rx={8} />
           <text y={4.2}>{node.badge.text}</text>
         </g>
       )}
@@ -99,16 +110,17 @@ function ColumnRow({ row, width }: { row: Row; width: number }) {
   return (
     <g
       class={`row ${step.side === "picked" ? "picked" : step.direct ? "" : "indirect"}`}
+      data-offset={row.top + row.height / 2}
       data-column={step.column ?? undefined}
       transform={`translate(8 ${row.top})`}
     >
       <title>{step.column ?? ALL_ROWS}</title>
       <rect width={width - 16} height={row.height} rx={5} />
-      <text class={step.column === null ? "rule" : undefined} x={7} y={16.5}>
+      <text class={step.column === null ? "rule" : undefined} x={7} y={15}>
         {row.label}
       </text>
       {row.rule && (
-        <text class="rule" x={7} y={32}>
+        <text class="rule" x={7} y={30}>
           {row.rule}
         </text>
       )}

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import type { Graph } from "../types";
 import type { Arrangement, Box } from "./arrange";
 import { Card } from "./Card";
@@ -10,8 +11,10 @@ export interface DrawingProps {
   selected: number;
 }
 
-/** Only what touches `within` is drawn; without it, everything. */
-export function Drawing(props: DrawingProps & { within?: Box; distant?: boolean }) {
+/** Only what touches `within` is drawn; without it, everything. Children go between wires and cards. */
+export function Drawing(
+  props: DrawingProps & { within?: Box; distant?: boolean; children?: ComponentChildren },
+) {
   const { graph, arrangement, emphasis, selected, within, distant = false } = props;
   const { bounds } = arrangement;
   const inSight = (box: Box) =>
@@ -43,8 +46,11 @@ export function Drawing(props: DrawingProps & { within?: Box; distant?: boolean 
           </text>
         </g>
       ))}
-      <g class="faded">{faded}</g>
-      <g>{lit}</g>
+      <g class="wires">
+        <g class="faded">{faded}</g>
+        {lit}
+      </g>
+      {props.children}
       <g>
         {[...arrangement.cards.values()]
           .filter((card) => inSight(card) || card.index === selected)
@@ -52,7 +58,7 @@ export function Drawing(props: DrawingProps & { within?: Box; distant?: boolean 
             <Card
               key={card.node.id}
               card={card}
-              height={graph.sizes.card}
+              sizes={graph.sizes}
               seed={card.index === graph.seed}
               selected={card.index === selected}
               emphasis={emphasis.card(card)}

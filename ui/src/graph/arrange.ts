@@ -4,7 +4,7 @@
  */
 import type { Graph, Layer } from "../types";
 import { closeUp } from "./compact";
-import { at } from "./lists";
+import { append, at } from "./lists";
 import type { Scene, SceneCard, Wire } from "./scene";
 import { type Slot, stack } from "./stack";
 
@@ -46,6 +46,10 @@ interface Stop {
   offset: number;
 }
 
+const MOST_EXTRA_GAP = 80;
+/** A wire starts under a circle, as that of a job is drawn smaller than its place. */
+const DOT_INSET = 6;
+
 export function arrange(graph: Graph, scene: Scene): Arrangement {
   const { sizes } = graph;
   const ranks = [...new Set(scene.cards.map((card) => card.rank))].sort((a, b) => a - b);
@@ -63,22 +67,16 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     column.slots.push(slot);
     heads[card.index] = { column, slot, offset: 0, place };
   }
-  let left = 0;
-  for (const [place, column] of columns.entries()) {
-    const leadsToCards = column.width === sizes.circle && columns[place + 1]?.width !== sizes.circle;
-    column.left = left;
-    left += column.width + (leadsToCards ? sizes.columnGap : sizes.wideColumnGap);
-  }
 
   const lanes = new Map<string, Stop>();
-  const routes = scene.wires.map(({ from, to }): Stop[] => {
+  const routes = scene.wires.map(({ from, to, lane: plan }): Stop[] => {
     const [start, end, source] = [at(heads, from.card), at(heads, to.card), at(graph.nodes, from.card)];
     const stops: Stop[] = [{ ...start, offset: from.offset }];
     for (let place = start.place + 1; place < end.place; place++) {
-      const planned = scene.compact ? undefined : source.lane[at(ranks, place) - source.rank - 1];
+      const planned = plan?.[at(ranks, place) - source.rank - 1];
       const y = planned ?? (from.offset ? source.y : undefined);
       if (y === undefined) break;
-      const key = [from.card, from.offset, place].join();
+      const key = [from.card, from.offset, place, y].join();
       const lane = lanes.get(key) ?? {
         column: at(columns, place),
         slot: { y: y + from.offset / 1000, above: 0, below: 0 },
@@ -100,6 +98,9 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
       routes,
     );
 
+  const heights = routes.map((stops) => stops.map((stop) => stop.slot.y + stop.offset));
+  placeColumns(columns, routes, heights, sizes);
+
   const cards = new Map<number, PlacedCard>();
   for (const card of scene.cards) {
     const { column, slot } = at(heads, card.index);
@@ -108,17 +109,60 @@ export function arrange(graph: Graph, scene: Scene): Arrangement {
     const box = { left: x, top: slot.y - slot.above, right: x + width, bottom: slot.y + slot.below };
     cards.set(card.index, { ...card, ...box, width, x, y: slot.y });
   }
+  spreadEnds(scene.wires, heights, cards);
   const wires = scene.wires.map((wire, index) => {
     const [start, end] = [cards.get(wire.from.card), cards.get(wire.to.card)] as [PlacedCard, PlacedCard];
-    return { ...wire, ...routed(at(routes, index), start, end, sizes.card) };
+    return { ...wire, ...routed(at(routes, index), at(heights, index), start, end, sizes) };
   });
   return { cards, wires, bands: bandsOf(columns), bounds: boundsOf(columns) };
 }
 
-function routed(stops: Stop[], start: PlacedCard, end: PlacedCard, cardHeight: number) {
-  const ys = stops.map((stop) => stop.slot.y + stop.offset);
+/** The further wires climb between two columns, the wider the gap: steep ones would run together. */
+function placeColumns(columns: Column[], routes: Stop[][], heights: number[][], sizes: Graph["sizes"]): void {
+  const places = new Map(columns.map((column, place) => [column, place]));
+  const climbs = columns.map(() => 0);
+  for (const [index, stops] of routes.entries()) {
+    const [first = 0, last = 0] = [0, stops.length - 1].map((end) => places.get(at(stops, end).column));
+    const ys = at(heights, index);
+    for (let step = 0; first < last && step < ys.length - 1; step++) {
+      climbs[first + step] = Math.max(at(climbs, first + step), Math.abs(at(ys, step + 1) - at(ys, step)));
+    }
+  }
+  let left = 0;
+  for (const [place, column] of columns.entries()) {
+    const leadsToCards = column.width === sizes.circle && columns[place + 1]?.width !== sizes.circle;
+    column.left = left;
+    left += column.width + (leadsToCards ? sizes.columnGap : sizes.wideColumnGap);
+    left += Math.min(Math.floor(at(climbs, place) / 5), MOST_EXTRA_GAP);
+  }
+}
+
+/** Moves apart the edges that meet one side of a card, in the order in which they come. */
+function spreadEnds(wires: Wire[], heights: number[][], cards: Map<number, PlacedCard>): void {
+  for (const [end, beside] of [
+    ["from", 1],
+    ["to", -2],
+  ] as const) {
+    const sides = new Map<number, number[][]>();
+    for (const [index, { [end]: port }] of wires.entries()) {
+      if (!port.offset && !cards.get(port.card)?.collapsed) append(sides, port.card, at(heights, index));
+    }
+    for (const side of sides.values()) {
+      const step = Math.min(4, Math.floor(18 / Math.max(side.length - 1, 1)));
+      for (const [place, ys] of side.sort((a, b) => (a.at(beside) ?? 0) - (b.at(beside) ?? 0)).entries()) {
+        const index = end === "from" ? 0 : ys.length - 1;
+        ys[index] = at(ys, index) + (2 * place - side.length + 1) * step;
+      }
+    }
+  }
+}
+
+function routed(stops: Stop[], ys: number[], start: PlacedCard, end: PlacedCard, sizes: Graph["sizes"]) {
   const [first, last] = [at(stops, 0).column, at(stops, stops.length - 1).column];
-  const [firstY, lastY] = [at(ys, 0), at(ys, ys.length - 1)];
+  const backward = last.left <= first.left;
+  const [firstY, lastY] = backward
+    ? [start.y + at(stops, 0).offset, end.y + at(stops, 1).offset]
+    : [at(ys, 0), at(ys, ys.length - 1)];
   const arrow = `H${end.x - 1}m-5 -3.5l5 3.5l-5 3.5`;
   const box = {
     left: Math.min(start.left, end.left),
@@ -126,20 +170,30 @@ function routed(stops: Stop[], start: PlacedCard, end: PlacedCard, cardHeight: n
     top: Math.min(...ys),
     bottom: Math.max(...ys),
   };
-  if (last.left <= first.left) {
-    const below = Math.max(...[start, end].map((card) => card.y + Math.max(card.below, cardHeight / 2))) + 8;
+  if (backward) {
+    const below = Math.max(...[start, end].map((card) => card.y + Math.max(card.below, sizes.card / 2))) + 8;
     const out = `M${start.right} ${firstY}C${start.right + 24} ${firstY} ${start.right + 24} ${below} ${start.right} ${below}`;
     const back = `C${end.x - 28} ${below} ${end.x - 28} ${lastY} ${end.x - 8} ${lastY}`;
     return { ...box, path: `${out}H${end.x - 8}${back}${arrow}` };
   }
   let x = first.left + first.width;
-  let path = `M${start.right} ${firstY}H${x}`;
+  let path = `M${start.right - (start.collapsed ? DOT_INSET : 0)} ${firstY}H${x}`;
   for (const [index, { column }] of stops.slice(1, -1).entries()) {
     path += curve(x, at(ys, index), column.left, at(ys, index + 1));
     x = column.left + column.width;
     path += `H${x}`;
   }
-  return { ...box, path: path + curve(x, at(ys, ys.length - 2), last.left - 8, lastY) + arrow };
+  const y = at(ys, ys.length - 2);
+  if (last.width === sizes.circle && end.node.kind === "job") {
+    return { ...box, path: path + spoke(x, y, end.x + sizes.circle / 2, end.y) };
+  }
+  return { ...box, path: path + curve(x, y, last.left - 8, lastY) + arrow };
+}
+
+/** Each wire comes at a job's circle from its own direction. */
+function spoke(x1: number, y1: number, x2: number, y2: number): string {
+  const middle = (x1 + x2) / 2;
+  return `C${middle} ${y1} ${middle} ${y2 + Math.floor((y1 - y2) / 3)} ${x2} ${y2}`;
 }
 
 function curve(x1: number, y1: number, x2: number, y2: number): string {

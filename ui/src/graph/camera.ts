@@ -4,27 +4,40 @@ import { type D3ZoomEvent, type ZoomTransform, zoom, zoomIdentity, zoomTransform
 import type { Box } from "./arrange";
 
 /** Room for the toolbar. */
-const MARGIN = { side: 4, top: 12, bottom: 52 };
-const CLOSE_SCALE = 0.65;
+const MARGIN = { side: 4, top: 8, bottom: 48 };
+/** A card that is brought into sight stays this far from the sides, and clear of the minimap. */
+const CLEARANCE = { side: 24, top: 36, bottom: 100 };
+/** Names are 16 px high, so this draws them at over 11. */
+const READABLE_SCALE = 0.72;
 const LARGEST_FIT = 1.1;
 
 export interface Camera {
-  fit: (box: Box) => void;
-  scaleToFit: (box: Box) => number;
+  visible: () => Box;
+  /** Calls `listener` on every move, until the result is called. */
+  watch: (listener: (visible: Box, scale: number) => void) => () => void;
+  /** Reports the position, as after a move by hand. */
+  rest: () => void;
+  /** Tells the listeners of a change in the canvas's size. */
+  announce: () => void;
+  fit: (bounds: Box) => void;
+  /** The whole graph if it can then be read, or else the part around `focus` at a readable size. */
+  open: (bounds: Box, focus: Box) => void;
   /** `position` is the scale and the point in the middle, as `onRest` gives it. */
-  moveTo: (position: number[]) => void;
-  /** At a readable size, with `box` as near the middle as leaves no room empty outside `bounds`. */
-  closeIn: (box: Box, bounds: Box) => void;
+  moveTo: (position: number[], bounds: Box) => void;
+  centreOn: (x: number, y: number) => void;
+  /** Pans so that no room stays empty on one side while the graph is cut on the other. */
+  fill: (bounds: Box) => void;
   zoomBy: (factor: number) => void;
+  /** Pans as little as brings `box` into sight; from afar, to the middle. */
   reveal: (box: Box) => void;
 }
 
 export function createCamera(
   svg: SVGSVGElement,
   world: SVGGElement,
-  onMove: (visible: Box, scale: number) => void,
   onRest: (position: number[]) => void,
 ): Camera {
+  const listeners = new Set<(visible: Box, scale: number) => void>();
   const canvas = select(svg);
   const middle = (): [number, number] => [svg.clientWidth / 2, svg.clientHeight / 2];
   const visible = (transform: ZoomTransform): Box => {
@@ -46,7 +59,8 @@ export function createCamera(
       // A drag only shifts the picture, so the browser need not paint it again.
       world.style.willChange = sourceEvent?.type === "mousemove" ? "transform" : "";
       world.style.transform = `translate(${transform.x}px, ${transform.y}px) scale(${transform.k})`;
-      onMove(visible(transform), transform.k);
+      const seen = visible(transform);
+      for (const listener of listeners) listener(seen, transform.k);
     })
     .on("end", () => {
       world.style.willChange = "";
@@ -69,34 +83,68 @@ export function createCamera(
     const down = (svg.clientHeight - MARGIN.top - MARGIN.bottom) / (box.bottom - box.top);
     return Math.max(Math.min(across, down, LARGEST_FIT), 0.002);
   };
+  const fill = (bounds: Box, scale: number, x: number, y: number) => {
+    const [across, down] = middle();
+    moveTo([
+      scale,
+      within(x, bounds.left + (across - MARGIN.side) / scale, bounds.right - (across - MARGIN.side) / scale),
+      within(y, bounds.top + (down - MARGIN.top) / scale, bounds.bottom - (down - MARGIN.bottom) / scale),
+    ]);
+  };
   return {
-    moveTo,
-    scaleToFit,
-    fit(box) {
-      const scale = scaleToFit(box);
-      const lift = (MARGIN.bottom - MARGIN.top) / 2 / scale;
-      moveTo([scale, (box.left + box.right) / 2, (box.top + box.bottom) / 2 + lift]);
+    rest,
+    announce: () => behaviour.translateBy(canvas, 0, 0),
+    visible: () => visible(zoomTransform(svg)),
+    watch(listener) {
+      listeners.add(listener);
+      listener(visible(zoomTransform(svg)), zoomTransform(svg).k);
+      return () => void listeners.delete(listener);
     },
-    closeIn(box, bounds) {
-      const [across, down] = middle().map((half) => (half - MARGIN.bottom) / CLOSE_SCALE) as [number, number];
-      const within = (wish: number, low: number, high: number) =>
-        low > high ? (low + high) / 2 : Math.min(Math.max(wish, low), high);
+    moveTo([scale = 1, x = 0, y = 0], bounds) {
+      // A link may be older than the graph's layout, and must not lead to an empty screen.
+      const [across, down] = middle().map((half) => (0.8 * half) / scale) as [number, number];
       moveTo([
-        CLOSE_SCALE,
-        within(box.left, bounds.left + across, bounds.right - across),
-        within(box.top, bounds.top + down, bounds.bottom - down),
+        scale,
+        within(x, bounds.left - across, bounds.right + across),
+        within(y, bounds.top - down, bounds.bottom + down),
       ]);
     },
+    centreOn: (x, y) => moveTo([zoomTransform(svg).k, x, y]),
+    fit: (bounds) => fill(bounds, scaleToFit(bounds), ...centreOf(bounds)),
+    open: (bounds, focus) => fill(bounds, Math.max(scaleToFit(bounds), READABLE_SCALE), ...centreOf(focus)),
+    fill: (bounds) => fill(bounds, zoomTransform(svg).k, ...zoomTransform(svg).invert(middle())),
     zoomBy(factor) {
       behaviour.scaleBy(canvas, factor);
       rest();
     },
     reveal(box) {
+      const { k } = zoomTransform(svg);
       const seen = visible(zoomTransform(svg));
-      const pad = 40;
-      const x = Math.max(0, seen.left - box.left + pad) + Math.min(0, seen.right - box.right - pad);
-      const y = Math.max(0, seen.top - box.top + pad) + Math.min(0, seen.bottom - box.bottom - pad);
-      behaviour.translateBy(canvas, x, y);
+      const shift = (before: number, after: number, room: number) => {
+        // `before` and `after` are how far the box sticks out. Its start wins if it is too large.
+        if (Math.max(before, after) > room / 2) return Math.max(before, (before - after) / 2);
+        return Math.max(before, Math.min(0, -after));
+      };
+      behaviour.translateBy(
+        canvas,
+        shift(
+          seen.left - box.left + CLEARANCE.side / k,
+          box.right - seen.right + CLEARANCE.side / k,
+          seen.right - seen.left,
+        ),
+        shift(
+          seen.top - box.top + CLEARANCE.top / k,
+          box.bottom - seen.bottom + CLEARANCE.bottom / k,
+          seen.bottom - seen.top,
+        ),
+      );
     },
   };
+}
+
+const centreOf = (box: Box): [number, number] => [(box.left + box.right) / 2, (box.top + box.bottom) / 2];
+
+/** Where there is no room between `low` and `high`, their middle. */
+function within(wish: number, low: number, high: number): number {
+  return low > high ? (low + high) / 2 : Math.min(Math.max(wish, low), high);
 }

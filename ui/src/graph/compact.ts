@@ -4,6 +4,10 @@ import type { SceneCard, Wire } from "./scene";
 import { type Slot, stack } from "./stack";
 
 const SWEEPS = 12;
+/** A column of cards that is taller than this is dealt out over several. */
+const TALLEST = 480;
+const MOST_PARTS = 3;
+const HEAD_AND_GAP = 45;
 
 /** Each card goes as far left as its inputs and its layer allow; one with no input, next to its reader. */
 export function withCloserRanks(cards: SceneCard[], wires: Wire[]): SceneCard[] {
@@ -30,7 +34,18 @@ export function withCloserRanks(cards: SceneCard[], wires: Wire[]): SceneCard[] 
     }
     first = last + 1;
   }
-  return cards.map((card) => ({ ...card, rank: ranks.get(card.index) ?? 0 }));
+  const columns = new Map<number, SceneCard[]>();
+  for (const card of inOrder) append(columns, ranks.get(card.index) ?? 0, card);
+  return [...columns].flatMap(([rank, column]) => {
+    const height = column.reduce((sum, card) => sum + card.below + HEAD_AND_GAP, 0);
+    const parts = Math.min(Math.ceil(height / TALLEST), MOST_PARTS);
+    let above = 0;
+    return column.map((card) => {
+      const part = Math.floor(((above + card.below / 2) / height) * parts);
+      above += card.below + HEAD_AND_GAP;
+      return { ...card, rank: rank * MOST_PARTS + part };
+    });
+  });
 }
 
 function runsOf(cards: SceneCard[]): SceneCard[][] {

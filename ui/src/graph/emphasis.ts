@@ -25,9 +25,22 @@ export function emphasisOf(graph: Graph, selected: number, mode: "column" | "cri
   }
   if (selected < 0) return { card: () => "", wire: () => "" };
   const [upstream, downstream] = [reach(graph, selected, "upstream"), reach(graph, selected, "downstream")];
+  const own = ownWires(graph, selected);
   return {
     card: (card) => dimUnless(upstream.has(card.index) || downstream.has(card.index)),
-    wire: ({ from, to }) =>
-      upstream.has(to.card) ? "upstream" : downstream.has(from.card) ? "downstream" : "dimmed",
+    wire: (wire) => {
+      const side = upstream.has(wire.to.card) ? "upstream" : downstream.has(wire.from.card) && "downstream";
+      return side ? `${side} ${own(wire) ? "own" : "far"}` : "dimmed";
+    },
   };
+}
+
+/** Tells on which side of a node a wire is its own: as far as the next table, so through a job. */
+export function ownWires(graph: Graph, node: number): (wire: Wire) => "upstream" | "downstream" | null {
+  const [writers, readers] = [new Set([node]), new Set([node])];
+  for (const [source, target] of graph.edges) {
+    if (target === node && graph.nodes[source]?.kind === "job") writers.add(source);
+    if (source === node && graph.nodes[target]?.kind === "job") readers.add(target);
+  }
+  return ({ from, to }) => (writers.has(to.card) ? "upstream" : readers.has(from.card) ? "downstream" : null);
 }

@@ -19,7 +19,7 @@ export function exportSvg(props: DrawingProps): string {
   render(
     <svg class="lineage" width={width} height={height} viewBox={`${left} ${top} ${width} ${height}`}>
       <title>{graph.title}</title>
-      <style>{style}</style>
+      <style>{fontFaces() + style}</style>
       <rect class="paper" x={left} y={top} width={width} height={height} />
       <text class="heading" x={-12} y={top + 30}>
         {graph.title}
@@ -39,4 +39,10 @@ export function exportSvg(props: DrawingProps): string {
   for (const element of holder.querySelectorAll(".screen-only")) element.remove();
   const svg = new XMLSerializer().serializeToString(holder.firstElementChild as Element);
   return svg.replace(/[^\t\n\r\u0020-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu, "\ufffd");
+}
+
+/** The font goes along, as it is part of the page's style sheet. */
+function fontFaces(): string {
+  const rules = [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules]);
+  return rules.map((rule) => (rule instanceof CSSFontFaceRule ? rule.cssText : "")).join("");
 }

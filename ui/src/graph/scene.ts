@@ -34,6 +34,8 @@ export interface Wire {
   from: Port;
   to: Port;
   kind: "edge" | "bridged" | "flow" | "indirect";
+  /** Where the server lets it pass the columns between its ends. */
+  lane?: number[];
 }
 
 export interface Scene {
@@ -63,34 +65,38 @@ export function sceneOf(
     if (steps) return [withRows(graph, index, steps)];
     if (compact) return [];
     const collapsed = isCollapsed(node);
-    const [width, height] = collapsed
-      ? [graph.sizes.circle, graph.sizes.circle]
-      : [node.width, graph.sizes.card];
-    return [{ index, node, rank: node.rank, collapsed, width, below: height / 2, rows: [] }];
+    const [width, below] = collapsed
+      ? [graph.sizes.circle, graph.sizes.circle / 2]
+      : [node.width, belowName(graph, node)];
+    return [{ index, node, rank: node.rank, collapsed, width, below, rows: [] }];
   });
   const edges = (compact ? [] : graph.edges).map(
-    ([source, target, bridged]): Wire => ({
+    ([source, target, bridged], index): Wire => ({
       from: { card: source, offset: 0 },
       to: { card: target, offset: 0 },
       kind: bridged ? "bridged" : "edge",
+      lane: graph.lanes[index],
     }),
   );
   const wires = [...edges, ...(path ? flowWires(cards, path) : [])];
   return { cards: compact ? withCloserRanks(cards, wires) : cards, wires, compact };
 }
 
+const belowName = ({ sizes }: Graph, node: GraphNode) =>
+  sizes.card / 2 + sizes.line * (node.title.length - 1);
+
 function withRows(graph: Graph, index: number, steps: Step[]): SceneCard {
   const node = at(graph.nodes, index);
-  let top = graph.sizes.card / 2;
+  let top = belowName(graph, node);
   let width = node.width;
   const rows = steps.map((step): Row => {
     const label = clipped(step.column ?? ALL_ROWS, NAME_CHARACTER);
     const fullRule = step.direct ? ruleOf(graph, step) : null;
     const rule = fullRule && clipped(fullRule.replace(/\s+/g, " "), RULE_CHARACTER);
-    const row = { step, label, rule, top, height: rule ? 40 : 24 };
+    const row = { step, label, rule, top, height: rule ? 37 : 21 };
     width = Math.max(width, label.length * NAME_CHARACTER + ROW_MARGINS);
     width = Math.max(width, (rule?.length ?? 0) * RULE_CHARACTER + ROW_MARGINS);
-    top += row.height + 4;
+    top += row.height + 3;
     return row;
   });
   return { index, node, rank: node.rank, collapsed: false, width: Math.round(width), below: top + 4, rows };
