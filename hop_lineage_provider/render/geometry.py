@@ -52,7 +52,9 @@ def geometry_of(picture: Picture) -> Geometry:
         Box(lefts[rank] + (widths[rank] - circle) / 2, y, circle, circle / 2)
         if small
         else Box(lefts[rank], y, widths[rank], reach_below(card))
-        for rank, y, small, card in zip(layout.ranks, layout.ys, picture.collapsed, picture.cards, strict=True)
+        for rank, y, small, card in zip(
+            layout.ranks, layout.ys, picture.collapsed, picture.cards, strict=True
+        )
     ]
     _spread_ends(picture, routes)
 
@@ -77,7 +79,12 @@ def geometry_of(picture: Picture) -> Geometry:
         paths=[path(*edge, ys) for edge, ys in zip(picture.edges, routes, strict=True)],
         bands=_bands(picture, lefts, widths),
         width=lefts[-1] + widths[-1],
-        height=max([*(box.y + box.below - SIZES["card"] / 2 for box in boxes), *(y for lane in layout.lanes for y in lane)]),
+        height=max(
+            [
+                *(box.y + box.below - SIZES["card"] / 2 for box in boxes),
+                *(y for lane in layout.lanes for y in lane),
+            ]
+        ),
     )
 
 
@@ -126,7 +133,10 @@ def _arrow(x: float) -> str:
 
 def _backward(start: Box, end: Box) -> str:
     """An edge that closes a cycle passes under both cards."""
-    x, below = start.x + start.width, max(box.y + max(box.below, SIZES["card"] / 2) for box in (start, end)) + 8
+    x, below = (
+        start.x + start.width,
+        max(box.y + max(box.below, SIZES["card"] / 2) for box in (start, end)) + 8,
+    )
     out = f"M{x:g} {start.y:g}C{x + 24:g} {start.y:g} {x + 24:g} {below:g} {x:g} {below:g}H{end.x - 8:g}"
     return f"{out}C{end.x - 28:g} {below:g} {end.x - 28:g} {end.y:g} {end.x - 8:g} {end.y:g}{_arrow(end.x)}"
 

@@ -111,7 +111,8 @@ def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence
         if length:
             steps[start, lines[-1][0]] = 1 if apart else 4
     lanes = [
-        lines[index if apart else source][: max(spans[index] - 1, 0)] for index, (source, _) in enumerate(edges)
+        lines[index if apart else source][: max(spans[index] - 1, 0)]
+        for index, (source, _) in enumerate(edges)
     ]
     for (source, target), span, lane in zip(edges, spans, lanes, strict=True):
         if span == 1:

@@ -161,7 +161,9 @@ def _bridged_flows(view: View, place: dict[NodeKey, int]) -> Iterator[tuple[obje
                     if (earlier.source, telling.flow) not in seen:
                         seen.add((earlier.source, telling.flow))
                         pending.append(
-                            edge._replace(source=earlier.source, flow=telling.flow, expression=telling.expression)
+                            edge._replace(
+                                source=earlier.source, flow=telling.flow, expression=telling.expression
+                            )
                         )
 
 

@@ -138,6 +138,12 @@ def test_back_returns_to_the_previous_question(show):
     assert "direction" not in page.tab.url
 
 
+def test_the_menus_entry_leaves_the_view(show):
+    page = show("view=f_payments-sources", in_frame=True)
+    page.tab.locator('a[href$="/plugin/hop-lineage"]').click()
+    expect(page(".home")).to_be_visible()
+
+
 def test_the_page_follows_airflows_theme_and_not_the_systems(site, browser):
     with lineage_page(browser, site.server, color_scheme="dark") as page:
         page.tab.add_init_script("localStorage.setItem('theme', 'light')")
@@ -151,7 +157,11 @@ def test_the_graph_fits_a_small_tab(site, browser):
     with lineage_page(browser, site.server, viewport={"width": 1280, "height": 720}) as page:
         page.go(tab_of(site.server, "trips"))
         expect(page.card("f_trips")).to_be_in_viewport()
-        expect(page.card("rentals-plans")).to_be_in_viewport()
+        expect(page(".minimap")).to_be_visible()
+        page.button("Full window").click()
+        page.frame.wait_for_function("() => innerWidth === 1280 && innerHeight === 720")
+        page.button("Back to Airflow").click()
+        page.frame.wait_for_function("() => innerWidth < 1280")
         assert page("html").evaluate("root => root.scrollWidth <= root.clientWidth")
 
 

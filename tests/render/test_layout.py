@@ -103,3 +103,15 @@ def test_without_graphviz_drawing_says_what_is_missing(monkeypatch):
     monkeypatch.setattr(layout_module, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="MISSING_GRAPHVIZ"):
         layout_module.vertical_positions("digraph { 72 }")
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("sat_member_plan", ["sat_member_plan"]),
+        ("sat_customercommunicationpreference", ["sat_customercommu", "nicationpreference"]),
+        ("landing/partners/exchange-rates.csv", ["landing/partners/", "exchange-rates.csv"]),
+    ],
+)
+def test_only_a_long_name_breaks_and_never_after_its_prefix(name, lines):
+    assert picture_of(view_of({name: []}, jobs=False)).cards[0].title == lines

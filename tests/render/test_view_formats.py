@@ -67,7 +67,7 @@ def test_a_long_name_keeps_both_ends_and_is_whole_in_the_hover_text():
     name = "start" + "x" * 300 + "end"
     card = cards(view_of({"hub_a": [name]}))[table(name).id]
     assert texts(card)[0].startswith("start")
-    assert texts(card)[0].endswith("end")
+    assert texts(card)[1].endswith("end")
     assert len(texts(card)[0]) < 60
     assert card.findtext("{*}title").startswith(name)
 

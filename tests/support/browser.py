@@ -127,7 +127,7 @@ class LineagePage:
 def lineage_page(browser, server=None, user="admin", **options):
     """With an Airflow `server`, the tab is logged in. Leaving the block asserts that nothing went wrong."""
     # So wide that the samples' views open whole, beside a panel, and every card can be clicked.
-    options = {"viewport": {"width": 2400, "height": 950}, "reduced_motion": "reduce", **options}
+    options = {"viewport": {"width": 3000, "height": 950}, "reduced_motion": "reduce", **options}
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options) as context:
         if server:
             path = urlsplit(server.url).path + "/"

@@ -28,7 +28,8 @@ export function startAddress(): void {
 
 /** Airflow's menu changes its address without loading the frame again, and no event tells of that. */
 function followOuter(outer: Window): void {
-  const page = () => outer.location.pathname.replace(/\/$/, "");
+  // Some versions of Airflow add the frame's own path to that of the plugin.
+  const page = () => outer.location.pathname.match(/.*\/plugin\/[^/]+/)?.[0];
   const ours = page();
   setInterval(() => {
     if (outer.location.search !== outerQuery && page() === ours)
