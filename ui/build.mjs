@@ -3,15 +3,19 @@ import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), "utf8");
-const bundled = Object.keys(JSON.parse(read("package-lock.json")).packages).filter((path) =>
-  /^node_modules\/(preact|d3-[a-z]+|@fontsource-variable\/inter)$/.test(path),
-);
-const licences = new Map();
-for (const path of bundled) {
-  const text = read(`${path}/LICENSE`).trim();
-  licences.set(text, [...(licences.get(text) ?? []), path.replace("node_modules/", "")]);
+
+/** The licences of the packages that `pattern` names, each text once. */
+function notices(pattern) {
+  const licences = new Map();
+  for (const path of Object.keys(JSON.parse(read("package-lock.json")).packages)) {
+    const name = path.replace("node_modules/", "");
+    if (!pattern.test(name)) continue;
+    const text = read(`${path}/LICENSE`).trim();
+    licences.set(text, [...(licences.get(text) ?? []), name]);
+  }
+  const texts = [...licences].map(([text, names]) => `${names.join(", ")}:\n${text}`);
+  return `/*! Built from ui/. It includes:\n\n${texts.join("\n\n")}\n*/`;
 }
-const notices = [...licences].map(([text, names]) => `${names.join(", ")}:\n${text}`).join("\n\n");
 
 await build({
   entryPoints: { page: "src/main.tsx" },
@@ -21,6 +25,6 @@ await build({
   loader: { ".woff2": "dataurl" },
   target: "es2022",
   define: { GRAPH_STYLE: JSON.stringify(read("../hop_lineage_provider/render/assets/graph.css")) },
-  footer: { js: `/*! Built from ui/. It includes:\n\n${notices}\n*/` },
+  footer: { js: notices(/^(preact|d3-[a-z]+)$/), css: notices(/^@fontsource-variable\/inter$/) },
   logLevel: "warning",
 });
