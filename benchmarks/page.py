@@ -1,8 +1,9 @@
 """How long the page takes to draw a view, and how smoothly it pans, in Chromium.
 
-python -m benchmarks.page [PROJECT VIEW]
+python -m benchmarks.page [PROJECT VIEW] [--against OTHER/bin/hop-lineage] [--rounds N]
 """
 
+import argparse
 import json
 import random
 import shutil
@@ -10,12 +11,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.measure import Result, print_results
 from hop_lineage_provider.core.dataset import Column, Dataset
@@ -24,6 +26,7 @@ from hop_lineage_provider.core.names import Layer, dataset_key, job_key, job_nam
 from hop_lineage_provider.events.writing import export_events
 
 SAMPLE = Path(__file__).resolve().parents[1] / "fixtures" / "city-bikes"
+OURS = Path(sys.executable).with_name("hop-lineage")
 COLUMNS = tuple(Column(f"column_{number}", "String") for number in range(10))
 #: A feed and six tables with their jobs.
 NODES_PER_SUBJECT = 13
@@ -76,16 +79,19 @@ def load(layer: Layer, table_type: str, name: str, *reads: str) -> Job:
     )
 
 
+class Visits(NamedTuple):
+    """One server's times, in seconds."""
+
+    size: str
+    first: float
+    later: float
+    #: A frame's median time while dragging, as opened and with all on screen.
+    panning: tuple[float, float]
+
+
 @contextmanager
-def server(*options: str, folder: str) -> Iterator[str]:
-    command = [
-        str(Path(sys.executable).with_name("hop-lineage")),
-        "serve",
-        "--port",
-        "0",
-        "--no-ops",
-        *options,
-    ]
+def server(program: Path, options: Sequence[str], folder: str) -> Iterator[str]:
+    command = [str(program), "serve", "--port", "0", "--no-ops", *options]
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:
@@ -96,12 +102,7 @@ def server(*options: str, folder: str) -> Iterator[str]:
             process.terminate()
 
 
-def frame_times(page: Page) -> tuple[float, float]:
-    frames = page.evaluate(DRAG)
-    return statistics.median(frames), statistics.quantiles(frames, n=20)[-1]
-
-
-def measure(browser: Browser, url: str, what: str) -> Iterator[Result]:
+def visit(browser: Browser, url: str) -> Visits:
     """The first visit finds a new server: nothing is read, derived or laid out yet."""
     drawn = []
     for _ in range(4):
@@ -111,22 +112,50 @@ def measure(browser: Browser, url: str, what: str) -> Iterator[Result]:
         if len(drawn) < 4:
             page.close()
     size = page.locator(".status-bar span").first.inner_text().partition(" from ")[0]
-    first, later = drawn[0], statistics.median(drawn[1:])
-    measured = f"{first:.2f} s on a new server, then {later:.2f} s"
-    yield Result(f"Page: {what} drawn ({size})", measured)
-    for zoom in ("as opened", "all on screen"):
-        median, slowest = frame_times(page)
-        measured = f"{median:.0f} ms a frame; 95% within {slowest:.0f} ms"
-        yield Result(f"Page: {what} panned, {zoom}", measured)
-        page.get_by_role("button", name="Fit", exact=True).click()
+    as_opened = statistics.median(page.evaluate(DRAG)) / 1000
+    page.get_by_role("button", name="Fit", exact=True).click()
+    whole = statistics.median(page.evaluate(DRAG)) / 1000
     page.close()
+    return Visits(size, drawn[0], statistics.median(drawn[1:]), (as_opened, whole))
 
 
-def run(project: Path = SAMPLE, view: str = "f_trips-upstream") -> Iterator[Result]:
+def results(what: str, ours: list[Visits], theirs: list[Visits]) -> Iterator[Result]:
+    figures: dict[str, Callable[[Visits], float]] = {
+        f"drawn on a new server ({ours[0].size})": lambda visits: visits.first,
+        "drawn again": lambda visits: visits.later,
+        "panned as opened, a frame": lambda visits: visits.panning[0],
+        "panned with all on screen, a frame": lambda visits: visits.panning[1],
+    }
+    for name, figure in figures.items():
+        own = statistics.median(map(figure, ours))
+        measured = f"{own * 1000:,.0f} ms"
+        if theirs:
+            other = statistics.median(map(figure, theirs))
+            measured += f"; {own / other:.2f} times the other's {other * 1000:,.0f} ms"
+        yield Result(f"Page: {what} {name}", measured)
+
+
+def run(
+    project: Path = SAMPLE, view: str = "f_trips-upstream", against: Path | None = None, rounds: int = 1
+) -> Iterator[Result]:
+    """:param against: The `hop-lineage` of another release. The two take turns, to meet the same load."""
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        with server("--project", str(project.resolve()), "--from", "models", folder=folder) as url:
-            yield from measure(browser, f"{url}?{urlencode({'view': view})}", view)
+
+        def compare(what: str, query: str, *options: str) -> Iterator[Result]:
+            ours: list[Visits] = []
+            theirs: list[Visits] = []
+            turns = [(OURS, ours), *([(against.absolute(), theirs)] if against else [])]
+            for _ in range(rounds):
+                turns.reverse()
+                for program, seen in turns:
+                    with server(program, options, folder) as url:
+                        seen.append(visit(browser, f"{url}?{query}"))
+            return results(what, ours, theirs)
+
+        yield from compare(
+            view, urlencode({"view": view}), "--project", str(project.resolve()), "--from", "models"
+        )
         for nodes in (2000, 6000):
             events = Path(folder, str(nodes))
             events.mkdir()
@@ -134,9 +163,13 @@ def run(project: Path = SAMPLE, view: str = "f_trips-upstream") -> Iterator[Resu
                 export_events(warehouse(nodes // NODES_PER_SUBJECT + 1), "benchmark")
             ):
                 (events / f"{number}.json").write_text(json.dumps(event))
-            with server("--from", str(events), folder=folder) as url:
-                yield from measure(browser, f"{url}?table=f_all&depth=20", f"{nodes:,} nodes")
+            yield from compare(f"{nodes:,} nodes", "table=f_all&depth=20", "--from", str(events))
 
 
 if __name__ == "__main__":
-    print_results(run(Path(sys.argv[1]), sys.argv[2]) if sys.argv[1:] else run())
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.page")
+    parser.add_argument("project", nargs="?", type=Path, default=SAMPLE)
+    parser.add_argument("view", nargs="?", default="f_trips-upstream")
+    parser.add_argument("--against", type=Path, help="the hop-lineage command of another release")
+    parser.add_argument("--rounds", type=int, default=1, help="each figure is the median of this many")
+    print_results(run(**vars(parser.parse_args())))
