@@ -1,5 +1,6 @@
 """The answer to a question: the part of the lineage to show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -40,17 +41,21 @@ class LoadTime:
     @property
     def label(self) -> str:
         """The badge's text: `20s / 10s`, `45s export`, `failed` or `not measured`."""
+        return self.label_in(badge_duration)
+
+    def label_in(self, duration: Callable[[int], str]) -> str:
+        """The label, with another way to write milliseconds."""
         if self.state is LoadState.FAILED:
             return "failed"
         if self.last_ms is None:
             return "not measured"
-        last = ("~" if self.approximate else "") + badge_duration(self.last_ms)
+        last = ("~" if self.approximate else "") + duration(self.last_ms)
         if self.origin == "export":
             return f"{last} export"
         if self.state is LoadState.NOT_IN_LAST_WAVE:
             return f"{last} earlier"
         if self.average_ms and self.average_ms != self.last_ms:
-            return f"{last} / {badge_duration(self.average_ms)}"
+            return f"{last} / {duration(self.average_ms)}"
         return last
 
     @property

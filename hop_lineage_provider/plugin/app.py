@@ -8,11 +8,12 @@ from fastapi import FastAPI
 
 from hop_lineage_provider.core.errors import HopLineageError
 from hop_lineage_provider.hooks.project import HopProjectHook
+from hop_lineage_provider.plugin.dag_gates import missed_seeds
 from hop_lineage_provider.plugin.dag_tasks import all_tasks, tasks_of
 from hop_lineage_provider.plugin.dag_uses import uses_of
 from hop_lineage_provider.plugin.rights import logged_in_caller, offer_rows_permission
 from hop_lineage_provider.web.app import create_app
-from hop_lineage_provider.web.host import DagUse, HopTask
+from hop_lineage_provider.web.host import DagUse, HopTask, MissedSeed
 from hop_lineage_provider.web.projects import PageProject, page_project
 from hop_lineage_provider.workspace.cache import WorkspaceCache
 
@@ -41,6 +42,9 @@ class AirflowHost:
 
     def uses_of(self, dag_id: str) -> Sequence[DagUse]:
         return uses_of(dag_id)
+
+    def missed_seeds(self, dag_id: str) -> Sequence[MissedSeed]:
+        return missed_seeds(dag_id)
 
     def hop_tasks(self, dag_id: str | None) -> Sequence[HopTask]:
         return all_tasks() if dag_id is None else tasks_of(dag_id)

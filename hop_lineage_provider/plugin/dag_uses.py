@@ -21,14 +21,22 @@ _log = logging.getLogger(__name__)
 
 
 def uses_of(dag_id: str) -> list[DagUse]:
-    """Literal values come from the Dag itself; templated and mapped ones from its recent runs."""
+    return list(dict.fromkeys(use for uses in task_uses(dag_id).values() for use in uses))
+
+
+def task_uses(dag_id: str, having: str = "hop_conn_id") -> dict[str, list[DagUse]]:
+    """By task id. Literal values come from the Dag itself; templated and mapped ones from its recent runs.
+
+    :param having: A template field, which only the wanted tasks have.
+    """
     with needed_for_the_tab("tasks"):
         from airflow.models.serialized_dag import SerializedDagModel
         from airflow.utils.session import create_session
 
         with create_session(scoped=False) as session:
             dag = SerializedDagModel.get_dag(dag_id, session=session)
-            tasks = [task for task in (dag.tasks if dag else ()) if "hop_conn_id" in task.template_fields]
+            wanted = {"hop_conn_id", having}
+            tasks = [task for task in (dag.tasks if dag else ()) if wanted.issubset(task.template_fields)]
             written = {task.task_id: _written_fields(task) for task in tasks}
     open_ended = [task_id for task_id, fields in written.items() if not _is_literal(fields)]
     try:
@@ -36,9 +44,14 @@ def uses_of(dag_id: str) -> list[DagUse]:
     except Exception:
         _log.exception("The rendered fields of Dag %s cannot be read, so its written ones serve.", dag_id)
         rendered, unread = {}, True
-    every = (fields for task_id, own in written.items() for fields in rendered.get(task_id) or [own])
-    uses = (use._replace(templates_unread=unread) for fields in every for use in _uses(fields))
-    return list(dict.fromkeys(uses))
+    return {
+        task_id: [
+            use._replace(templates_unread=unread)
+            for fields in rendered.get(task_id) or [own]
+            for use in _uses(fields)
+        ]
+        for task_id, own in written.items()
+    }
 
 
 def team_of(dag_id: str) -> str | None:

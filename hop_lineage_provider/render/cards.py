@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.view import LoadState, LoadTime, ViewNode
+from hop_lineage_provider.core.wording import badge_duration, report_duration
 from hop_lineage_provider.graph.pipelines import is_pipeline, kind_in_words, short_name
 
 LAYER_NAMES = {
@@ -160,7 +161,9 @@ def icon_of(node: ViewNode) -> str:
 
 
 def _badge_of(load: LoadTime) -> Badge:
-    text, tone = load.label, "muted"
+    # In Hop's whole seconds, a quick load would read "0s / 0s".
+    quick = any(0 < (time or 0) < 1000 for time in (load.last_ms, load.average_ms))
+    text, tone = load.label_in(_in_tenths if quick else badge_duration), "muted"
     if load.state is LoadState.FAILED:
         tone = "failed"
     elif load.slow:
@@ -169,6 +172,12 @@ def _badge_of(load: LoadTime) -> Badge:
     elif load.state is LoadState.MEASURED and load.origin == "ops":
         tone = "normal"
     return Badge(text, tone, 2 * round(_width_of(text, _BADGE_SIZE) / 2) + 10)
+
+
+def _in_tenths(milliseconds: int) -> str:
+    if milliseconds < 50:
+        return "<0.1s"
+    return report_duration(milliseconds) if milliseconds < 10_000 else badge_duration(milliseconds)
 
 
 def _width_of(text: str, size: float) -> float:

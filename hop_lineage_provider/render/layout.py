@@ -116,8 +116,8 @@ def lay_out(nodes: Sequence[ViewNode], heights: Sequence[float], edges: Sequence
     ]
     for (source, target), span, lane in zip(edges, spans, lanes, strict=True):
         if span == 1:
-            # A job stays level with the table that it loads.
-            steps[source, target] = 16 if nodes[source].key.kind == "job" else 1
+            # A job stays level with the table that it loads, and a long edge bends before a short one does.
+            steps[source, target] = 16 if nodes[source].key.kind == "job" else 2 if apart else 1
         elif lane:
             steps[lane[-1], target] = 1
     ys = vertical_positions(_dot_source(heights, all_ranks, steps))

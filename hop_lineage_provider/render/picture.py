@@ -33,7 +33,7 @@ def picture_of(whole: View) -> Picture:
     place = {node.key: index for index, node in enumerate(view.nodes)}
     edges = [(place[edge.source], place[edge.target]) for edge in view.edges]
     collapsed = [node.key != view.seed and _only_repeats_its_table(node, place) for node in view.nodes]
-    cards = [card_of(node) for node in view.nodes]
+    cards = [_card_among(node, view, place) for node in view.nodes]
     # A second line hangs below the card's middle, and Graphviz knows only boxes that are centred.
     heights = [
         SIZES["circle"] if small else 2 * (reach_below(card) + SIZES["cardMargin"])
@@ -90,6 +90,16 @@ def cut_to(view: View, limit: int) -> View:
 def title_of(view: View) -> str:
     seed = view.question.seed
     return view.question.name or (seed.name if isinstance(seed, FileSeed) else view.seed.name)
+
+
+def _card_among(node: ViewNode, view: View, drawn: dict[NodeKey, int]) -> Card:
+    """A job does not repeat an ordinary time that its table shows."""
+    card = card_of(node)
+    if node.key.kind != "job" or node.job is None or card.badge is None or card.badge.tone != "normal":
+        return card
+    tables = (view.nodes[drawn[table.key]] for table in node.job.outputs if table.key in drawn)
+    repeated = any(table.load == node.load and not table.other_writers for table in tables)
+    return replace(card, badge=None) if repeated else card
 
 
 def _only_repeats_its_table(node: ViewNode, drawn: dict[NodeKey, int]) -> bool:

@@ -1,6 +1,7 @@
 """What the page needs from whatever serves it: Airflow's plugin, or `hop-lineage serve`."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from hop_lineage_provider.hop.hop_run import HopRun
@@ -28,6 +29,16 @@ class DagUse(NamedTuple):
     templates_unread: bool = False
 
 
+class MissedSeed(NamedTuple):
+    """A view whose seed a gate did not find when it last ran."""
+
+    project: str
+    view: str
+    source: str | None
+    task_id: str
+    at: datetime
+
+
 class HopTask(NamedTuple):
     """One task's start of Hop."""
 
@@ -45,6 +56,8 @@ class Host(Protocol):
         """It is called only with one of `project_ids`."""
 
     def uses_of(self, dag_id: str) -> Sequence[DagUse]: ...
+
+    def missed_seeds(self, dag_id: str) -> Sequence[MissedSeed]: ...
 
     def hop_tasks(self, dag_id: str | None) -> Sequence[HopTask]:
         """Of one Dag, or of all, whoever may read them."""

@@ -67,7 +67,11 @@ def seeds(visit: Visit) -> Json:
     """The listed views whose seed is missing, or could not be sought. The list does not wait for backends."""
     project, troubled = visit.project, []
     down: dict[str | None, HopLineageError] = {}
+    missed = _missed_elsewhere(visit)
     for name, source in visit.offered_views(visit.project_id, project).items():
+        if name in missed:
+            troubled.append({"name": name, "missing": True, "message": missed[name], "byGate": True})
+            continue
         question = project.views.get(name)
         if not isinstance(question, Question):
             continue
@@ -84,6 +88,25 @@ def seeds(visit: Visit) -> Json:
         missing = isinstance(error, SeedNotFoundError)
         troubled.append({"name": name, "missing": missing, "message": problem_of(error)["message"]})
     return {"views": troubled}
+
+
+def _missed_elsewhere(visit: Visit) -> dict[str, str]:
+    """By view, what a gate of the Dag found where this page cannot look.
+
+    A failed gate stops the export, so what is published still has the seed.
+    """
+    dag_id, project, found = visit.parameters.dag_id, visit.project, {}
+    for seed in visit.host.missed_seeds(dag_id) if dag_id else ():
+        if project.published_at:
+            unseen, why = project.published_at < seed.at, "shows what was published before that"
+        else:
+            unseen, why = seed.source not in (None, *project.sources), "cannot read that task's source"
+        if unseen and seed.project == visit.project_id:
+            found[seed.view] = (
+                f"Task {seed.task_id} did not find its seed at {seed.at:%Y-%m-%d %H:%M} UTC. "
+                f"This page {why}. The task's log says what to do."
+            )
+    return found
 
 
 def tables(visit: Visit) -> Json:

@@ -8,7 +8,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.web.app import create_app
-from hop_lineage_provider.web.host import DagUse, HopTask
+from hop_lineage_provider.web.host import DagUse, HopTask, MissedSeed
 from hop_lineage_provider.web.projects import PageProject, page_project
 from hop_lineage_provider.workspace.cache import WorkspaceCache
 from hop_lineage_provider.workspace.settings import Settings
@@ -31,6 +31,9 @@ class _LocalHost:
         return project
 
     def uses_of(self, dag_id: str) -> Sequence[DagUse]:
+        return []
+
+    def missed_seeds(self, dag_id: str) -> Sequence[MissedSeed]:
         return []
 
     def hop_tasks(self, dag_id: str | None) -> Sequence[HopTask]:

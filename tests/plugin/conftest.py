@@ -27,6 +27,8 @@ with DAG("trips"):
     LineageViewOperator(task_id="view", view="views/f_trips-upstream.hlv")
 with DAG("payments"):
     LineageSeedCheckOperator(task_id="gate", views=["f_payments-sources"])
+with DAG("renamed"):
+    LineageSeedCheckOperator(task_id="gate", views=["f_trips-upstream", "f_payments-sources"])
 with DAG("lone_export"):
     LineageExportOperator(task_id="export", to=[])
 with DAG("no_saved_views"):

@@ -8,10 +8,13 @@ from http.client import HTTPConnection
 import pytest
 from playwright.sync_api import expect
 
+from hop_lineage_provider.api.export import export_lineage
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.web.links import table_link
+from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.browser import lineage_page
-from tests.support.page_projects import commit_of
+from tests.support.page_projects import bikes, commit_of, edit
 
 pytestmark = pytest.mark.live
 
@@ -90,6 +93,30 @@ def test_a_templated_view_is_known_once_it_has_run_and_the_task_links_to_it(site
     link = site.airflow.rest("GET", f"{run.path}/taskInstances/view/links")["extra_links"]["Lineage"]
     page.go(f"{site.server.url}/{link}")
     assert page.tables(".seed") == {"rentals-members"}
+
+
+def test_a_failed_gate_shows_on_its_tab_though_what_is_published_still_has_the_seed(site, page, tmp_path):
+    project = {"home": str(bikes(tmp_path)), "published": str(tmp_path / "published")}
+    export_lineage(Workspace(Settings(**project)))
+    edit(tmp_path / "city-bikes/models/revenue.hdm", ">f_payments<", ">f_takings<")
+    site.airflow.store_project("hop_default", **project)
+    try:
+        run = site.airflow.run("renamed")
+        assert run.states() == {"gate": "failed"}
+        page.go(tab_of(site.server, "renamed"))
+        expect(page(".banner.danger")).to_contain_text("The seed is missing in a view: f_payments-sources")
+        link = site.airflow.rest("GET", f"{run.path}/taskInstances/gate/links")["extra_links"]["Lineage"]
+        page.go(f"{site.server.url}/{link}")
+        expect(page(".banner.danger")).to_contain_text("Task gate did not find its seed")
+        page.link("Views").click()
+        expect(page(".view-tile.missing")).to_contain_text("f_payments-sources")
+
+        edit(tmp_path / "city-bikes/models/revenue.hdm", ">f_takings<", ">f_payments<")
+        export_lineage(Workspace(Settings(**project)))
+        with site.server.client() as client:
+            assert client.get("/hop-lineage/api/seeds?dag_id=renamed").json() == {"views": []}
+    finally:
+        site.airflow.store_project("hop_default", **site.project)
 
 
 def test_an_alerts_link_shows_the_table_as_it_was_in_that_wave(site, page):

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.live
 @pytest.mark.parametrize(
     ("dag_id", "said"),
     [
-        ("plain", "None of its tasks is a Hop lineage operator"),
+        ("plain", "None of its tasks runs Hop or is a Hop lineage operator"),
         ("unlisted", "[hop_lineage] projects"),
         ("no_saved_views", "sat_trip_route"),
     ],

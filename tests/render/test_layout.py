@@ -5,12 +5,12 @@ import pytest
 
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.names import Layer, dataset_key
-from hop_lineage_provider.core.view import ViewNode
+from hop_lineage_provider.core.view import LoadState, LoadTime, ViewNode
 from hop_lineage_provider.render import layout as layout_module
 from hop_lineage_provider.render.geometry import geometry_of
 from hop_lineage_provider.render.layout import assign_ranks
 from hop_lineage_provider.render.picture import MAX_NODES, SIZES, picture_of
-from tests.support.views import table, view_of
+from tests.support.views import table, view_of, with_node
 
 
 def random_view(seed):
@@ -115,3 +115,17 @@ def test_without_graphviz_drawing_says_what_is_missing(monkeypatch):
 )
 def test_only_a_long_name_breaks_and_never_after_its_prefix(name, lines):
     assert picture_of(view_of({name: []}, jobs=False)).cards[0].title == lines
+
+
+@pytest.mark.parametrize(
+    ("last", "average", "text"),
+    [
+        (420, 20, "0.4s / <0.1s"),
+        (1400, 900, "1.4s / 0.9s"),
+        (25_800, 390, "25s / 0.4s"),
+        (2900, 3100, "2s / 3s"),
+    ],
+)
+def test_a_time_under_a_second_is_not_drawn_as_none(last, average, text):
+    view = with_node(view_of({"f_a": []}), "f_a", load=LoadTime(LoadState.MEASURED, last, average))
+    assert picture_of(view).cards[0].badge.text == text

@@ -74,3 +74,15 @@ def test_a_columns_path_goes_on_through_a_hidden_layer(show):
     page(".more-options").click()
     page.button("DV").click()
     assert {"f_trips"} <= page.tables() == whole - {"sat_trip_route"} < whole
+
+
+def test_in_a_low_frame_the_cause_of_a_slow_load_and_a_whole_pipeline_are_in_sight(show):
+    page = show("view=roast_plan-upstream", project="roaster")
+    assert name_size(page) >= 11
+    expect_in_sight(page, "mart.roast_plan")
+    page.button("1 slow").click()
+    expect_in_sight(page, "dw.dim_customer")
+    for part in (".panel h2", ".cause strong", ".cause li:first-child"):
+        expect(page(part)).to_be_in_viewport(ratio=1)
+    page.button("Look inside").click()
+    expect(page(".transform").last).to_be_in_viewport(ratio=1)

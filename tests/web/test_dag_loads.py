@@ -1,6 +1,7 @@
 """A Dag's tab and a table's tasks, from Dags that went through Airflow's serialization."""
 
 import json
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ from hop_lineage_provider.assets import hop_file
 from hop_lineage_provider.plugin.dag_tasks import hop_tasks
 from hop_lineage_provider.web.app import create_app
 from hop_lineage_provider.web.dag_loads import WHOLE_DAG
-from hop_lineage_provider.web.host import DagUse
+from hop_lineage_provider.web.host import DagUse, MissedSeed
 from hop_lineage_provider.web.projects import page_project
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
@@ -46,11 +47,12 @@ def project():
 
 @pytest.fixture
 def site(project):
-    def opened(tasks, projects=("dw",), uses=(), readable=("night",)):
+    def opened(tasks, projects=("dw",), uses=(), readable=("night",), missed=()):
         host = SimpleNamespace(
             project_ids=lambda: projects,
             project=lambda _: project,
             uses_of=lambda _: uses,
+            missed_seeds=lambda _: missed,
             hop_tasks=lambda dag_id: [one for one in tasks if dag_id in (None, one.dag_id)],
         )
 
@@ -129,3 +131,12 @@ def test_a_table_names_its_tasks_only_in_dags_that_the_caller_may_read(site):
     get = site(tasks, readable=("night", "whole"))
     found = get("node/tasks", view=WHOLE_DAG, node="dataset:Warehouse:dw.dim_product")["tasks"]
     assert [one["link"] for one in found] == ["dags/night/tasks/a", "dags/whole/tasks/load"]
+
+
+@pytest.mark.parametrize(
+    ("gated", "source", "marked"), [("dw", "/srv/events", 1), ("dw", "models", 0), ("dev", "/srv/events", 0)]
+)
+def test_a_gates_finding_counts_where_the_page_cannot_look_for_itself(site, gated, source, marked):
+    missed = MissedSeed(gated, "roast_plan-upstream", source, "gate", datetime.now(UTC))
+    views = site([], uses=[DagUse("dw", missed.view, source)], missed=[missed])("seeds")["views"]
+    assert [view["name"] for view in views if view["missing"]] == [missed.view] * marked

@@ -56,6 +56,12 @@ def test_a_path_is_a_tree_from_the_picked_column_with_its_formula_first(show):
     assert upstream.evaluate_all("all => all.map(one => one.style.getPropertyValue('--depth'))") == ["0", "1"]
 
 
+def test_a_copied_column_begins_with_the_formula_that_made_its_value(show):
+    page = show(f"{TRIPS}&node=seed&column=overtime_charge")
+    expect(page(".steps .picked .rule")).to_contain_text("* m.minute_rate")
+    expect(page(".steps .picked")).to_contain_text("computed in trip_charges")
+
+
 def test_a_view_without_its_seed_is_marked_in_the_list_and_gets_advice_for_its_source(page, show):
     page.expected_statuses.add(404)
     show(project="troubled")
@@ -153,5 +159,8 @@ def test_a_pipeline_opens_as_its_transforms_with_the_columns_way_lit(show):
     assert page(".chart .lit").count() > 0
     expect(page("dialog")).to_contain_text("load-warehouse.hwf")
     assert page.accessibility_faults() == []
+    # This column passes a sub-pipeline on its way, whose own transforms are not drawn.
+    page("dialog select").select_option("email_hash")
+    expect(page(".transform.passing", has_text="Join the names")).to_be_visible()
     page("dialog select").select_option("")
     expect(page(".transform.working, .chart .lit")).to_have_count(0)

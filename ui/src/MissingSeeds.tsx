@@ -11,9 +11,26 @@ export function useSeedTroubles(project: string | null | undefined): SeedTrouble
   return answer.query === query ? (answer.data?.views ?? []) : [];
 }
 
-export function MissingSeedsBanner({ project }: { project?: string }) {
+export function MissingSeedsBanner({ project, shown }: { project?: string; shown: string }) {
   const missing = useSeedTroubles(project).filter((view) => view.missing);
-  if (missing.length === 0) return null;
+  const own = missing.find((view) => view.byGate && view.name === shown);
+  const others = missing.filter((view) => view !== own);
+  return (
+    <>
+      {own && (
+        <p class="banner danger whole">
+          <Icon name="warning" />
+          <span>
+            <strong>This view's seed is missing.</strong> {own.message}
+          </span>
+        </p>
+      )}
+      {others.length > 0 && <Others missing={others} />}
+    </>
+  );
+}
+
+function Others({ missing }: { missing: SeedTrouble[] }) {
   return (
     <p class="banner danger">
       <Icon name="warning" />

@@ -5,7 +5,7 @@ import { counted, duration, moment } from "./format";
 import { at } from "./graph/lists";
 import { Icon } from "./Icon";
 import { MissingSeedsBanner } from "./MissingSeeds";
-import { Published } from "./TopBar";
+import { ProjectLabel, Published } from "./TopBar";
 import type { Graph, GraphNode, Project } from "./types";
 
 /** These only repeat what the question asked for. Any other warning means that the answer may be partial. */
@@ -44,6 +44,7 @@ export function StatusBar(props: { graph: Graph; address: URLSearchParams; proje
         </span>
       )}
       <span class="spacer" />
+      {props.project && <ProjectLabel project={props.project} />}
       {marked("failed")}
       {marked("slow")}
       {graph.warnings.length > 0 && (
@@ -69,7 +70,7 @@ export function Banners(props: { graph: Graph; address: URLSearchParams; onRetry
   const wave = address.get("wave");
   return (
     <section aria-label="Notices">
-      {dagId && <MissingSeedsBanner project={address.get("project") ?? undefined} />}
+      {dagId && <MissingSeedsBanner project={address.get("project") ?? undefined} shown={graph.title} />}
       {wave && graph.question.times && (
         <p class={timed ? "banner info" : "banner"}>
           <Icon name="timer" />

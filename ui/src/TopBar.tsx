@@ -35,7 +35,10 @@ export function TopBar({ title, subtitle, listing, project, question, children }
       </div>
       {question}
       {listing?.mayExplore && project && !project.problem && <Search project={project.id} />}
-      {listing && project && <ProjectLabel projects={listing.projects} project={project} />}
+      {listing && project && listing.projects.length > 1 && (
+        <ProjectChooser projects={listing.projects} project={project} />
+      )}
+      {listing?.projects.length === 1 && project && !question && <ProjectLabel project={project} />}
       {children}
       {outerWindow && <FullWindow />}
     </header>
@@ -57,15 +60,18 @@ function FullWindow() {
   );
 }
 
-function ProjectLabel({ projects, project }: { projects: Project[]; project: Project }) {
-  const name = (each: Project) => [each.key, each.environment].filter(Boolean).join(" · ") || each.id;
-  if (projects.length === 1) {
-    return (
-      <span class="project" title={`Project and environment (${project.id})`}>
-        {name(project)}
-      </span>
-    );
-  }
+const name = (project: Project) =>
+  [project.key, project.environment].filter(Boolean).join(" · ") || project.id;
+
+export function ProjectLabel({ project }: { project: Project }) {
+  return (
+    <span class="project" title={`Project and environment (${project.id})`}>
+      {name(project)}
+    </span>
+  );
+}
+
+function ProjectChooser({ projects, project }: { projects: Project[]; project: Project }) {
   return (
     <select
       aria-label="Project"

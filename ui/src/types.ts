@@ -130,6 +130,8 @@ export interface SeedTrouble {
   /** Otherwise the seed could not be sought. */
   missing: boolean;
   message: string;
+  /** Only a gate of the Dag knows of it: the page itself may still draw the view. */
+  byGate?: boolean;
 }
 
 export interface Project {

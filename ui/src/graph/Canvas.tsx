@@ -44,7 +44,7 @@ export function Canvas({ framing, position, onSelect, onFlip, onMore, children, 
     const placed = wanted.length === 3 && wanted.every(Number.isFinite) && Number(wanted[0]) > 0;
     const focus = current ?? (placed || how !== "afresh" ? undefined : seed);
     if (how === "afresh" && placed) camera.current?.moveTo(wanted, bounds);
-    else if (how === "afresh") camera.current?.open(bounds, focus ?? bounds);
+    else if (how === "afresh") camera.current?.open(bounds, focus ?? bounds, [...arrangement.cards.values()]);
     else if (how === "resized" && !placed) camera.current?.fill(bounds);
     if (focus) camera.current?.reveal(focus);
     else camera.current?.announce();

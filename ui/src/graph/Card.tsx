@@ -18,7 +18,17 @@ export function Card({ card, sizes, seed, selected, emphasis, distant }: Props) 
   const { node, width, collapsed } = card;
   const half = sizes.card / 2;
   const job = node.kind === "job";
-  const classes = ["node", node.layer, seed && "seed", node.badge?.tone, selected && "selected", emphasis];
+  // A pipeline stands between tables, and must not be taken for one.
+  const step = job && node.layer === "PIPELINE";
+  const classes = [
+    "node",
+    node.layer,
+    step && "step",
+    seed && "seed",
+    node.badge?.tone,
+    selected && "selected",
+    emphasis,
+  ];
   return (
     // biome-ignore lint/a11y/useSemanticElements: SVG has no button element
     <g
@@ -38,7 +48,7 @@ export function Card({ card, sizes, seed, selected, emphasis, distant }: Props) 
           y={-half}
           width={width}
           height={half + card.below}
-          rx={8}
+          rx={step ? 16 : 8}
         />
       )}
       {!distant && collapsed && (
@@ -90,13 +100,13 @@ function Face({ card, sizes, seed }: Pick<Props, "card" | "sizes" | "seed">) {
         <ColumnRow key={row.top} row={row} width={width} />
       ))}
       {seed && (
-        <g class="tag" transform={`translate(28 ${card.below + 3})`}>
+        <g class="tag" transform={`translate(28 ${card.below + 5})`}>
           <rect x={-20} y={-7} width={40} height={14} rx={7} />
           <text y={3.5}>SEED</text>
         </g>
       )}
       {node.badge && (
-        <g class="badge" transform={`translate(${width - 4 - node.badge.width / 2} ${-sizes.card / 2 - 7})`}>
+        <g class="badge" transform={`translate(${width - 4 - node.badge.width / 2} ${-sizes.card / 2 - 8})`}>
           <rect x={-node.badge.width / 2} y={-8} width={node.badge.width} height={16} rx={8} />
           <text y={4.2}>{node.badge.text}</text>
         </g>

@@ -7,6 +7,8 @@ import type { Box } from "./arrange";
 const MARGIN = { side: 4, top: 8, bottom: 48 };
 /** A card that is brought into sight stays this far from the sides, and clear of the minimap. */
 const CLEARANCE = { side: 24, top: 36, bottom: 100 };
+/** The height of the bands' titles along the top. */
+const TITLES = 24;
 /** Names are 16 px high, so this draws them at over 11. */
 const READABLE_SCALE = 0.72;
 const LARGEST_FIT = 1.1;
@@ -20,8 +22,8 @@ export interface Camera {
   /** Tells the listeners of a change in the canvas's size. */
   announce: () => void;
   fit: (bounds: Box) => void;
-  /** The whole graph if it can then be read, or else the part around `focus` at a readable size. */
-  open: (bounds: Box, focus: Box) => void;
+  /** The whole graph if it can then be read, or else at a readable size `focus` and many of `cards`. */
+  open: (bounds: Box, focus: Box, cards: Box[]) => void;
   /** `position` is the scale and the point in the middle, as `onRest` gives it. */
   moveTo: (position: number[], bounds: Box) => void;
   centreOn: (x: number, y: number) => void;
@@ -111,7 +113,14 @@ export function createCamera(
     },
     centreOn: (x, y) => moveTo([zoomTransform(svg).k, x, y]),
     fit: (bounds) => fill(bounds, scaleToFit(bounds), ...centreOf(bounds)),
-    open: (bounds, focus) => fill(bounds, Math.max(scaleToFit(bounds), READABLE_SCALE), ...centreOf(focus)),
+    open(bounds, focus, cards) {
+      const scale = Math.max(scaleToFit(bounds), READABLE_SCALE);
+      fill(bounds, scale, ...centreOf(focus));
+      const seen = visible(zoomTransform(svg));
+      const clear = { ...seen, top: seen.top + TITLES / scale, bottom: seen.bottom - MARGIN.bottom / scale };
+      const [x, y] = centreOf(seen);
+      fill(bounds, scale, x, y + fullestShift(clear, focus, cards));
+    },
     fill: (bounds) => fill(bounds, zoomTransform(svg).k, ...zoomTransform(svg).invert(middle())),
     zoomBy(factor) {
       behaviour.scaleBy(canvas, factor);
@@ -143,6 +152,19 @@ export function createCamera(
 }
 
 const centreOf = (box: Box): [number, number] => [(box.left + box.right) / 2, (box.top + box.bottom) / 2];
+
+/** How far to move `screen` down for it to hold the most cards, with `focus` among them. */
+function fullestShift(screen: Box, focus: Box, cards: Box[]): number {
+  const beside = cards.filter((card) => card.right > screen.left && card.left < screen.right);
+  const holds = (shift: number, card: Box) =>
+    card.top >= screen.top + shift && card.bottom <= screen.bottom + shift;
+  const count = (shift: number) => beside.filter((card) => holds(shift, card)).length;
+  const step = (screen.bottom - screen.top) / 20;
+  const shifts = [1, 2, 3, 4, 5, 6].flatMap((steps) => [steps * step, -steps * step]);
+  return shifts
+    .filter((shift) => holds(shift, focus))
+    .reduce((best, shift) => (count(shift) > count(best) ? shift : best), 0);
+}
 
 /** Where there is no room between `low` and `high`, their middle. */
 function within(wish: number, low: number, high: number): number {

@@ -92,6 +92,19 @@ export function ruleOf(graph: Graph, step: Step): string | null {
   return own ?? direct.find((flow) => flow[6])?.[6] ?? null;
 }
 
+/** For a column that is only a copy of a copy and so on, the step whose formula makes its value. */
+export function computedAt(graph: Graph, path: ColumnPath, copy: Step): Step | undefined {
+  const steps = new Map(path.steps.map((step) => [stepKey(step.node, step.column), step]));
+  const passed = new Set([copy]);
+  for (const step of passed) {
+    if (ruleOf(graph, step)) return step === copy ? undefined : step;
+    const [only, ...others] = step.inputs.filter((flow) => flow[5]);
+    const source = only?.[4] === "IDENTITY" && others.length === 0 && steps.get(stepKey(only[0], only[1]));
+    if (source) passed.add(source);
+  }
+  return undefined;
+}
+
 function inDrawingOrder(graph: Graph, a: Step, b: Step): number {
   const [first, second] = [at(graph.nodes, a.node), at(graph.nodes, b.node)];
   const position = (step: Step) => first.columns.findIndex(([name]) => name === step.column);

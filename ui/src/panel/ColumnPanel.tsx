@@ -4,7 +4,7 @@ import { queryOf } from "../api";
 import { CopyButton, Link, Shortened, Toggle } from "../controls";
 import { select } from "../display";
 import { counted } from "../format";
-import { type ColumnPath, ruleOf, type Step } from "../graph/columnPath";
+import { type ColumnPath, computedAt, ruleOf, type Step } from "../graph/columnPath";
 import { at } from "../graph/lists";
 import { reach } from "../graph/reach";
 import { ALL_ROWS } from "../graph/scene";
@@ -61,6 +61,7 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
   const [inside, setInside] = useState<Step | null>(null);
   const onInside = mayExplore ? setInside : undefined;
   const picked = path.steps.find((step) => step.side === "picked");
+  const computed = picked && computedAt(graph, path, picked);
   const setFlag = (name: string) => (on: boolean) => adjust({ [name]: on ? "1" : null, at: null });
   const wholePath = { ...node.target, direction: "BOTH", depth: `${WHOLE_DEPTH}`, node: "seed", column };
   return (
@@ -70,7 +71,9 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
       tile={<KindTile kind="column" layer={node.layer} />}
       onClose={() => select(address, null)}
     >
-      <ol class="steps">{picked && <PathStep {...{ graph, onInside }} step={picked} depth={0} />}</ol>
+      <ol class="steps">
+        {picked && <PathStep {...{ graph, computed, onInside }} step={picked} depth={0} />}
+      </ol>
       {impact.data && !impact.loading && (
         <p class="breaks">
           <button
@@ -115,7 +118,7 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
           {doubt}
         </p>
       ))}
-      <Tree {...{ graph, path, onInside }} side="upstream" />
+      <Tree {...{ graph, path, computed, onInside }} side="upstream" />
       <Tree {...{ graph, path, onInside }} side="downstream" />
       {!whole && (
         <p class="muted">
@@ -147,6 +150,8 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
 
 interface StepProps {
   graph: Graph;
+  /** The step whose formula the picked column only copies. That formula is given with the picked column. */
+  computed?: Step;
   /** Opens the pipeline that fills the step's column. */
   onInside?: (step: Step) => void;
 }
@@ -167,9 +172,10 @@ function Tree({ path, side, ...shared }: StepProps & { path: ColumnPath; side: "
   );
 }
 
-function PathStep({ graph, step, depth, onInside }: StepProps & { step: Step; depth: number }) {
+function PathStep(props: StepProps & { step: Step; depth: number }) {
+  const { graph, step, depth, computed, onInside } = props;
   const table = at(graph.nodes, step.node);
-  const rule = ruleOf(graph, step);
+  const rule = step === computed ? null : ruleOf(graph, step);
   const inputs = new Map<string, Set<string>>();
   for (const [source, column, , , subtype] of step.inputs) {
     const how =
@@ -195,6 +201,12 @@ function PathStep({ graph, step, depth, onInside }: StepProps & { step: Step; de
           </>
         )}
         {rule && <code class="rule">{rule}</code>}
+        {computed && step.side === "picked" && (
+          <>
+            <code class="rule">{ruleOf(graph, computed)}</code>
+            <small>computed in {at(graph.nodes, computed.node).name}</small>
+          </>
+        )}
         {[...inputs].map(([how, names]) => (
           <small key={how}>
             {how} {[...names].join(", ")}

@@ -1,9 +1,11 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { queryOf, useRemote } from "../api";
 import { Loading } from "../controls";
 import { counted, duration, moment } from "../format";
 import { Warnings } from "../Trouble";
 import type { Load, LoadStep, TableRun } from "../types";
+
+const HEADING_AND_TABS = 84;
 
 export function LoadTab({ load, query }: { load: Load; query: string | null }) {
   const answer = useRemote<{ runs: TableRun[]; cause: string[] }>(
@@ -15,10 +17,19 @@ export function LoadTab({ load, query }: { load: Load; query: string | null }) {
   const [chosen, setChosen] = useState<string | null>(null);
   const run = runs.find((each) => each.runId === chosen) ?? runs.at(-1);
   const longest = Math.max(1, ...runs.map((each) => each.durationMs ?? 0));
+  const cause = useRef<HTMLElement>(null);
+  useEffect(() => {
+    // Not `scrollIntoView`, which would also scroll Airflow's page.
+    const panel = cause.current?.closest(".panel");
+    if (!cause.current || !panel) return;
+    const [own, frame] = [cause.current.getBoundingClientRect(), panel.getBoundingClientRect()];
+    const shift = Math.min(own.bottom + 8 - frame.bottom, own.top - frame.top - HEADING_AND_TABS);
+    if (shift > 0) panel.scrollTop += shift;
+  }, [headline]);
   return (
     <>
       {headline && (
-        <section class="warning danger cause" aria-label="Why it was slow">
+        <section ref={cause} class="warning danger cause" aria-label="Why it was slow">
           <strong>{headline}</strong>
           <ul>
             {details.map((line) => (

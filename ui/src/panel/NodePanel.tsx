@@ -71,7 +71,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
       {beyond > 0 && !mayExplore && (
         <p class="muted">The view's depth cuts off {beyond} of its neighbours.</p>
       )}
-      <div class="buttons small">
+      <div class="buttons actions">
         {mayExplore && beyond > 0 && (
           <button type="button" class="primary" onClick={onMore}>
             Open {beyond} more

@@ -8,6 +8,8 @@ import { LoadingTasks } from "./LoadingTasks";
 
 const BOX = { width: 136, height: 52, gap: 22, margin: 12 };
 const MOST_STRETCH = 3;
+/** A chart shrinks this far to fit, and beyond that it scrolls. */
+const LEAST_ZOOM = 0.85;
 
 interface Props {
   name: string;
@@ -41,6 +43,8 @@ function Inside({ pipeline, source, column }: Pick<Props, "source" | "column"> &
   const own = pipeline.ways.filter((way) => nameOf(way) === chosen);
   // A constant has no value that flows, only what decides it.
   const ways = own.some(([, , direct]) => direct) ? own.filter(([, , direct]) => direct) : own;
+  // A way also names the transforms inside a sub-pipeline, which is one box here.
+  const drawn = new Set(pipeline.boxes.map(([name]) => name));
   return (
     <section class="inside" aria-label={pipeline.name}>
       <div class="buttons">
@@ -58,7 +62,7 @@ function Inside({ pipeline, source, column }: Pick<Props, "source" | "column"> &
           </select>
         )}
       </div>
-      <Chart pipeline={pipeline} ways={ways.map((way) => way[3])} />
+      <Chart pipeline={pipeline} ways={ways.map((way) => way[3].filter((name) => drawn.has(name)))} />
       {ways.length > 0 && (
         <small>Filled transforms read, change or write {chosen}. Outlined ones pass it on.</small>
       )}
@@ -83,6 +87,13 @@ function Chart({ pipeline, ways }: { pipeline: Pipeline; ways: string[][] }) {
     Math.max(0, ...[...places.values()].map((place) => place[axis])) + box + BOX.margin;
   const [width, height] = [size(0, BOX.width), size(1, BOX.height)];
   const frame = useRef<HTMLElement>(null);
+  const [room, setRoom] = useState(Infinity);
+  useEffect(() => {
+    const resizes = new ResizeObserver(([entry]) => setRoom(entry?.contentRect.width ?? Infinity));
+    if (frame.current) resizes.observe(frame.current);
+    return () => resizes.disconnect();
+  }, []);
+  const zoom = Math.min(Math.max(Math.floor(room) / width, LEAST_ZOOM), 1);
   useEffect(() => {
     if (ways.length)
       frame.current?.querySelector(".working")?.scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -90,7 +101,7 @@ function Chart({ pipeline, ways }: { pipeline: Pipeline; ways: string[][] }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <section ref={frame} class="chart" tabIndex={0} aria-label="Transforms and hops">
-      <div style={{ width: `${width}px`, height: `${height}px` }}>
+      <div style={{ width: `${width}px`, height: `${height}px`, zoom: `${zoom}` }}>
         <svg width={width} height={height} aria-hidden="true">
           {pipeline.hops.map(([from, to, enabled]) => {
             const lit = enabled && passed.has(from) && passed.has(to);
