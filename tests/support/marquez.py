@@ -66,6 +66,8 @@ class StandInMarquez:
         self.crash_on = set()
         self._runs = {}
         self._aliases = {}
+        #: For each dataset, what made its current version.
+        self._versions = {}
         self._hidden_datasets = set()
         #: For each dataset, every job that ever touched it, the first choice last.
         self._touched = {}
@@ -177,6 +179,11 @@ class StandInMarquez:
             self._aliases.setdefault((link["namespace"], link["name"]), key)
         self._hidden_datasets.discard(key)
         known = self.datasets.get(key, {})
+        if side == "outputs":
+            # A new version has none of the facets of the one before.
+            version = run.id, facets.get("dataSource", {}).get("name"), facets.get("schema", {}).get("fields")
+            known = known if self._versions.get(key) == version else {}
+            self._versions[key] = version
         self.datasets[key] = known | facets if side == "outputs" else facets | known
         getattr(run, side)[key] = None
         return None

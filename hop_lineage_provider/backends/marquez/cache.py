@@ -1,11 +1,12 @@
 """Reads the jobs that Marquez holds as they are needed, and caches them."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from hop_lineage_provider.backends.marquez.load_times import lineage_time, with_load_time
 from hop_lineage_provider.backends.marquez.names import as_it_was, node_id, spellings
 from hop_lineage_provider.backends.marquez.rest import JobNode, MarquezRest
 from hop_lineage_provider.backends.protocol import Ownership
@@ -17,10 +18,13 @@ from hop_lineage_provider.events.event import Event
 from hop_lineage_provider.events.facets import Json
 from hop_lineage_provider.events.merging import current_run
 from hop_lineage_provider.events.naming import renamed
-from hop_lineage_provider.events.reading import part, text
+from hop_lineage_provider.events.reading import part, read_time, text
 
 # A job with a parent is stored as `<parent>.<name>`.
 _HOP_JOB = re.compile(r"(?:^|\.)(?:(?:dv|bv|dm|source)/[^/]+/[^/]+|(?:pipeline|workflow)/.+)$")
+
+#: For each job, the times of its events.
+_Times = Mapping[NodeKey, Collection[datetime]]
 
 
 class StoredJob(NamedTuple):
@@ -28,13 +32,15 @@ class StoredJob(NamedTuple):
 
     run: Event
     owner: Ownership | None
+    #: The time of the event with its lineage, if later ones have brought only load times.
+    lineage_at: datetime | None = None
 
     @property
     def job(self) -> Job:
         return self.run.job
 
     def with_job(self, job: Job) -> "StoredJob":
-        return StoredJob(self.run._replace(job=job), self.owner)
+        return self._replace(run=self.run._replace(job=job))
 
 
 def is_hop_job(key: NodeKey) -> bool:
@@ -110,25 +116,44 @@ class JobCache:
         return key._replace(namespace=self._true_namespaces.get(key.namespace, key.namespace))
 
     def _learn(self, keys: Collection[NodeKey]) -> None:
-        wanted: dict[tuple[str, str], list[NodeKey]] = {}
         times: dict[NodeKey, list[datetime]] = {}
         for key in keys:
             node = self.nodes.get(key)
             latest_run = node.times if node and not is_hop_job(key) else ()
             times[key] = [*filter(None, [self.listing.get(key)]), *latest_run]
-            wanted.setdefault((key.namespace, key.name.rpartition(".")[2]), []).append(key)
-        seen: dict[NodeKey, list[tuple[Event, Ownership | None]]] = {}
-        for event in self._rest.events_at(time for some in times.values() for time in some):
-            for key in _stored_as(event, wanted):
-                true_event = as_it_was(event)
-                parsed = Event.of(true_event)
-                if parsed and _is_at(parsed.job.exported_at, times[key]):
-                    seen.setdefault(key, []).append((parsed, Ownership.of(true_event)))
+        seen: dict[NodeKey, list[StoredJob]] = {}
+        for key, event in self._whole_events(times):
+            true_event = as_it_was(event)
+            if parsed := Event.of(true_event):
+                one = StoredJob(parsed, Ownership.of(true_event), lineage_time(event))
+                seen.setdefault(key, []).append(one)
         self._held |= dict.fromkeys(keys)
         for key, events in seen.items():
-            held = StoredJob(current_run(parsed for parsed, _ in events), events[0][1])
+            held = events[0]._replace(run=current_run(one.run for one in events))
             self._held[key] = held if is_hop_job(key) else held.with_job(_named(held.job, key))
             self._note_namespaces(held.job)
+
+    def _whole_events(self, times: _Times) -> Iterator[tuple[NodeKey, Json]]:
+        """An event with only a load time counts together with the one that it points to, or not at all."""
+        short: dict[NodeKey, Json] = {}
+        earlier: dict[NodeKey, list[datetime]] = {}
+        for key, event in self._events(times):
+            if time := lineage_time(event):
+                short[key], earlier[key] = event, [time]
+            else:
+                yield key, event
+        for key, event in self._events(earlier):
+            if text(event, "run", "runId") == text(short[key], "run", "runId"):
+                yield key, with_load_time(event, short[key])
+
+    def _events(self, times: _Times) -> Iterator[tuple[NodeKey, Json]]:
+        wanted: dict[tuple[str, str], list[NodeKey]] = {}
+        for key in times:
+            wanted.setdefault((key.namespace, key.name.rpartition(".")[2]), []).append(key)
+        for event in self._rest.events_at(time for some in times.values() for time in some):
+            for key in _stored_as(event, wanted):
+                if _is_at(read_time(text(event, "eventTime")), times[key]):
+                    yield key, event
 
     def _from_facets(self, key: NodeKey, node: JobNode) -> StoredJob | None:
         """Marquez keeps facets apart from the event that brought them, and gives no JobEvent back."""

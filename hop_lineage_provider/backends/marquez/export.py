@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from hop_lineage_provider.backends.marquez.cache import JobCache, StoredJob, is_hop_job
+from hop_lineage_provider.backends.marquez.load_times import load_time_event
 from hop_lineage_provider.backends.marquez.names import node_id, storable, stored_namespace
 from hop_lineage_provider.backends.marquez.rest import MarquezRest
 from hop_lineage_provider.backends.marquez.walk import stored
@@ -43,7 +44,7 @@ def export_to(rest: MarquezRest, delivery: Delivery) -> Receipt:
         event, originals = storable(event)
         mended.update(originals)
         if not delivery.dry_run:
-            rest.post(event, retry)
+            rest.post(server.shortened(event), retry)
 
     receipt = send_each(rest.where, changed(), post)
     renamings = (
@@ -102,6 +103,8 @@ class _Server:
     def __init__(self, rest: MarquezRest) -> None:
         self.unreadable: ServiceError | None = None
         self._rest = rest
+        #: By a new event's run id: the run that lacks only its load time, and when that got its lineage.
+        self._lacking_load_time: dict[str, tuple[str, datetime]] = {}
         # Each is asked once for a namespace.
         self._in = cache(lambda namespace: JobCache(rest, rest.search("job", namespace=namespace)))
         self._datasets_in = cache(lambda namespace: rest.search("dataset", namespace=namespace))
@@ -115,6 +118,11 @@ class _Server:
             self.unreadable = error
             return False
 
+    def shortened(self, event: Json) -> Json:
+        """Without the lineage, if `holds` found that only its load time is new."""
+        run = self._lacking_load_time.pop(event["run"]["runId"], None)
+        return load_time_event(event, *run) if run else event
+
     def _holds(self, event: Json) -> bool:
         job = read_job(event)
         held = job and self._intact(stored_namespace(job.key.namespace)).get(stored(job.key))
@@ -122,7 +130,18 @@ class _Server:
             return False
         # Somebody may have deleted a dataset, which takes its edges out of the graph.
         keys = (stored(one.key) for one in (*job.inputs, *job.outputs))
-        return all(key in self._datasets_in(key.namespace) for key in keys)
+        if not all(key in self._datasets_in(key.namespace) for key in keys):
+            return False
+        if job.exported_load == held.job.exported_load:
+            return True
+        if held.run.batch is None:
+            # The run of a real load has that load's time, and must keep its end.
+            return job.exported_load is None
+        # Only a later event replaces a run's facet, and none removes it.
+        sent_at = held.job.exported_at
+        if job.exported_load and sent_at and sent_at < (job.exported_at or NEVER):
+            self._lacking_load_time[event["run"]["runId"]] = held.run.run_id, held.lineage_at or sent_at
+        return False
 
     def others(self, namespace: str, exported: set[NodeKey]) -> dict[NodeKey, StoredJob]:
         jobs = self._in(stored_namespace(namespace))
@@ -141,6 +160,7 @@ class _Server:
 
 
 def _content(job: Job) -> tuple[Job, frozenset[object]]:
-    """Without what differs in every export, or in the order that Marquez gives back."""
+    """Without what differs in every export, after every load, or in the order that Marquez gives back."""
     identity = job.identity and replace(job.identity, export_run_id=None)
-    return replace(job, identity=identity, exported_at=None, column_edges=()), frozenset(job.column_edges)
+    lasting = replace(job, identity=identity, exported_at=None, exported_load=None, column_edges=())
+    return lasting, frozenset(job.column_edges)
