@@ -1,5 +1,6 @@
 """The slow check over a million pipeline rows in PostgreSQL, against one window query over them all."""
 
+import statistics
 from collections.abc import Iterator
 
 from benchmarks.measure import Result, print_results, seconds_of
@@ -60,10 +61,12 @@ def _measure(url: str, areas: int) -> Result:
         found = find_slow_loads(Workspace(Settings(ops_url=url)))
         assert (len(found.check.loads), [load.table for load in found.loads]) == (tables, ["t_1_10_1"])
 
-    ours, window = seconds_of(check, REPEATS), seconds_of(lambda: execute(url, _ONE_WINDOW), REPEATS)
+    # In turns, so that whatever else the machine does slows both alike.
+    turns = [(seconds_of(check), seconds_of(lambda: execute(url, _ONE_WINDOW))) for _ in range(REPEATS)]
+    ours, window = map(statistics.median, zip(*turns, strict=True))
     return Result(
         f"The slow check over a million OPS rows: {tables:,} tables, {size['waves']:,} waves",
-        f"{ours:.2f} s, against {window:.2f} s for one window query",
+        f"{ours:.2f} s, against {window:.2f} s for one window query: {ours / window:.1f} times as long",
     )
 
 

@@ -8,6 +8,7 @@ from hop_lineage_provider.core.errors import InputError
 
 #: Stored times outside these are placeholders, such as the epoch or the year 9999.
 EARLIEST, LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+_YEARS = range(EARLIEST.year, LATEST.year)
 #: No load takes longer, so a longer time is a damaged row.
 LONGEST_LOAD = timedelta(days=31)
 _LONGEST_MS = LONGEST_LOAD.total_seconds() * 1000
@@ -54,7 +55,7 @@ class OpsClock:
 
 def is_plausible(stored: object) -> TypeGuard[datetime]:
     """MySQL's driver gives its zero date as text."""
-    return isinstance(stored, datetime) and EARLIEST.year <= stored.year < LATEST.year
+    return isinstance(stored, datetime) and stored.year in _YEARS
 
 
 def plausible_ms(duration: float | None) -> int | None:

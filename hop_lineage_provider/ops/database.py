@@ -107,7 +107,7 @@ class OpsDatabase:
         return any(self._clock.repeats(time) for run in runs for time in (run.started_at, run.finished_at))
 
     def recent_runs(self, models: Collection[str] | None, up_to_wave: str | None) -> RecentRuns:
-        """Two queries. The first says how far back to look, so that the second ranks few of the runs."""
+        """The first query says how far back to look, so that the next ranks few of the runs."""
         spans = [
             _Span(
                 model_of(layer, name),
@@ -120,23 +120,23 @@ class OpsDatabase:
         ]
         if not spans:
             return RecentRuns([], set())
-        runs = self._runs(self._queries.recent_loads(_reach(spans), up_to_wave))
+        runs = self._runs(self._queries.recent_runs(_reach(spans), up_to_wave))
         read = Counter(run.model for run in runs)
         return RecentRuns(runs, {span.model for span in spans if span.runs > read[span.model]})
 
     def runs_that_loaded(self, tables: Collection[str], up_to_wave: str | None) -> list[Run]:
-        return self._runs(self._queries.loads_of_tables(tables, up_to_wave))
+        return self._runs(self._queries.runs_that_loaded(tables, up_to_wave))
 
     def runs_in_waves(self, waves: Collection[str]) -> list[Run]:
         wanted = set(waves)
-        return [run for run in self._runs(self._queries.loads_in_waves(wanted)) if run.wave in wanted]
+        return [run for run in self._runs(self._queries.runs_in_waves(wanted)) if run.wave in wanted]
 
     def runs_finished_between(self, start: datetime, end: datetime | None = None) -> list[Run]:
         """A run's finish is cut to whole seconds, so `start` is too."""
         start = start.replace(microsecond=0)
         stored_start = self._clock.to_stored(start) - _MARGIN
         stored_end = self._clock.to_stored(end) + _MARGIN if end else None
-        runs = self._runs(self._queries.loads_finished_between(stored_start, stored_end))
+        runs = self._runs(self._queries.runs_finished_between(stored_start, stored_end))
         return [run for run in runs if start <= run.finished_at <= (end or run.finished_at)]
 
     def latest_wave(self, models: Collection[ModelRef] | None = None) -> str:
@@ -209,7 +209,10 @@ class OpsDatabase:
             raise ServiceError("OPS_UNAVAILABLE", message) from error
 
     def _runs(self, statement: Statement) -> list[Run]:
-        return self._reader.runs(self._rows(statement))
+        """Two queries: a join would send each run again with every one of its pipelines."""
+        runs = self._rows(statement)
+        pipelines = self._rows(self._queries.pipelines([run[0] for run in runs], statement)) if runs else ()
+        return self._reader.runs(runs, pipelines)
 
     def _find_misdated(self) -> list[Misdated]:
         """Keeps runs from long ago or far ahead out of later queries: one would hide every later load."""

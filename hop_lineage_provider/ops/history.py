@@ -1,4 +1,4 @@
-"""Each table's recent loads, read in at most four queries however many models there are."""
+"""Each table's recent loads, read in at most six queries however many models there are."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from hop_lineage_provider.ops.database import OpsDatabase
 from hop_lineage_provider.ops.queries import WINDOW
 from hop_lineage_provider.ops.records import (
     ModelRef,
-    Pipeline,
     Run,
     TableLoad,
     TableRef,
@@ -54,10 +53,7 @@ class History:
                 changed.add(run.model)
         for model in changed:
             self.runs[model].sort(key=lambda run: run.order)
-            self._loads[model] = {}
-            for run in self.runs[model]:
-                for name, load in loads_of(run).items():
-                    self._loads[model].setdefault(name, []).append(load)
+            self._loads[model] = _loads_by_table(self.runs[model])
 
     def tables(self) -> list[TableRef]:
         """Every table with a row, by its stored name."""
@@ -150,28 +146,41 @@ def read_history(
     wanted = history.tables() if tables is None else tables
 
     # A table that is loaded less often than the rest of its model has its history further back.
+    loads = {table: history.loads(table) for table in wanted}
     short = {
         name
         for table in wanted
-        if not cut.isdisjoint(table.stored_models) and len(history.loads(table)) < WINDOW
+        if len(loads[table]) < WINDOW and not cut.isdisjoint(table.stored_models)
         for name in table.stored_names
     }
     if short:
         older = database.runs_that_loaded(short, wave)
         history.add(run for run in older if run.model in cut and not short.isdisjoint(run.tables))
+        loads = {table: history.loads(table) for table in wanted}
 
-    last_waves = {last for table in wanted for load in history.loads(table)[-1:] if (last := load.run.wave)}
+    last_waves = {last for own in loads.values() if own and (last := own[-1].run.wave)}
     if last_waves and wave is None:
         history.overtaken_waves = database.overtaken_waves(last_waves)
     return history
 
 
 def loads_of(run: Run) -> dict[str, TableLoad]:
-    pipelines: dict[str, list[Pipeline]] = {}
-    for pipeline in run.pipelines:
-        if pipeline.table:
-            pipelines.setdefault(pipeline.table, []).append(pipeline)
-    return {name: TableLoad(run, own) for name, own in pipelines.items()}
+    return {name: load for name, (load,) in _loads_by_table([run]).items()}
+
+
+def _loads_by_table(runs: Iterable[Run]) -> dict[str, list[TableLoad]]:
+    found: dict[str, list[TableLoad]] = {}
+    for run in runs:
+        for pipeline in run.pipelines:
+            if not (table := pipeline.table):
+                continue
+            if (loads := found.get(table)) is None:
+                found[table] = [TableLoad(run, [pipeline])]
+            elif loads[-1].run is run:
+                loads[-1].pipelines.append(pipeline)
+            else:
+                loads.append(TableLoad(run, [pipeline]))
+    return found
 
 
 def _joined(lists: Iterable[list[TableLoad]]) -> list[TableLoad]:

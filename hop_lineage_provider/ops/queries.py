@@ -41,10 +41,7 @@ def runs_read_per_model(model_type: str) -> int:
 
 
 class Queries:
-    """`present` maps each table that exists to its columns.
-
-    Statements for loads give RUN_COLUMNS, then PIPELINE_COLUMNS, then the longest transform's time.
-    """
+    """`present` maps each table that exists to its columns. Statements for runs give RUN_COLUMNS."""
 
     def __init__(self, dialect: str, schema: str | None, present: Mapping[str, Collection[str]]) -> None:
         tables = {table.name: table for table in ops_tables(schema).tables.values()}
@@ -83,8 +80,8 @@ class Queries:
             .group_by(run.c.model_name, run.c.model_type)
         )
 
-    def recent_loads(self, models: Mapping[datetime, Collection[str]], up_to_wave: str | None) -> Statement:
-        """The newest runs of each model, with their pipelines. `models` are by how far back to look."""
+    def recent_runs(self, models: Mapping[datetime, Collection[str]], up_to_wave: str | None) -> Statement:
+        """The newest runs of each model. `models` are by how far back to look."""
         run = self._run
         if sum(map(len, models.values())) > self.longest_list:
             reached = self._finished_since(min(models))
@@ -104,11 +101,10 @@ class Queries:
             (sa.func.lower(ranked.c.model_type) == "dv", runs_read_per_model("dv")),
             else_=runs_read_per_model(""),
         )
-        recent = sa.select(*(ranked.c[name] for name in RUN_COLUMNS)).where(ranked.c.recency <= deepest)
-        return self._with_pipelines(recent)
+        return sa.select(*(ranked.c[name] for name in RUN_COLUMNS)).where(ranked.c.recency <= deepest)
 
-    def loads_of_tables(self, tables: Collection[str], up_to_wave: str | None) -> Statement:
-        """The runs that hold the newest loads of each table, however long ago, with their pipelines."""
+    def runs_that_loaded(self, tables: Collection[str], up_to_wave: str | None) -> Statement:
+        """The runs that hold the newest loads of each table, however long ago."""
         run, pipeline = self._run, self._pipeline
         recency = self._recency(run.c.model_name, run.c.model_type, pipeline.c.element_name, dense=True)
         ranked = (
@@ -118,16 +114,23 @@ class Queries:
             .subquery("ranked")
         )
         wanted = sa.select(ranked.c.run_id).where(ranked.c.recency <= WINDOW + _SPARE_RUNS)
-        return self._with_pipelines(self._runs(run.c.run_id.in_(wanted)))
+        return self._runs(run.c.run_id.in_(wanted))
 
-    def loads_in_waves(self, waves: Collection[str]) -> Statement:
-        return self._with_pipelines(self._runs(self._among(self._wave, waves)))
+    def runs_in_waves(self, waves: Collection[str]) -> Statement:
+        return self._runs(self._among(self._wave, waves))
 
-    def loads_finished_between(self, start: datetime, end: datetime | None) -> Statement:
+    def runs_finished_between(self, start: datetime, end: datetime | None) -> Statement:
         early_enough = self._run.c.finished_at <= end if end else sa.true()
-        return self._with_pipelines(
-            self._runs(self._finished_since(start) & early_enough & self._ended_by(None))
-        )
+        return self._runs(self._finished_since(start) & early_enough & self._ended_by(None))
+
+    def pipelines(self, run_ids: Collection[str], runs: Statement) -> Statement:
+        """The run's id, PIPELINE_COLUMNS and the longest transform's time. `runs` is what gave the ids."""
+        pipeline = self._pipeline
+        rows = sa.select(pipeline.c.run_id, *self._columns(pipeline, PIPELINE_COLUMNS), self._longest_step())
+        if len(run_ids) <= self.longest_list:
+            return rows.where(pipeline.c.run_id.in_(run_ids))
+        chosen = runs.subquery("chosen")
+        return rows.join_from(chosen, pipeline, chosen.c.run_id == pipeline.c.run_id)
 
     def newest_run(self, models: Collection[str] | None) -> Statement:
         """Each model's newest finish with its wave; the caller picks among them."""
@@ -166,12 +169,6 @@ class Queries:
 
     def _runs(self, condition: Condition) -> Statement:
         return sa.select(*self._columns(self._run, RUN_COLUMNS)).where(condition)
-
-    def _with_pipelines(self, runs: Statement) -> Statement:
-        chosen, pipeline = runs.subquery("chosen"), self._pipeline
-        return sa.select(
-            *chosen.c, *self._columns(pipeline, PIPELINE_COLUMNS), self._longest_step()
-        ).outerjoin_from(chosen, pipeline, chosen.c.run_id == pipeline.c.run_id)
 
     def _longest_step(self) -> sa.Label[Any]:
         step, pipeline = self._step, self._pipeline

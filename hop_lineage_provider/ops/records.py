@@ -161,6 +161,8 @@ class TableLoad:
 
     @property
     def approximate(self) -> bool:
+        if len(self.pipelines) == 1:
+            return self.pipelines[0].approximate
         return any(pipeline.approximate for pipeline in self.pipelines)
 
     @property

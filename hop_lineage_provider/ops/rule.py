@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal
 
 from hop_lineage_provider.core.errors import InputError
@@ -57,8 +58,12 @@ class SlowRule:
         baseline = self.baseline_ms(earlier)
         if baseline is None or len(earlier) < self.min_samples or duration_ms <= baseline:
             return False
-        # As a float, 1.15 x 100 is a little under 115.
-        return duration_ms > Fraction(str(self.factor)) * baseline
+        return duration_ms * self._exact_factor.denominator > self._exact_factor.numerator * baseline
+
+    @cached_property
+    def _exact_factor(self) -> Fraction:
+        """As a float, 1.15 x 100 is a little under 115."""
+        return Fraction(str(self.factor))
 
     def long_enough(self, duration_ms: int) -> bool:
         return duration_ms >= _milliseconds(self.min_duration, "min_duration")
@@ -77,14 +82,14 @@ class SlowRule:
         return verdict
 
     def _judge(self, history: TableHistory) -> "Verdict":
-        good = [load for load in history.loads if load.duration_ms and not load.failed]
+        good = {load: ms for load in history.loads if (ms := load.duration_ms) and not load.failed}
         if not good:
             return Verdict(history)
-        last = good[-1]
-        duration, approximate = last.duration_ms or 0, last.approximate
+        last, duration = good.popitem()
+        approximate = last.approximate
         # An estimate from transform times is another measure than a pipeline's wall clock.
-        earlier = [load for load in good[:-1] if load.approximate == approximate]
-        durations = [load.duration_ms or 0 for load in earlier]
+        earlier = [load for load in good if load.approximate == approximate]
+        durations = [good[load] for load in earlier]
         limit = self.limit_ms(history.table) if self.limits else None
         exceeded = history.state is not LoadState.FAILED and (
             self.exceeded_by(duration, durations) if limit is None else duration > limit

@@ -1,7 +1,8 @@
 """Runs from the OPS tables' rows, and warnings about the times in them that cannot be right."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -20,7 +21,8 @@ from hop_lineage_provider.ops.records import ModelRef, Pipeline, Run
 
 _FINISH = RUN_COLUMNS.index("finished_at")
 # A pipeline may seem to start after its run has ended: by a clock change, or in another zone's session.
-_SLACK = timedelta(days=1)
+_SLACK = -timedelta(days=1)
+_SCD2 = "bv-scd2-"
 _CHECK_THE_CLOCK = "Check the clock of Hop's machine, and ops_timezone."
 # Each kind of trouble has its code, and what was done about it.
 _IGNORED = "CLOCK_AHEAD", f"Such runs never count as the latest. {_CHECK_THE_CLOCK}"
@@ -36,20 +38,13 @@ class RunReader:
     def __init__(self, clock: OpsClock) -> None:
         self._clock = clock
         self.now = datetime.now(UTC)
+        self._future = self.now + CLOCK_DRIFT
         self._trouble: dict[tuple[str, str], dict[tuple[ModelRef, str | None], str]] = {}
 
-    def runs(self, rows: Iterable[Sequence[Any]]) -> list[Run]:
-        """Oldest first. A row has RUN_COLUMNS, then PIPELINE_COLUMNS, then the longest transform's time."""
-        runs: dict[str, Run] = {}
-        split = len(RUN_COLUMNS)
-        for row in rows:
-            run = runs.get(row[0])
-            if run is None:
-                if not is_plausible(row[_FINISH]):
-                    continue
-                run = runs[row[0]] = self._run(*row[:split])
-            if row[split] is not None:
-                run.pipelines.append(self._pipeline(run, row[split:]))
+    def runs(self, run_rows: Iterable[Sequence[Any]], pipeline_rows: Iterable[Sequence[Any]]) -> list[Run]:
+        """Oldest first. The rows are those of a statement for runs, and of `Queries.pipelines`."""
+        runs = {row[0]: self._run(row) for row in run_rows if is_plausible(row[_FINISH])}
+        self._add_pipelines(runs, pipeline_rows)
         if self._clock.zone is not UTC:
             self._place_repeated_hour(runs.values())
         for run in runs.values():
@@ -63,7 +58,7 @@ class RunReader:
             return True
         finished_at = self._clock.to_utc(stored)
         ignored = finished_at > self.now + ZONE_REACH and not alone
-        if finished_at > self.now + CLOCK_DRIFT:
+        if finished_at > self._future:
             what = f"is stamped {finished_at:%Y-%m-%d %H:%M} UTC, which is in the future"
             self._note(_IGNORED if ignored else _AHEAD, model, wave, what)
         return ignored
@@ -80,35 +75,52 @@ class RunReader:
         text = f"A run of {model}{f' in wave {wave}' if wave else ''} {what}"
         self._trouble.setdefault(kind, {}).setdefault((model, wave), text)
 
-    def _run(self, *row: Any) -> Run:
+    def _run(self, row: Sequence[Any]) -> Run:
         run_id, layer, name, wave, workflow, started, finished, success, errors = row
         model, to_utc = model_of(layer, name), self._clock.to_utc
-        started_at = to_utc(started if is_plausible(started) else finished)
+        has_start = is_plausible(started)
+        started_at = to_utc(started if has_start else finished)
         finished_at = to_utc(finished, started_at)
-        if started and not (is_plausible(started) and abs(finished_at - started_at) <= LONGEST_LOAD):
+        if started and not (has_start and abs(finished_at - started_at) <= LONGEST_LOAD):
             self._note(_BAD_TIME, model, wave, f"has {started} as its start")
             started_at = finished_at
         elif finished_at < started_at:
             self._note(_BACKWARDS, model, wave, "ends before it starts")
             started_at = finished_at
-        run = Run(run_id, model, wave or None, workflow, started_at, finished_at, success, errors)
-        run.in_future = finished_at > self.now + CLOCK_DRIFT
-        return run
+        ahead = finished_at > self._future
+        return Run(run_id, model, wave or None, workflow, started_at, finished_at, success, errors, [], ahead)
 
-    def _pipeline(self, run: Run, row: Sequence[Any]) -> Pipeline:
-        name, table_type, table, *counts, stored_start, own_ms, longest_step = row
-        if name == f"bv-scd2-{table}":
-            # Outside a batch, Hop takes the element's name from the pipeline's: `<table>-<leg>`.
-            table = table.partition("-")[0]
-        started = self._clock.to_utc(stored_start, run.started_at) if is_plausible(stored_start) else None
-        if stored_start and not (started and -_SLACK <= run.finished_at - started <= LONGEST_LOAD):
-            self._note(_BAD_TIME, run.model, run.wave, f"has {stored_start} as the start of {table}")
-            started = None
-        duration = plausible_ms(stored_ms := own_ms or longest_step)
-        if stored_ms and duration is None:
-            self._note(_BAD_TIME, run.model, run.wave, f"has {stored_ms} ms as the duration of {table}")
-        approximate = own_ms is None and duration is not None
-        return Pipeline._make((name, table_type, table, *counts, started, duration, approximate))
+    def _add_pipelines(self, runs: Mapping[str, Run], rows: Iterable[Sequence[Any]]) -> None:
+        to_utc = self._clock.to_utc
+        for (
+            run_id,
+            name,
+            kind,
+            table,
+            source,
+            read,
+            compared,
+            inserted,
+            errors,
+            stored,
+            own_ms,
+            step_ms,
+        ) in rows:
+            if (run := runs.get(run_id)) is None:
+                continue
+            if name.startswith(_SCD2) and name == f"{_SCD2}{table}":
+                # Outside a batch, Hop takes the element's name from the pipeline's: `<table>-<leg>`.
+                table = table.partition("-")[0]
+            started = to_utc(stored, run.started_at) if is_plausible(stored) else None
+            if stored and not (started and _SLACK <= run.finished_at - started <= LONGEST_LOAD):
+                self._note(_BAD_TIME, run.model, run.wave, f"has {stored} as the start of {table}")
+                started = None
+            duration = plausible_ms(stored_ms := own_ms or step_ms)
+            if stored_ms and duration is None:
+                self._note(_BAD_TIME, run.model, run.wave, f"has {stored_ms} ms as the duration of {table}")
+            rough = own_ms is None and duration is not None
+            row = name, kind, table, source, read, compared, inserted, errors, started, duration, rough
+            run.pipelines.append(Pipeline._make(row))
 
     def _place_repeated_hour(self, runs: Iterable[Run]) -> None:
         """Moves runs to the second pass of the hour that repeats, where that makes their wave shortest."""
@@ -134,6 +146,7 @@ class RunReader:
                 ]
 
 
+@lru_cache(maxsize=2**16)
 def model_of(layer: str | None, name: str | None) -> ModelRef:
     return ModelRef((layer or "").strip().upper(), name or "")
 

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 
 from hop_lineage_provider.core.view import LoadState
 from hop_lineage_provider.ops.history import read_history
+from hop_lineage_provider.ops.queries import Queries
 from hop_lineage_provider.ops.records import TableRef
 from hop_lineage_provider.ops.rule import SlowRule
 from tests.support.ops_rows import Lost
@@ -150,6 +151,12 @@ def test_names_are_values_not_sql(any_ops):
     assert durations(any_ops, table, "it's a wave") == [1234]
 
 
+def test_more_runs_than_a_statement_can_list_have_their_pipelines_too(any_ops, monkeypatch):
+    any_ops.series(1000, *[None] * 25, 2000, 3000)
+    monkeypatch.setattr(Queries, "longest_list", 1)
+    assert durations(any_ops, SALES) == [1000, 2000, 3000]
+
+
 @pytest.mark.parametrize("models", [1, 40, 12_000])
 def test_the_number_of_queries_does_not_grow_with_the_models(any_ops, models):
     any_ops.series(1000, *[None] * 25)
@@ -158,4 +165,4 @@ def test_the_number_of_queries_does_not_grow_with_the_models(any_ops, models):
     with any_ops.open() as database:
         sa.event.listen(database._connection, "before_execute", lambda *call: statements.append(call[1]))
         assert len(read_history(database, tables).loads(SALES)) == 1
-    assert len(statements) == 4
+    assert len(statements) == 6

@@ -26,10 +26,11 @@ def compiler_for(dialect):
 def statements(queries, names):
     return [
         queries.model_spans(names, "secret"),
-        queries.recent_loads({FIRST_NIGHT: names}, "secret"),
-        queries.loads_of_tables(names, "secret"),
-        queries.loads_in_waves(names),
-        queries.loads_finished_between(FIRST_NIGHT, FIRST_NIGHT),
+        recent := queries.recent_runs({FIRST_NIGHT: names}, "secret"),
+        queries.pipelines(names, recent),
+        queries.runs_that_loaded(names, "secret"),
+        queries.runs_in_waves(names),
+        queries.runs_finished_between(FIRST_NIGHT, FIRST_NIGHT),
         queries.newest_run(names),
         queries.overtaken_waves(names),
         queries.finishes_outside(FIRST_NIGHT, FIRST_NIGHT),
