@@ -12,6 +12,7 @@ from airflow.sdk.exceptions import (
     AirflowException,
     AirflowFailException,
     AirflowRuntimeError,
+    AirflowSensorTimeout,
     AirflowSkipException,
 )
 
@@ -19,7 +20,6 @@ from hop_lineage_provider.core.errors import (
     GateError,
     HopLineageError,
     InputError,
-    SeedNotFoundError,
     ServiceError,
     as_product_error,
 )
@@ -52,11 +52,25 @@ class HopLineageOperator(BaseOperator):
         self.hop_conn_id = hop_conn_id
 
     def execute(self, context: Context) -> Any:
-        with airflow_errors(), listening(_log_progress, _SECONDS_BETWEEN_LINES):
+        with cause_logged(), airflow_errors(), listening(_log_progress, _SECONDS_BETWEEN_LINES):
             return self.run_on(HopProjectHook(self.hop_conn_id), context)
 
     def run_on(self, hook: HopProjectHook, context: Context) -> Any:
         raise NotImplementedError
+
+
+@contextmanager
+def cause_logged() -> Iterator[None]:
+    """Around all that a task does. If it fails, the cause is the last thing in its log that is not folded."""
+    try:
+        yield
+    except (HopLineageError, AirflowFailException, AirflowSensorTimeout) as error:
+        # Airflow shows an exception's text only as the heading of a traceback, on one line.
+        for line in str(error).splitlines():
+            _log.error("%s", line)
+        # Airflow writes the traceback after our code has ended, so nothing can close this group.
+        _log.info("::group::Python traceback")
+        raise
 
 
 @contextmanager
@@ -65,9 +79,6 @@ def airflow_errors() -> Iterator[None]:
     try:
         yield
     except (GateError, InputError) as error:
-        # Airflow shows an exception's text only as the heading of a traceback. A gate has logged its own.
-        for line in str(error).splitlines() if isinstance(error, InputError | SeedNotFoundError) else ():
-            _log.error("%s", line)
         raise AirflowFailException(str(error)) from None
     except Exception as error:
         # Airflow steers a task by exceptions of its own.
@@ -79,6 +90,12 @@ def airflow_errors() -> Iterator[None]:
 
 def _log_progress(task: str, done: int, total: int) -> None:
     _log.info("%s: %d of %d", task, done, total)
+
+
+def log_folded(title: str, lines: Sequence[str]) -> None:
+    """As a group, which Airflow's log page shows as one line until it is opened."""
+    for line in (f"::group::{title}", *lines, "::endgroup::") if lines else ():
+        _log.info("%s", line)
 
 
 def log_warnings(warnings: Iterable[LineageWarning]) -> None:

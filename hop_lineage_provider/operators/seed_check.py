@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from hop_lineage_provider.core.errors import GateError
 from hop_lineage_provider.operators.base import (
     HopLineageOperator,
     brief,
+    log_folded,
     log_warnings,
     names_in,
     one_of,
@@ -63,12 +64,19 @@ class LineageSeedCheckOperator(HopLineageOperator):
             hook.workspace(ops=False, source=self.source, group=self.group), names_in(self.views)
         )
         self._missing_view = next((check.view for check in result.missing), None)
+        found = [
+            f"View {one.view} starts at {one.seed.id} in {one.source}" for one in result.checks if one.seed
+        ]
+        log_folded(f"Seeds found: {len(found)} of {len(result.checks)}", found)
         log_warnings(result.warnings)
-        for check in result.checks:
-            if check.seed:
-                self.log.info("View %s starts at %s in %s", check.view, check.seed.id, check.source)
-            for line in check.lines():
-                self.log.log(logging.ERROR if on_missing == "fail" else logging.WARNING, "%s", line)
+        refusal = result.error()
+        lines = [line for check in result.missing for line in check.lines()]
+        if on_missing != "fail":
+            for line in lines:
+                self.log.warning("%s", line)
+        elif refusal:
+            # The remedy then also reaches Airflow's failure mail and callbacks.
+            refusal = GateError(refusal.code, "\n".join(lines).removeprefix(f"{refusal.code}: "))
         summary = result.to_json()
         summary = brief({**summary, "views": sorted(summary["views"], key=lambda view: view["ok"])})
-        return settle(context, summary, result.error(), on_missing)
+        return settle(context, summary, refusal, on_missing)

@@ -11,7 +11,7 @@ from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from hop_lineage_provider.core.errors import GateError, InputError, ServiceError
 from hop_lineage_provider.hooks.project import HopProjectHook
-from hop_lineage_provider.operators.base import airflow_errors, brief, names_in, one_of, settle
+from hop_lineage_provider.operators.base import airflow_errors, brief, cause_logged, names_in, one_of, settle
 from hop_lineage_provider.operators.links import LineageLink
 from hop_lineage_provider.sensors.deferral import defer_to, poke_once
 
@@ -57,14 +57,15 @@ class LineageSeedSensor(BaseSensorOperator):
         self._last_look: dict[str, Any] = {}
 
     def execute(self, context: Context) -> Any:
-        with airflow_errors():
-            one_of("on_missing", self.on_missing, "fail", "skip", "warn")
-        if self.deferrable:
-            return self._poke_then_defer(context)
-        try:
-            return super().execute(context)
-        except AirflowSensorTimeout:
-            return self.execute_complete(context, self._last_look)
+        with cause_logged():
+            with airflow_errors():
+                one_of("on_missing", self.on_missing, "fail", "skip", "warn")
+            if self.deferrable:
+                return self._poke_then_defer(context)
+            try:
+                return super().execute(context)
+            except AirflowSensorTimeout:
+                return self._outcome(context, self._last_look)
 
     def poke(self, context: Context) -> PokeReturnValue:
         from hop_lineage_provider.triggers.seed import look_for_seeds
@@ -81,6 +82,10 @@ class LineageSeedSensor(BaseSensorOperator):
         return PokeReturnValue(self._last_look["found"], brief(self._last_look["summary"]))
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> dict[str, Any]:
+        with cause_logged():
+            return self._outcome(context, event)
+
+    def _outcome(self, context: Context, event: dict[str, Any]) -> dict[str, Any]:
         with airflow_errors():
             if "code" in event:
                 if self.never_fail:
@@ -99,7 +104,7 @@ class LineageSeedSensor(BaseSensorOperator):
                 return first_look.xcom_value
         except ServiceError:
             if not self.silent_fail:
-                return self.execute_complete(context, self._last_look)
+                return self._outcome(context, self._last_look)
         trigger = LineageSeedTrigger(
             hop_conn_id=self.hop_conn_id,
             home=HopProjectHook(self.hop_conn_id).settings(ops=False).home,

@@ -13,7 +13,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout, A
 
 from hop_lineage_provider.core.errors import ServiceError
 from hop_lineage_provider.hooks.project import HopProjectHook
-from hop_lineage_provider.operators.base import airflow_errors, brief, log_warnings
+from hop_lineage_provider.operators.base import airflow_errors, brief, cause_logged, log_warnings
 from hop_lineage_provider.operators.links import LineageLink
 from hop_lineage_provider.sensors.deferral import defer_to, poke_once
 
@@ -62,12 +62,13 @@ class UpstreamFreshnessSensor(BaseSensorOperator):
         self._last_seen = ""
 
     def execute(self, context: Context) -> Any:
-        if self.deferrable:
-            return self._poke_then_defer(context)
-        try:
-            return super().execute(context)
-        except AirflowSensorTimeout as error:
-            raise AirflowSensorTimeout(f"{error} {self._last_seen}") from None
+        with cause_logged():
+            if self.deferrable:
+                return self._poke_then_defer(context)
+            try:
+                return super().execute(context)
+            except AirflowSensorTimeout as error:
+                raise AirflowSensorTimeout(f"{error} {self._last_seen}") from None
 
     def poke(self, context: Context) -> PokeReturnValue:
         from hop_lineage_provider.api.freshness import freshness_of
@@ -80,6 +81,10 @@ class UpstreamFreshnessSensor(BaseSensorOperator):
         return PokeReturnValue(found.ready, brief(found.to_json()))
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> dict[str, Any]:
+        with cause_logged():
+            return self._outcome(event)
+
+    def _outcome(self, event: dict[str, Any]) -> dict[str, Any]:
         match event["outcome"]:
             case "timeout":
                 raise AirflowSensorTimeout(f"Gave up after {self.timeout:g} seconds. {event['text']}")

@@ -49,7 +49,9 @@ def test_a_misspelt_seed_stops_skips_or_warns_and_is_never_retried(airflow):
         "after_warn": "success",
     }
     assert run.tries("fail") == 1
-    assert "SEED_NOT_FOUND" in run.log("fail")
+    said = [json.loads(line)["event"] for line in run.log("fail").splitlines()]
+    marks = ("SEED_NOT_FOUND", "Remedy", "::group::Python traceback", "Task failed")
+    assert [mark for line in said for mark in marks if line.startswith(mark)] == list(marks)
     assert "dataset:Warehouse:f_trips" in run.xcom("fail")["views"][0]["nearMatches"]
 
 
