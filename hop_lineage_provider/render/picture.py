@@ -27,6 +27,11 @@ class Picture:
     edges: list[tuple[int, int]]
     layout: GraphLayout
 
+    @property
+    def marks_seed(self) -> bool:
+        """A view of a workflow or a Dag starts at many tables, and its seed is only where it opens."""
+        return len(self.view.starts) <= 1
+
 
 def picture_of(whole: View) -> Picture:
     view = cut_to(whole, MAX_NODES)

@@ -31,6 +31,7 @@ def view_page(whole: View) -> Json:
             "layers": sorted(question.layers),
         },
         "seed": place[view.seed],
+        "marksSeed": picture.marks_seed,
         "nodes": [_node(picture, index, node) for index, node in enumerate(view.nodes)],
         "edges": [[place[edge.source], place[edge.target], edge.bridged] for edge in view.edges],
         "lanes": picture.layout.lanes,

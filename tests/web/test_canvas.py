@@ -86,3 +86,15 @@ def test_in_a_low_frame_the_cause_of_a_slow_load_and_a_whole_pipeline_are_in_sig
         expect(page(part)).to_be_in_viewport(ratio=1)
     page.button("Look inside").click()
     expect(page(".transform").last).to_be_in_viewport(ratio=1)
+
+
+def test_a_formula_stays_in_its_row_at_any_zoom(show):
+    page = show(f"{TRIPS}&node=seed&column=distance_km&at=0.706,0,0")
+    row, formula = (page(f".row.picked {part}").bounding_box() for part in ("rect", ".rule"))
+    assert formula["x"] + formula["width"] < row["x"] + row["width"]
+
+
+def test_a_workflows_view_marks_none_of_its_many_ends_as_the_seed(show):
+    page = show("file=workflows/nightly.hwf", project="roaster")
+    assert {"mart.roast_plan", "output/newsletter.csv"} <= page.tables()
+    expect(page(".seed")).to_have_count(0)

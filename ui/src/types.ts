@@ -82,6 +82,7 @@ export interface Graph {
   source: string;
   question: { direction: Direction; depth: number; jobs: boolean; times: boolean; layers: Layer[] };
   seed: number;
+  marksSeed: boolean;
   nodes: GraphNode[];
   edges: [source: number, target: number, bridged: boolean][];
   /** For each edge, the heights at which it passes the columns between its ends. */

@@ -126,11 +126,17 @@ function ColumnRow({ row, width }: { row: Row; width: number }) {
     >
       <title>{step.column ?? ALL_ROWS}</title>
       <rect width={width - 16} height={row.height} rx={5} />
-      <text class={step.column === null ? "rule" : undefined} x={7} y={15}>
+      <text
+        class={step.column === null ? "rule" : undefined}
+        x={7}
+        y={15}
+        textLength={row.labelWidth}
+        lengthAdjust="spacingAndGlyphs"
+      >
         {row.label}
       </text>
       {row.rule && (
-        <text class="rule" x={7} y={30}>
+        <text class="rule" x={7} y={30} textLength={row.ruleWidth} lengthAdjust="spacingAndGlyphs">
           {row.rule}
         </text>
       )}

@@ -59,7 +59,7 @@ export function Drawing(
               key={card.node.id}
               card={card}
               sizes={graph.sizes}
-              seed={card.index === graph.seed}
+              seed={graph.marksSeed && card.index === graph.seed}
               selected={card.index === selected}
               emphasis={emphasis.card(card)}
               distant={distant}

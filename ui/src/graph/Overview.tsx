@@ -27,7 +27,10 @@ export function Overview({
     for (const card of arrangement.cards.values()) {
       if (card.collapsed && card.node.kind === "job") continue;
       const trouble = ["slow", "failed"].includes(card.node.badge?.tone ?? "") && "trouble";
-      const mark = card.index === selected ? "chosen" : trouble || (card.index === graph.seed && "start");
+      const mark =
+        card.index === selected
+          ? "chosen"
+          : trouble || (graph.marksSeed && card.index === graph.seed && "start");
       const kind = mark || `${card.node.layer} ${emphasis.card(card) && "unlit"}`;
       shapes.set(
         kind,

@@ -8,6 +8,9 @@ export interface Row {
   step: Step;
   label: string;
   rule: string | null;
+  /** The texts are drawn at these widths, as a font's own change with the zoom. */
+  labelWidth: number;
+  ruleWidth: number;
   /** From the middle of the card's head. */
   top: number;
   height: number;
@@ -93,9 +96,10 @@ function withRows(graph: Graph, index: number, steps: Step[]): SceneCard {
     const label = clipped(step.column ?? ALL_ROWS, NAME_CHARACTER);
     const fullRule = step.direct ? ruleOf(graph, step) : null;
     const rule = fullRule && clipped(fullRule.replace(/\s+/g, " "), RULE_CHARACTER);
-    const row = { step, label, rule, top, height: rule ? 37 : 21 };
-    width = Math.max(width, label.length * NAME_CHARACTER + ROW_MARGINS);
-    width = Math.max(width, (rule?.length ?? 0) * RULE_CHARACTER + ROW_MARGINS);
+    const labelWidth = Math.round(label.length * (step.column === null ? RULE_CHARACTER : NAME_CHARACTER));
+    const ruleWidth = Math.round((rule?.length ?? 0) * RULE_CHARACTER);
+    const row = { step, label, rule, labelWidth, ruleWidth, top, height: rule ? 37 : 21 };
+    width = Math.max(width, labelWidth + ROW_MARGINS, ruleWidth + ROW_MARGINS);
     top += row.height + 3;
     return row;
   });

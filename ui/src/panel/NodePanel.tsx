@@ -39,7 +39,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
   const actions =
     useRemote<{ actions: Action[] }>("node/actions", mayExplore ? query : null).data?.actions ?? [];
   const shown = actions.find((action) => action === address.get("show"));
-  const isSeed = selected === graph.seed;
+  const isSeed = graph.marksSeed && selected === graph.seed;
   const beyond = node.cutUpstream + node.cutDownstream;
 
   const offered = {
