@@ -71,9 +71,14 @@ class Card:
         return [round(_width_of(line, _TITLE_SIZE)) for line in self.title]
 
 
-def card_of(node: ViewNode) -> Card:
+def label_of(node: ViewNode) -> str:
+    """Its name, but a pipeline's without the folders."""
     pipeline = node.job if node.job and node.key.kind == "job" and is_pipeline(node.job) else None
-    title, caption = _title_lines(short_name(pipeline) if pipeline else node.key.name), _caption(node)
+    return short_name(pipeline) if pipeline else node.key.name
+
+
+def card_of(node: ViewNode) -> Card:
+    title, caption = _title_lines(label_of(node)), _caption(node)
     badge = _badge_of(node.load) if node.load else None
     widths = [
         *(_width_of(line, _TITLE_SIZE) + _TITLE_MARGINS for line in title),

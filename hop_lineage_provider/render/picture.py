@@ -7,7 +7,7 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.question import FileSeed
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.render.cards import Card, card_of, widened
+from hop_lineage_provider.render.cards import Card, card_of, label_of, widened
 from hop_lineage_provider.render.layout import GraphLayout, lay_out
 
 MAX_NODES = 2500
@@ -94,7 +94,9 @@ def cut_to(view: View, limit: int) -> View:
 
 def title_of(view: View) -> str:
     seed = view.question.seed
-    return view.question.name or (seed.name if isinstance(seed, FileSeed) else view.seed.name)
+    if isinstance(seed, FileSeed):
+        return view.question.name or seed.name
+    return view.question.name or next(label_of(node) for node in view.nodes if node.key == view.seed)
 
 
 def _card_among(node: ViewNode, view: View, drawn: dict[NodeKey, int]) -> Card:

@@ -8,7 +8,7 @@ from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, FileSeed, Seed, TableSeed
 from hop_lineage_provider.core.view import View, ViewNode
 from hop_lineage_provider.graph.pipelines import file_of, is_pipeline, kind_in_words, short_name
-from hop_lineage_provider.render.cards import LAYER_NAMES, type_of
+from hop_lineage_provider.render.cards import LAYER_NAMES, label_of, type_of
 from hop_lineage_provider.render.picture import SIZES, Picture, picture_of, title_of
 
 Json = dict[str, Any]
@@ -79,6 +79,7 @@ def _node(picture: Picture, index: int, node: ViewNode) -> Json:
         "kind": node.key.kind,
         "namespace": node.key.namespace,
         "name": node.key.name,
+        "label": label_of(node),
         "layer": node.layer,
         "type": type_of(node),
         "icon": card.icon,

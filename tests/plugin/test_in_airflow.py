@@ -105,8 +105,9 @@ def test_a_failed_gate_shows_on_its_tab_though_what_is_published_still_has_the_s
         assert run.states() == {"gate": "failed"}
         page.go(tab_of(site.server, "renamed"))
         expect(page(".banner.danger")).to_contain_text("The seed is missing in a view: f_payments-sources")
-        link = site.airflow.rest("GET", f"{run.path}/taskInstances/gate/links")["extra_links"]["Lineage"]
-        page.go(f"{site.server.url}/{link}")
+        page.tab.goto(f"{site.server.url}/{run.path.replace('dagRuns', 'runs')}/tasks/gate/details")
+        button = page.tab.locator('a[href*="view="]')
+        page.go(button.evaluate("link => link.href"))
         expect(page(".banner.danger")).to_contain_text("Task gate did not find its seed")
         page.link("Views").click()
         expect(page(".view-tile.missing")).to_contain_text("f_payments-sources")

@@ -48,6 +48,13 @@ def test_a_join_key_lists_what_breaks_beyond_the_view_by_layer_with_counts_and_c
     ]
 
 
+def test_a_column_that_only_joins_opens_with_the_tables_that_it_decides(show):
+    page = show("dataset=rentals-plans&direction=DOWNSTREAM&depth=20&node=seed&column=plan_code")
+    assert {"member-plans", "f_trips"} <= page.tables()
+    page.button("Indirect edges").click()
+    assert page.tables() == {"rentals-plans"}
+
+
 def test_a_path_is_a_tree_from_the_picked_column_with_its_formula_first(show):
     page = show(f"{TRIPS}&node=seed&column=distance_km")
     expect(page(".steps li").first).to_contain_text("ROUND(r.distance_m / 1000.0, 2)")
@@ -99,6 +106,12 @@ def test_the_load_tab_begins_with_what_the_alert_says(show):
     expect(page(".cause")).to_contain_text("Rows:")
     show("table=hub_trip&node=seed&tab=load&limit=1")
     expect(page(".cause strong")).to_contain_text("over its limit of")
+
+
+def test_a_pipelines_alert_leads_to_it_under_its_own_name(show):
+    page = show("job=pipeline/pipelines/warehouse/dim-customer&node=seed&tab=load", project="roaster")
+    expect(page("h1, .panel h2")).to_have_text(["dim-customer"] * 2)
+    expect(page(".cause strong")).to_contain_text("dw.dim_customer")
 
 
 def test_an_unknown_wave_is_said_and_has_no_times(show):

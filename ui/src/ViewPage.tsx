@@ -85,7 +85,7 @@ function Answer(props: Props & { graph: Graph; question: string; loading: boolea
   const framing = [
     question,
     address.get("cards"),
-    path && [node?.id, path.steps.length, address.get("column"), address.has("indirect")],
+    path && [node?.id, path.steps.length, address.get("column"), path.withIndirect],
   ];
   return (
     <>

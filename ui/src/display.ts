@@ -17,10 +17,15 @@ export function useDisplay(graph: Graph, address: URLSearchParams): Display {
   const wanted = address.get("node");
   const selected = wanted === "seed" ? graph.seed : graph.nodes.findIndex((node) => node.id === wanted);
   const column = address.get("column");
-  const indirect = address.has("indirect");
+  const indirect = address.get("indirect");
   const path = useMemo(() => {
     const known = graph.nodes[selected]?.columns.some(([name]) => name === column);
-    return column !== null && known ? columnPath(graph, selected, column, indirect) : null;
+    if (column === null || !known) return null;
+    const asked = columnPath(graph, selected, column, indirect !== null && indirect !== "0");
+    if (indirect !== null || asked.steps.length > 1) return asked;
+    // The value of a join key goes nowhere, and a lone card would say that nothing needs it.
+    const wider = columnPath(graph, selected, column, true);
+    return wider.steps.some((step) => step.side === "downstream") ? wider : asked;
   }, [graph, selected, column, indirect]);
 
   const [cards, flips, context] = [
@@ -43,7 +48,13 @@ export function useDisplay(graph: Graph, address: URLSearchParams): Display {
 export function select(address: URLSearchParams, node: GraphNode | null, column?: string): void {
   // Going to or from a column's path draws another graph, so it is a step that Back undoes.
   const another = (column ?? null) !== address.get("column") || (column && node?.id !== address.get("node"));
-  (another ? ask : adjust)({ node: node?.id, column, panel: null });
+  (another ? ask : adjust)({
+    node: node?.id,
+    column,
+    panel: null,
+    // Indirect edges that were turned off for one column may be all that the next has.
+    ...(another && address.get("indirect") === "0" && { indirect: null }),
+  });
 }
 
 export function flip(address: URLSearchParams, node: GraphNode): void {

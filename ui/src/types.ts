@@ -41,6 +41,8 @@ export interface GraphNode {
   icon: Kind;
   /** The lines of the name. */
   title: [text: string, width: number][];
+  /** The name, without a pipeline's folders. */
+  label: string;
   caption: string;
   hover: string;
   width: number;

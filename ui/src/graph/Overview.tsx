@@ -70,11 +70,19 @@ export function Overview({
     );
   };
   const percent = (x: number) => `${share((x - seen.left) / (seen.right - seen.left)) * 100}%`;
+  const scrolled = seen.top > bounds.top + TITLE;
+  // A band's own title is at its top left, and may be off the screen on either side.
+  const untitled = arrangement.bands.filter(({ x }) => scrolled || x < seen.left);
+  const top = scrolled ? 0 : (bounds.top + TITLE / 3 - seen.top) / (seen.bottom - seen.top);
   return (
     <>
-      {seen.top > bounds.top + TITLE && arrangement.bands.length > 0 && (
-        <div class="band-titles" aria-hidden="true">
-          {arrangement.bands.map(({ layer, x, width }) => (
+      {untitled.length > 0 && (
+        <div
+          class={scrolled ? "band-titles" : "band-titles in-place"}
+          style={{ top: `${top * 100}%` }}
+          aria-hidden="true"
+        >
+          {untitled.map(({ layer, x, width }) => (
             <div
               key={x}
               class={layer}

@@ -19,6 +19,7 @@ export interface ColumnPath {
   flows: Flow[];
   /** Tables that feed the path and are not in the view. */
   outside: string[];
+  withIndirect: boolean;
 }
 
 export const stepKey = (node: number | string, column: string | null) => JSON.stringify([node, column]);
@@ -81,6 +82,7 @@ export function columnPath(graph: Graph, node: number, column: string, withIndir
     steps: [...steps.values()].sort((a, b) => inDrawingOrder(graph, a, b)),
     flows: [...followed],
     outside: [...outside],
+    withIndirect,
   };
 }
 

@@ -62,7 +62,6 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
   const onInside = mayExplore ? setInside : undefined;
   const picked = path.steps.find((step) => step.side === "picked");
   const computed = picked && computedAt(graph, path, picked);
-  const setFlag = (name: string) => (on: boolean) => adjust({ [name]: on ? "1" : null, at: null });
   const wholePath = { ...node.target, direction: "BOTH", depth: `${WHOLE_DEPTH}`, node: "seed", column };
   return (
     <Panel
@@ -86,7 +85,7 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
           : {impactCounts(impact.data)}.{impact.data.warnings.length > 0 && " There may be more."}
         </p>
       )}
-      {decided.size > 0 && !address.has("indirect") && (
+      {decided.size > 0 && !path.withIndirect && (
         <p class="muted">
           It is used in a join, filter, grouping or window of {counted(decided.size, "table")} here. Indirect
           edges draws that.
@@ -99,12 +98,12 @@ export function ColumnPanel({ graph, node, path, question, mayExplore }: Props) 
         </button>
         <Toggle
           title="Joins, filters, groupings and windows"
-          on={address.has("indirect")}
-          onChange={setFlag("indirect")}
+          on={path.withIndirect}
+          onChange={(on) => adjust({ indirect: on ? "1" : "0", at: null })}
         >
           Indirect edges
         </Toggle>
-        <Toggle on={address.has("context")} onChange={setFlag("context")}>
+        <Toggle on={address.has("context")} onChange={(on) => adjust({ context: on ? "1" : null, at: null })}>
           Other tables
         </Toggle>
         <CopyButton

@@ -56,7 +56,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
   const [inside, setInside] = useState(false);
   return (
     <Panel
-      title={node.name}
+      title={node.label}
       subtitle={[node.type, node.layer !== "PIPELINE" && graph.layerNames[node.layer], isSeed && "seed"]
         .filter(Boolean)
         .join(" · ")}
@@ -127,7 +127,7 @@ export function NodePanel({ node, question, mayExplore, drawing, onMore }: Props
       {tab === "impact" && <ImpactList graph={graph} name={node.name} answer={impact} />}
       {inside && (
         <PipelineDialog
-          name={node.name}
+          name={node.label}
           query={query}
           source={graph.backend}
           onClose={() => setInside(false)}
