@@ -1,5 +1,6 @@
 import os
 import tempfile
+import uuid
 from contextlib import ExitStack
 
 import pytest
@@ -13,6 +14,9 @@ from tests.support.samples import CITY_BIKES, writable_copy
 # Importing Airflow writes to its home, which must not be the developer's own.
 _AIRFLOW_HOME = tempfile.TemporaryDirectory(prefix="hop-airflow-home-")
 os.environ["AIRFLOW_HOME"] = _AIRFLOW_HOME.name
+# The same for servers and for fixtures that several tests share.
+os.environ["XDG_CACHE_HOME"] = os.path.join(_AIRFLOW_HOME.name, "cache")
+os.environ.pop("HOP_LINEAGE_CACHE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -46,6 +50,12 @@ def pytest_runtest_teardown(item, nextitem):
     """An idle Airflow would take the processor from every later test."""
     if _uses_airflow(item) and not _uses_airflow(nextitem):
         _running_airflow.close()
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """What one test derived must not spare another its work."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
 
 
 @pytest.fixture(scope="session")

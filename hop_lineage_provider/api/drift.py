@@ -27,6 +27,7 @@ from hop_lineage_provider.graph.drift.load_settings import unrecorded
 from hop_lineage_provider.graph.drift.pairing import table_name
 from hop_lineage_provider.graph.semantic import SemanticLayer
 from hop_lineage_provider.hop.accepted_changes import ACCEPTED_FILE, read_accepted
+from hop_lineage_provider.hop.pipelines.selection import select_pipelines
 from hop_lineage_provider.hop.policy import POLICY_FILE, Policy, read_policy
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.metadata import GROUP
@@ -166,7 +167,10 @@ def _with_todays_file_names(old: Lineage, new: Lineage) -> Lineage:
 def _without_left_out(old: Lineage, new: Lineage, workspace: Workspace) -> Lineage:
     """A pipeline that the setting `pipelines` leaves out has not been removed."""
     project = workspace.project
-    left_out = {project.portable(project.home / file) for file in workspace.selection().pipelines.left_out}
+    left_out = {
+        project.portable(project.home / file)
+        for file in select_pipelines(project, workspace.settings.pipelines).left_out
+    }
     left_out -= {job.origin.file for job in new.jobs.values()}
     kept = [job for job in old.jobs.values() if job.origin.file not in left_out]
     return old if len(kept) == len(old.jobs) else Lineage(kept, old.warnings)

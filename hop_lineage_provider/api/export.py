@@ -163,12 +163,12 @@ def _prepared(workspace: Workspace, namespaces: Namespaces, load_times: bool, st
 def _replaced(workspace: Workspace, namespaces: Namespaces, lineage: Lineage) -> Replaced | None:
     if workspace.settings.models:
         return None
-    project, group = workspace.project, workspace.selection().group
-    models = {project.portable(file) for file in project.files(*HOP_SUFFIXES)}
+    project = workspace.project
+    models = {f"${{PROJECT_HOME}}/{name}" for name in project.file_names(*HOP_SUFFIXES)}
     return Replaced(
         namespaces.job_namespace(project.key),
         project.key,
-        group.name if group else None,
+        workspace.group_name(namespaces),
         project.group_names,
         frozenset(models.difference(map(loaded_model, lineage.jobs.values()))),
         frozenset(project.portable(project.home / file) for file in unread_pipelines(lineage)),

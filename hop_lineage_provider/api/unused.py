@@ -36,7 +36,8 @@ def find_unused(workspace: Workspace, *, source: str | Source | None = None) -> 
     """
     chosen, policy = workspace.source(source), policy_of(workspace)
     lineage = fetch(workspace, chosen, None).lineage
-    lineage = tagged(lineage, by_table(follow_marks(lineage, policy, stored_marks(lineage))), {})
+    marks = by_table(follow_marks(lineage, policy, stored_marks(lineage)))
+    lineage = tagged(lineage.jobs.values(), lineage.warnings, marks, {}, lineage.datasets.values())
     declared = {pattern: tables_matching(lineage, pattern) for pattern in policy.outputs}
     outputs = outputs_of(lineage, [key for keys in declared.values() for key in keys])
     semantic = SemanticLayer(lineage, chosen.semantic_models() or workspace.semantic_models)

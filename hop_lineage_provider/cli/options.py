@@ -81,8 +81,11 @@ _PROJECT = (
     ),
     click.option("--project-key", metavar="KEY", help="Default: the catalog's key, else the folder's name."),
     click.option(
-        "--no-cache", is_flag=True, expose_value=False, help="Neither read nor write a cache on disk."
+        "--cache",
+        metavar="DIR",
+        help="Where derived lineage is kept. Default: HOP_LINEAGE_CACHE, else the user's cache folder.",
     ),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write a cache on disk."),
 )
 _SOURCE = (
     click.option("--backend", metavar="NAME", help="A lineage backend of the project."),
@@ -125,6 +128,8 @@ def settings_options(*, source: bool = False, ops: bool = False) -> Decorator:
         def with_settings(**arguments: Any) -> Any:
             given = {name: arguments.pop(name) for name in _SETTINGS & arguments.keys()}
             given["secrets"] = _from_environment(arguments.pop("os_var"))
+            if arguments.pop("no_cache"):
+                given["cache"] = "none"
             return command(settings=_settings(given, arguments.pop("backend", None)), **arguments)
 
         return _stacked((*_PROJECT, *(_SOURCE if source else ()), *(_OPS if ops else ())))(with_settings)

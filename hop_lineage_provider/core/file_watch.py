@@ -1,26 +1,40 @@
 """Notices changed files by their stamps: values that differ whenever a file's content does."""
 
+import hashlib
 import os
-from collections.abc import Iterator, Mapping
+import stat
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hop_lineage_provider.core.files import AnyPath
+from hop_lineage_provider.core.files import MAX_FILE_BYTES, AnyPath
 
-Stamps = dict[str, object]
+#: By the file's path. The stamp of a file that was written just now is the digest of its content.
+Stamps = dict[str, str | bytes]
+#: A file, or the files of these kinds anywhere in a folder.
+Watched = tuple[AnyPath, tuple[str, ...]]
 
-_VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "last_modified", "updated", "mtime", "created")
+_CONTENT_KEYS = ("ETag", "etag", "generation")
+_VERSION_KEYS = (*_CONTENT_KEYS, "LastModified", "last_modified", "updated", "mtime", "created")
 
 
-def local_stamp(status: os.stat_result) -> tuple[object, ...]:
+def local_stamp(status: os.stat_result) -> str:
     # The change time too, because a checkout or a copy can put back an old modification time.
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
-def stored_stamp(info: Mapping[str, object]) -> tuple[object, ...] | None:
+def has_settled(status: os.stat_result, now: int) -> bool:
+    """A file can change again within one tick of its file system's clock, and look the same."""
+    tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
+    return abs(now - status.st_ctime_ns) > tick
+
+
+def stored_stamp(info: Mapping[str, object]) -> str | None:
     """The stamp of an entry in an object store's listing. None if the store tells no version or time."""
-    version = tuple(info[key] for key in _VERSION_KEYS if key in info)
-    return (info["size"], *version) if version else None
+    version = [f"{key}={info[key]}" for key in _VERSION_KEYS if key in info]
+    return " ".join((*version, str(info["size"]))) if version else None
 
 
 def stamp_of(path: AnyPath) -> object:
@@ -29,32 +43,57 @@ def stamp_of(path: AnyPath) -> object:
     return stored_stamp(info := path.fs.info(path.path)) or repr(info)
 
 
-class Changes(NamedTuple):
-    edited: frozenset[str]
-    added_or_removed: bool
+class FileState(NamedTuple):
+    #: While it stays the same, the file need not be read to know its digest.
+    stamp: str | None
+    digest: bytes
 
 
 class FileWatch:
     """Watches files for changes. Add a path before reading it, so that no change is missed."""
 
     def __init__(self) -> None:
-        self._stamps: dict[tuple[AnyPath, tuple[str, ...]], Stamps] = {}
+        self._stamps: dict[Watched, Stamps] = {}
+
+    def __iter__(self) -> Iterator[Watched]:
+        return iter(list(self._stamps))
 
     def watch(self, path: AnyPath, *suffixes: str) -> None:
         """A file, or the files of these kinds anywhere in a folder. It need not exist yet."""
         if (path, suffixes) not in self._stamps:
             self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
 
-    def changes(self) -> Changes:
-        """What has changed since the last call. It is not thread-safe."""
-        edited: set[str] = set()
-        added_or_removed = False
-        for (path, suffixes), before in list(self._stamps.items()):
-            now = self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
+    def changed(self) -> bool:
+        """Whether any file has been edited, added or removed since it was first watched."""
+        for watched, before in list(self._stamps.items()):
+            now = dict(_stamps(*watched))
             if now != before:
-                edited.update(name for name in before.keys() & now.keys() if before[name] != now[name])
-                added_or_removed |= now.keys() != before.keys()
-        return Changes(frozenset(edited), added_or_removed)
+                differing = (name for name, was in before.items() if now.get(name) != was)
+                if now.keys() != before.keys() or any(
+                    isinstance(before[name], str) or _digest(name) != before[name] for name in differing
+                ):
+                    return True
+                # Only some that were new have settled since.
+                self._stamps[watched] = now
+        return False
+
+    def states(
+        self, watched: Watched, known: Callable[[str], FileState | None]
+    ) -> Iterator[tuple[str, FileState]]:
+        """Of the files there. Those are read whose stamps are not the known ones."""
+        root = watched[0]
+        for name, stamp in self._stamps[watched].items():
+            if isinstance(stamp, bytes):
+                yield name, FileState(None, stamp)
+            elif isinstance(root, Path):
+                state = known(name)
+                yield name, state if state and state.stamp == stamp else FileState(stamp, _digest(name))
+            elif stamp.startswith(_CONTENT_KEYS):
+                yield name, FileState(stamp, stamp.encode())
+            else:
+                # Such a store may tell the time only to the second.
+                content = root.fs.cat_file(name.removeprefix(str(root).removesuffix(root.path)))
+                yield name, FileState(None, hashlib.sha256(content).digest())
 
 
 def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
@@ -62,7 +101,7 @@ def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
     return dict(_local_stamps(path, suffixes))
 
 
-def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str | bytes]]:
     if isinstance(path, Path):
         return _local_stamps(str(path), suffixes)
     path.fs.invalidate_cache()
@@ -75,9 +114,9 @@ def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, obj
     )
 
 
-def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str | bytes]]:
     if not suffixes:
-        yield from [(path, _stamp(path))] if os.path.exists(path) else []
+        yield from ((one, _stamp(one)) for one in ([path] if os.path.exists(path) else _in_other_case(path)))
         return
     pending, linked = [path], set()
     while pending:
@@ -95,8 +134,36 @@ def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, o
                     pending.append(entry.path)
 
 
-def _stamp(path: str) -> object:
+def _in_other_case(missing: str) -> list[str]:
+    """A missing file is also sought in other letter case, so such a one counts as its coming."""
+    folder, name = os.path.split(missing)
+    while folder and name and not os.path.exists(folder):
+        folder, name = os.path.split(folder)
     try:
-        return local_stamp(os.stat(path))
+        return [os.path.join(folder, one) for one in os.listdir(folder) if one.lower() == name.lower()]
+    except (OSError, ValueError):
+        return []
+
+
+def _stamp(path: str) -> str | bytes:
+    try:
+        status = os.stat(path)
     except OSError:
-        return None
+        return ""
+    if stat.S_ISREG(status.st_mode) and not has_settled(status, time.time_ns()):
+        return _digest(path)
+    return local_stamp(status)
+
+
+def _digest(path: str) -> bytes:
+    """What cannot be read, or only once like a pipe, is never the same again."""
+    try:
+        status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            return b"not read"
+        if stat.S_ISREG(status.st_mode):
+            with open(path, "rb") as file:
+                return hashlib.sha256(file.read()).digest()
+    except OSError:
+        pass
+    return uuid.uuid4().bytes

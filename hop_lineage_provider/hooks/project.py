@@ -40,6 +40,7 @@ _TEXT_FIELDS = (
     "ops_timezone",
     "executions",
     "git_url",
+    "cache",
 )
 _FIELDS = {
     *_TEXT_FIELDS,

@@ -1,7 +1,7 @@
 """Hop's variables: `%%NAME%%`, `${NAME}` and `$[hex]`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import ItemsView, Mapping
 
 from hop_lineage_provider.core.errors import FileError, InputError, UnresolvedVariableError
 from hop_lineage_provider.core.redaction import is_secret_name
@@ -48,6 +48,10 @@ class Variables:
     def __init__(self, values: Mapping[str, str]) -> None:
         self._values = dict(values)
         self._expanded: dict[tuple[re.Pattern[str], str], str] = {}
+
+    def items(self) -> ItemsView[str, str]:
+        """As they were set, without expanding."""
+        return self._values.items()
 
     def get(self, name: str) -> str | None:
         value = self._values.get(name)

@@ -1,8 +1,10 @@
-"""Derives a project's lineage: a fragment for each unit, then the linking pass."""
+"""Derives a project's lineage, or a part of it: a fragment for each unit, then the linking pass."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import tracked
@@ -10,89 +12,114 @@ from hop_lineage_provider.core.redaction import masked_text
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.hop.project.paths import as_text
+from hop_lineage_provider.lineage.derived import Derived, Part, in_order
 from hop_lineage_provider.lineage.fragments import Draft
-from hop_lineage_provider.lineage.linking import LinkedJob, link
+from hop_lineage_provider.lineage.linking import link
 from hop_lineage_provider.lineage.models.index import ModelIndex
+from hop_lineage_provider.lineage.models.masking import Masked, masked_columns
 from hop_lineage_provider.lineage.models.resolver import TableJob
-from hop_lineage_provider.lineage.models.units import BuiltFeed, Scheduler, Unit, UnitResult
+from hop_lineage_provider.lineage.models.units import BuiltFeed, Scheduler, UnitResult
 from hop_lineage_provider.lineage.pipelines.call import Call
-from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, CallResult, FileLoad
+from hop_lineage_provider.lineage.pipelines.call_graph import CallGraph, CallResult
 from hop_lineage_provider.lineage.pipelines.jobs import (
     Runners,
     draft_of,
     with_files_joined,
     with_known_writers,
 )
-from hop_lineage_provider.lineage.pipelines.units import DerivedCall, PipelineScheduler
+from hop_lineage_provider.lineage.pipelines.units import PipelineScheduler
+from hop_lineage_provider.lineage.relation import Relation
 
-#: A change that is still spreading after this many rounds is cheaper to derive from nothing.
-_MAX_ROUNDS = 4
+
+class Stages(NamedTuple):
+    """One job on its way."""
+
+    unit: str
+    draft: Draft
+    #: As it went into the linking pass, fitted to the pipelines' jobs.
+    fitted: Draft
+    job: Job
 
 
 @dataclass(frozen=True)
 class Derivation:
-    """The lineage, and what it takes to bring it up to date after an edit."""
-
-    lineage: Lineage
     index: ModelIndex
+    tables: Scheduler
+    pipelines: PipelineScheduler
     calls: CallGraph
-    results: Mapping[Unit, UnitResult]
-    derived_calls: Mapping[Hashable, DerivedCall]
-    #: The jobs of pipelines and actions, by their name and their loads.
-    drafts: Mapping[tuple[str, tuple[FileLoad, ...]], Draft]
-    linked: Mapping[Draft, LinkedJob]
+    #: Of models and built feeds, by unit.
+    results: Mapping[str, UnitResult]
+    jobs: Sequence[Stages]
+    #: Each dataset as it was settled, by id.
+    relations: Mapping[Hashable, Relation]
+    warnings: dict[str, tuple[LineageWarning, ...]]
+    masked: Mapping[str, Masked]
+
+    @property
+    def is_repeatable(self) -> bool:
+        """False if something went wrong that may go right next time, with the same files."""
+        doubts = (*self.warnings.values(), *(one.job.warnings for one in self.jobs))
+        codes = {one.code for one in self.index.broken.errors} | {one.code for own in doubts for one in own}
+        return self.index.is_repeatable and "UNREADABLE_FILE" not in codes
+
+    def derived(self) -> Derived:
+        jobs, owners = in_order(((one.unit, one.job) for one in self.jobs), self.index.chosen)
+        marks = {unit: one.marks for unit, one in self.masked.items() if one.marks}
+        return Derived(jobs, owners, self.warnings, marks, self.index.only_group)
 
 
 def derive(
-    models: ModelFiles, selection: Selection, namespaces: Namespaces, earlier: Derivation | None = None
+    models: ModelFiles, selection: Selection, namespaces: Namespaces, part: Part | None = None
 ) -> Derivation:
-    """A job for each table that is really loaded, in load order, then for each built feed and each pipeline.
+    """A job for each table that is really loaded, for each built feed, and for each pipeline.
 
-    :param earlier: From before some files were edited. The fragments that still hold are kept.
+    :param part: To derive only these units. `selection` then has only their files.
     """
-    index = ModelIndex(models, selection, namespaces, earlier.index if earlier else None)
-    scheduler = _scheduler(index, earlier.results if earlier else {})
-    results: dict[Unit, UnitResult] = {
-        file: scheduler.result(file) for file in tracked(selection.files, "Deriving lineage")
+    index = ModelIndex(models, selection, namespaces, part)
+    scheduler = Scheduler(index)
+    results = {
+        index.name_of(file): scheduler.model_result(file)
+        for file in tracked(selection.files, "Deriving lineage")
     }
-    tables = [draft for result in results.values() for draft in result.fragment.drafts]
+    tables = [(unit, draft) for unit, result in results.items() for draft in result.fragment.drafts]
     feeds = _add_feeds(scheduler, results, [unit for result in results.values() for unit in result.feeds])
     uses = [use for result in results.values() for use in result.pipelines]
-    pipelines = PipelineScheduler(scheduler, uses, earlier.derived_calls if earlier else {})
+    pipelines = PipelineScheduler(scheduler, uses, part.units if part else None)
     with index.broken.tolerated(index.advisory):
         calls = pipelines.run(selection.pipelines.chosen)
         derived = pipelines.calls_of(calls)
         feeds += _add_feeds(scheduler, results, [unit for one in derived for unit in one.feeds])
-    if earlier and scheduler.met_a_cycle():
-        return derive(models, selection, namespaces)
+    feeds.sort(key=lambda one: (one[1].job.key, one[0]))
 
     layouts = {load: one.layouts for one in derived for load in one.result.loads}
     staging = {use.file for use in uses if use.inline}
-    drafts = {
-        job: (earlier and earlier.drafts.get(job)) or draft_of(index, *job, layouts[job[1][0]])
-        for job in calls.jobs.items()
+    loads = {
+        name: own
+        for name, own in calls.jobs.items()
         # One that only gives a model's table its rows is part of that table's job.
-        if job[1][0].file not in staging or any(load.effects.writes for load in job[1])
+        if own[0].file not in staging or any(load.effects.writes for load in own)
     }
+    of_models = [draft for _, draft in (*tables, *feeds)]
+    of_pipelines = [draft_of(index, name, own, layouts[own[0]]) for name, own in loads.items()]
     runners = Runners(calls)
     run_by = [
-        *map(runners.of_table, tables),
+        *(runners.of_table(draft) for _, draft in tables),
         *(() for _ in feeds),
-        *(runners.of_loads(job[1]) for job in drafts),
+        *map(runners.of_loads, loads.values()),
     ]
-    of_models = [*tables, *sorted(feeds, key=lambda draft: draft.job.key)]
-    every = [*with_known_writers(of_models, list(drafts.values())), *drafts.values()]
-    every = with_files_joined(every, as_text(index.project.home))
-    fragments = (result.fragment for result in results.values())
-    linked = link(every, fragments, run_by, earlier.linked if earlier else {})
-    lineage = _lineage(index, linked, (*selection.pipelines.warnings, *calls.warnings))
-    return Derivation(lineage, index, calls, results, pipelines.derived, drafts, linked)
+    fitted = [*with_known_writers(of_models, of_pipelines), *of_pipelines]
+    fitted = with_files_joined(fitted, as_text(index.project.home))
+    jobs, relations = link(fitted, (result.fragment for result in results.values()), run_by, part)
+    units = [*(unit for unit, _ in (*tables, *feeds)), *(own[0].file for own in loads.values())]
+    stages = list(map(Stages, units, (*of_models, *of_pipelines), fitted, jobs))
+    warnings = _warnings(index, {"": selection.pipelines.warnings, **calls.warnings})
+    masked = masked_columns(scheduler)
+    return Derivation(index, scheduler, pipelines, calls, results, stages, relations, warnings, masked)
 
 
 def derive_alone(derivation: Derivation, file: str) -> CallResult:
     """A file as if it were run by itself, such as one that is left out or is only a sub-pipeline."""
-    pipelines = PipelineScheduler(Scheduler(derivation.index, derivation.results), (), {})
-    return pipelines.result(Call.of(file))
+    return PipelineScheduler(derivation.tables, ()).result(Call.of(file))
 
 
 def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespaces) -> Lineage:
@@ -102,48 +129,30 @@ def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespace
     for job in jobs:
         job.warnings += job.table.file.warnings
     drafts = [job.finish(index, job.output.build()) for job in jobs]
-    return _lineage(index, link(drafts, (), [()] * len(drafts), {}))
-
-
-def _scheduler(index: ModelIndex, earlier: Mapping[Unit, UnitResult]) -> Scheduler:
-    """One that keeps the fragments which still hold. Dropping one may change what others consulted."""
-    chosen = set(index.selection.files)
-    kept = {
-        unit: result
-        for unit, result in earlier.items()
-        if (index.models.is_current(unit.file) if isinstance(unit, BuiltFeed) else unit in chosen)
-    }
-    for _ in range(_MAX_ROUNDS):
-        scheduler = Scheduler(index, kept)
-        holding = {
-            unit: result for unit, result in kept.items() if scheduler.holds(result.fragment.consulted)
-        }
-        if len(holding) == len(kept):
-            return scheduler
-        kept = holding
-    return Scheduler(index, {})
+    warnings = (one for own in _warnings(index, {}).values() for one in own)
+    return Lineage(link(drafts, (), [()] * len(drafts))[0], warnings)
 
 
 def _add_feeds(
-    scheduler: Scheduler, results: dict[Unit, UnitResult], pending: list[BuiltFeed]
-) -> list[Draft]:
+    scheduler: Scheduler, results: dict[str, UnitResult], pending: list[BuiltFeed]
+) -> list[tuple[str, Draft]]:
     """Derives these built feeds and those behind them, unless `results` has them."""
-    known = {unit.feed for unit in results if isinstance(unit, BuiltFeed)}
-    drafts: list[Draft] = []
-    for unit in pending:
-        if unit.feed not in known:
-            known.add(unit.feed)
-            result = results[unit] = scheduler.result(unit)
-            drafts += result.fragment.drafts
+    drafts: list[tuple[str, Draft]] = []
+    for feed in pending:
+        if feed.unit not in results:
+            result = results[feed.unit] = scheduler.feed_result(feed)
+            drafts += ((feed.unit, draft) for draft in result.fragment.drafts)
             pending += result.feeds
     return drafts
 
 
-def _lineage(
-    index: ModelIndex, linked: Mapping[Draft, LinkedJob], of_pipelines: Iterable[LineageWarning] = ()
-) -> Lineage:
-    doubts = (one._replace(message=masked_text(one.message), advisory=index.advisory) for one in of_pipelines)
+def _warnings(
+    index: ModelIndex, of_pipelines: Mapping[str, Iterable[LineageWarning]]
+) -> dict[str, tuple[LineageWarning, ...]]:
+    found = {"": (*index.project.warnings, *index.broken.warnings)}
     # A file's warnings travel with its jobs, and one without tables has none.
-    jobless = (one for file in index.selection.files if not file.model.tables for one in file.warnings)
-    warnings = (*index.project.warnings, *index.broken.warnings, *jobless, *doubts)
-    return Lineage((one.job for one in linked.values()), warnings)
+    found |= {index.name_of(file): file.warnings for file in index.selection.files if not file.model.tables}
+    for unit, doubts in of_pipelines.items():
+        safe = (one._replace(message=masked_text(one.message), advisory=index.advisory) for one in doubts)
+        found[unit] = (*found.get(unit, ()), *safe)
+    return {unit: own for unit, own in found.items() if own}

@@ -76,7 +76,7 @@ class Draft:
 
 @dataclass(frozen=True, eq=False)
 class Fragment:
-    """The lineage of one unit. It holds for as long as each look-up in `consulted` gives the same answer."""
+    """The lineage of one unit. It holds for as long as the look-ups in `consulted` give the same answers."""
 
     drafts: tuple[Draft, ...]
     #: Each look-up with its answer, in the order in which they were made.

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column, Dataset
 from hop_lineage_provider.core.job import Alias, ColumnEdge, ColumnRef, Flow, Job, RunBy
@@ -11,54 +10,38 @@ from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.redaction import masked_job
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.variables import first_unresolved
+from hop_lineage_provider.lineage.derived import Part
 from hop_lineage_provider.lineage.fragments import Draft, Fragment, Output, OutputBuilder
 from hop_lineage_provider.lineage.relation import Knowledge, Origin, Relation
 
 _Relations = dict[Hashable, Relation]
 
 
-class LinkedJob(NamedTuple):
-    job: Job
-    #: All that the job was made from besides its draft. While this stays equal, so does the job.
-    context: object
-
-
 def link(
     drafts: Sequence[Draft],
     fragments: Iterable[Fragment],
     run_by: Sequence[tuple[RunBy, ...]],
-    earlier: Mapping[Draft, LinkedJob],
-) -> dict[Draft, LinkedJob]:
-    """
+    part: Part | None = None,
+) -> tuple[list[Job], _Relations]:
+    """A job for each draft, and each dataset as it was settled.
+
     :param drafts: Those of the models first.
     :param run_by: For each draft.
-    :param earlier: The last result, whose jobs are kept if nothing that they touch has changed.
     """
     relations, drafts = _settled(drafts)
+    relations = {id_: (part and part.settled(one)) or one.as_read() for id_, one in relations.items()}
     datasets = _datasets(relations)
-    states = {id_: (datasets[id_], one.knowledge, one.unlisted) for id_, one in relations.items()}
     aliases: dict[Hashable, list[Alias]] = {}
     for id_, alias in (pair for fragment in fragments for pair in fragment.aliases):
         aliases.setdefault(id_, []).append(alias)
     keys, clashes = _clashes(drafts, relations)
-    linked = {}
+    jobs = []
     for draft, key, runners in zip(drafts, keys, run_by, strict=True):
-        written = [output.relation for output in draft.outputs]
-        tables = written if draft.job.identity else ()
-        known_as = tuple(sorted(alias for one in tables for alias in aliases.get(one.id, ())))
-        context = (
-            key,
-            known_as,
-            runners,
-            clashes.get(draft),
-            [states[one.id] for one in (*written, *draft.relations)],
-        )
-        known = earlier.get(draft)
-        if known is None or known.context != context:
-            job = _JobLinker(draft, relations, datasets).job(key, known_as, runners, clashes.get(draft, []))
-            known = LinkedJob(masked_job(job), context)
-        linked[draft] = known
-    return linked
+        table = draft.outputs[0].relation.id if draft.job.identity else None
+        known_as = tuple(sorted((*aliases.get(table, ()), *(part.aliases(table) if part else ()))))
+        job = _JobLinker(draft, relations, datasets).job(key, known_as, runners, clashes.get(draft, []))
+        jobs.append(masked_job(job))
+    return jobs, relations
 
 
 def _settled(drafts: Sequence[Draft]) -> tuple[_Relations, list[Draft]]:
@@ -298,12 +281,16 @@ class _JobLinker:
         return self._settled[relation].key
 
     def _output(self, output: Output) -> Dataset:
-        """A pipeline may write only some of a dataset's columns, and has its own expressions for them."""
+        """Each job has its own expressions, and a pipeline may write only some of a dataset's columns."""
         dataset, settled = self._datasets[output.relation.id], self._relations[output.relation.id]
+        own = output.relation.columns
         if self._draft.job.identity:
-            return dataset
-        own = output.relation.columns.items()
-        columns = (Column(settled.columns.get(lower, one).name, *one[1:]) for lower, one in own)
+            columns = [
+                Column(*one[:2], own.get(one.name.lower(), one).expression, *one[3:])
+                for one in dataset.columns
+            ]
+        else:
+            columns = [Column(settled.columns.get(lower, one).name, *one[1:]) for lower, one in own.items()]
         return replace(dataset, columns=tuple(columns))
 
     def _edges(self, own: NodeKey, output: Output) -> Iterator[ColumnEdge]:

@@ -1,7 +1,7 @@
 """Datasets and their columns, as rules see them."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -59,6 +59,18 @@ class Relation:
     @property
     def is_feed(self) -> bool:
         return bool(self.location and self.location.catalog_key)
+
+    @property
+    def is_defined(self) -> bool:
+        """A table of the chosen models that has no other columns than these."""
+        return self.knowledge is Knowledge.WHOLE and not (self.elsewhere or self.is_feed)
+
+    def as_read(self) -> "Relation":
+        """Without how its columns are filled, which is no concern of its readers."""
+        if not any(one.expression for one in self.columns.values()):
+            return self
+        plain = {lower: Column(one.name, one.type, None, *one[3:]) for lower, one in self.columns.items()}
+        return replace(self, columns=plain)
 
     def column(self, name: str) -> Column | None:
         return self.columns.get(name.lower())

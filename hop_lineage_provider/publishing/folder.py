@@ -82,8 +82,7 @@ class SavedViews(Mapping[str, Question | InputError]):
 def publish(workspace: Workspace, lineage: Lineage) -> None:
     """Replaces what this project, environment and group published before, and nothing else."""
     project, folder = workspace.project, _folder(workspace)
-    chosen = workspace.selection().group
-    group, namespace = chosen.name if chosen else None, workspace.namespaces.job_namespace(project.key)
+    group, namespace = workspace.group_name(), workspace.namespaces.job_namespace(project.key)
     environment = environment_name(workspace)
     path = folder / file_name(project.key, namespace, environment, group)
     try:

@@ -6,7 +6,6 @@ from dataclasses import fields
 from cachetools import LRUCache
 
 from hop_lineage_provider.core.file_watch import FileWatch
-from hop_lineage_provider.hop.project.project import HOP_SUFFIXES, PIPELINE_SUFFIXES
 from hop_lineage_provider.workspace.settings import Connections, Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -24,16 +23,14 @@ class WorkspaceCache:
         with self._lock:
             # Taken out first: if looking for changes fails halfway, nothing stale is left behind.
             known = self._open.pop(key, None)
-            workspace = _refreshed(*known) if known else None
-            watch = known[1] if known and workspace else FileWatch()
-            workspace = workspace or Workspace(settings, connections, watch)
+            if known and not (known[1].changed() or known[0].connections.changed()):
+                workspace, watch = known
+            else:
+                watch = FileWatch()
+                workspace = (
+                    known[0].reopened(connections, watch)
+                    if known
+                    else Workspace(settings, connections, watch)
+                )
             self._open[key] = (workspace, watch)
         return workspace
-
-
-def _refreshed(workspace: Workspace, watch: FileWatch) -> Workspace | None:
-    edited, added_or_removed = watch.changes()
-    only_models = all(path.lower().endswith((*HOP_SUFFIXES, *PIPELINE_SUFFIXES)) for path in edited)
-    if added_or_removed or not only_models or workspace.connections.changed():
-        return None
-    return workspace.after_edits(edited) if edited else workspace

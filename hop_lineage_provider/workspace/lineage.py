@@ -1,88 +1,91 @@
 """The lineage of a project's own files: derived once for each group and naming, and offered as a source."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from hop_lineage_provider.backends.protocol import Source
 from hop_lineage_provider.core.collecting import freeze_live_objects, seldom_collecting
+from hop_lineage_provider.core.dataset import Mark
 from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.core.names import Namespaces, NodeKey
 from hop_lineage_provider.core.question import DatasetSeed, JobSeed, Question, TableSeed
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.graph.seeds import SeedSearch, find_seed, table_seed
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES, ModelFiles, Selection
+from hop_lineage_provider.hop.policy import POLICY_FILE, Policy, read_policy
 from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
+from hop_lineage_provider.lineage.derived import Derived
+from hop_lineage_provider.workspace.keeping import Keeper, Wanted
 from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.snapshots import Finish, Snapshot
+from hop_lineage_provider.workspace.tags import by_table, catalog_tags, tagged
 
-if TYPE_CHECKING:
-    from hop_lineage_provider.lineage.derive import Derivation
-
-_Key = tuple[Namespaces, str | None]
 _MANY_JOBS = 2_000
 
 
 class ModelLineage:
-    def __init__(self, models: ModelFiles, chosen: Sequence[str]) -> None:
-        """:param chosen: Model files to take instead of a group."""
+    def __init__(self, models: ModelFiles, chosen: Sequence[str], keeper: Keeper, *, lasting: bool) -> None:
+        """
+        :param chosen: Model files to take instead of a group.
+        :param lasting: It is the first that a server opens of this project.
+        """
+        self._lasting = lasting
         self.models = models
-        self._chosen = chosen
+        self.keeper = keeper
+        self._chosen = tuple(chosen)
         self._lock = threading.RLock()
-        self._selections: dict[str | None, Selection] = {}
-        self._lineages: dict[_Key, Lineage] = {}
-        #: They may date from before an edit.
-        self._derivations: dict[_Key, Derivation] = {}
-
-    def after_edits(self, paths: Collection[str]) -> "ModelLineage":
-        """For a project in which nothing but the content of these model files has changed."""
-        later = ModelLineage(self.models.without(paths), self._chosen)
-        later._derivations = dict(self._derivations)
-        return later
+        self._selections: dict[tuple[str | None, tuple[str, ...]], Selection] = {}
+        self._lineages: dict[Wanted, tuple[Snapshot, Lineage]] = {}
 
     def selection(self, group: str | None) -> Selection:
-        selection = self._readable_selection(group)
+        selection = self._readable_selection(group, self._chosen)
         if selection.errors:
             raise self.models.every_error(selection.errors)
         return selection
 
-    def _readable_selection(self, group: str | None) -> Selection:
-        with self._lock, seldom_collecting():
-            if group not in self._selections:
-                self._selections[group] = self.models.select(group, self._chosen)
-            return self._selections[group]
-
     def lineage(self, namespaces: Namespaces, group: str | None, *, whole: bool = True) -> Lineage:
         """:param whole: A broken file is an error. Otherwise it is a warning, unless no model is left."""
-        from hop_lineage_provider.lineage.derive import derive
+        wanted = self._wanted(namespaces, group)
+        snapshot, lineage = self._derived(wanted)
+        if whole and snapshot.broken:
+            with self._lock:
+                errors = self.keeper.errors(wanted, partial(self._readable_selection, *wanted[1:]))
+            raise self.models.every_error(errors)
+        return lineage
 
+    def group_of(self, namespaces: Namespaces, group: str | None) -> str | None:
+        """The one group of that lineage's models, if there is exactly one."""
+        return self._derived(self._wanted(namespaces, group))[0].derived.group
+
+    def _wanted(self, namespaces: Namespaces, group: str | None) -> Wanted:
         # With one group, naming it or not is the same question.
-        only = self.models.project.metadata.names(GROUP)
-        key = (namespaces, None if only == [group] and not self._chosen else group)
-        with self._lock, seldom_collecting():
-            if key not in self._lineages:
-                earlier = self._derivations.get(key)
-                derivation = derive(self.models, self._readable_selection(group), namespaces, earlier)
-                if not earlier and self.models.project.context.watch and len(derivation.linked) > _MANY_JOBS:
-                    freeze_live_objects()
-                self._derivations[key] = derivation
-                self._lineages[key] = self._tagged(derivation, *key)
-            index = self._derivations[key].index
-            if (errors := index.broken.errors) and (
-                whole or not (index.selection.files or index.selection.pipelines.chosen)
-            ):
-                raise self.models.every_error(errors)
-            return self._lineages[key]
+        is_only = self.models.project.metadata.names(GROUP) == [group] and not self._chosen
+        return Wanted(namespaces, None if is_only else group, self._chosen)
 
-    def _tagged(self, derivation: "Derivation", namespaces: Namespaces, group: str | None) -> Lineage:
-        """The lineage under its final names, with its marks and the catalog's tags."""
+    def _readable_selection(self, group: str | None, chosen: tuple[str, ...]) -> Selection:
+        with self._lock, seldom_collecting():
+            if (group, chosen) not in self._selections:
+                self._selections[group, chosen] = self.models.select(group, chosen)
+            return self._selections[group, chosen]
+
+    def _derived(self, wanted: Wanted) -> tuple[Snapshot, Lineage]:
+        with self._lock, seldom_collecting():
+            if wanted not in self._lineages:
+                select = partial(self._readable_selection, *wanted[1:])
+                snapshot = self.keeper.snapshot(wanted, select, partial(self._finish, wanted))
+                self._lineages[wanted] = snapshot, snapshot.lineage()
+                if self._lasting and len(snapshot.derived.jobs) > _MANY_JOBS:
+                    freeze_live_objects()
+            return self._lineages[wanted]
+
+    def _finish(self, wanted: Wanted, derived: Derived) -> Finish:
+        """The final names, the marks and the catalog's tags."""
         from hop_lineage_provider.graph.marks import follow_marks, stored_marks
-        from hop_lineage_provider.hop.policy import POLICY_FILE, Policy, read_policy
-        from hop_lineage_provider.lineage.models.masking import masking_marks
-        from hop_lineage_provider.workspace.tags import by_table, catalog_tags, tagged
 
         project, policy, warnings = self.models.project, Policy(), []
         try:
@@ -90,15 +93,23 @@ class ModelLineage:
         except InputError as error:
             message = f"The policy's marks are missing: {error.message}"
             warnings.append(LineageWarning("POLICY_NOT_READ", message, POLICY_FILE))
-        lineage = self._named(derivation.lineage, namespaces)
-        if (group or self._chosen) and (policy.marks or project.metadata.names("masking-pattern")):
+        plain = Lineage(derived.jobs, derived.all_warnings())
+        lineage = named = self._named(plain, wanted.namespaces)
+        marks: dict[NodeKey, list[Mark]] = {}
+        if (wanted.group or wanted.models) and (policy.marks or project.metadata.names("masking-pattern")):
             # A mark may come from a model that is not among these.
-            everything = ModelLineage(self.models, ()) if self._chosen else self
             with suppress(InputError):
-                datasets = everything.lineage(namespaces, None, whole=False).datasets
-                lineage = tagged(lineage, {key: one.marks for key, one in datasets.items() if one.marks}, {})
-        marks = by_table(follow_marks(lineage, policy, [*stored_marks(lineage), *masking_marks(derivation)]))
-        return tagged(lineage, marks, catalog_tags(project, lineage), warnings)
+                datasets = self._derived(Wanted(wanted.namespaces, None, ()))[1].datasets
+                marks = {key: list(one.marks) for key, one in datasets.items() if one.marks}
+                lineage = tagged(named.jobs.values(), named.warnings, marks, {})
+        masked = (one for unit in sorted(derived.masked) for one in derived.masked[unit])
+        marks |= by_table(follow_marks(lineage, policy, [*stored_marks(lineage), *masked]))
+        renamed = (
+            None
+            if named is plain
+            else (list(named.jobs.values()), named.warnings, list(named.datasets.values()))
+        )
+        return Finish(renamed, marks, catalog_tags(project, lineage), warnings)
 
     def names_in(self, model: str, namespaces: Namespaces, group: str | None) -> Lineage:
         """That model's jobs and tables, without columns or inputs. The others are only checked for damage."""
@@ -131,7 +142,9 @@ class ModelsSource(Source):
 
     def __post_init__(self) -> None:
         self._project = self.derived.models.project
-        only_pipelines = self._project.files(*PIPELINE_SUFFIXES) and not self._project.files(*LOADED_SUFFIXES)
+        only_pipelines = self._project.file_names(*PIPELINE_SUFFIXES) and not self._project.file_names(
+            *LOADED_SUFFIXES
+        )
         self.where = f"the {'pipelines' if only_pipelines else 'models'} of {self._project.key}"
 
     def fetch(self, question: Question | None = None) -> Lineage:

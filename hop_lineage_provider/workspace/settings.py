@@ -34,6 +34,8 @@ class Settings:
     :param executions: An execution information location of the project, or its folder, instead of OPS.
     :param git_url: For links to model files.
     :param pipelines: Globs of the `.hpl` and `.hwf` files to read, or `none`. Default: all but tests.
+    :param cache: A folder or URI in which derived lineage is kept, or `none`. Default: `HOP_LINEAGE_CACHE`,
+        else the user's cache folder.
     """
 
     home: str | None = None
@@ -59,6 +61,7 @@ class Settings:
     git_url: str | None = None
     pipelines: tuple[str, ...] = ()
     executions: str | None = None
+    cache: str | None = field(default=None, repr=False)
 
 
 class Connections:

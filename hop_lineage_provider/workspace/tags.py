@@ -3,20 +3,24 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from hop_lineage_provider.core.dataset import Dataset, Mark
 from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.graph.marks import MarkedColumn
 from hop_lineage_provider.hop.project.project import Project
+
+if TYPE_CHECKING:
+    from hop_lineage_provider.graph.marks import MarkedColumn
 
 #: Where Data Hopper EDW publishes a record of each model table.
 _FOLDERS = {Layer.DV: "models", Layer.BV: "business-vault", Layer.DM: "dimensional"}
 
 
-def by_table(marked: Iterable[MarkedColumn]) -> dict[NodeKey, list[Mark]]:
+def by_table(marked: Iterable["MarkedColumn"]) -> dict[NodeKey, list[Mark]]:
     found: dict[NodeKey, list[Mark]] = {}
     for one in marked:
         found.setdefault(one.dataset, []).append(Mark(one.column, one.mark, one.clear, one.source))
@@ -36,30 +40,33 @@ def catalog_tags(project: Project, lineage: Lineage) -> dict[NodeKey, tuple[str,
             continue
         # A broken record that the lineage needs has been reported.
         with suppress(InputError):
-            if (record := project.catalog(catalog).record(*path.rsplit("/", 1))) and record.tags:
+            if (record := project.catalog(catalog).summary(*path.rsplit("/", 1))) and record.tags:
                 found[key] = record.tags
     return found
 
 
 def tagged(
-    lineage: Lineage,
+    jobs: Iterable[Job],
+    warnings: Iterable[LineageWarning],
     marks: Mapping[NodeKey, Iterable[Mark]],
     tags: Mapping[NodeKey, tuple[str, ...]],
-    warnings: Iterable[LineageWarning] = (),
+    datasets: Iterable[Dataset] = (),
 ) -> Lineage:
-    """With these in place of the marks and tags that those datasets had."""
-    if not (marks or tags or warnings):
-        return lineage
+    """A lineage of these jobs, whose datasets have these marks and tags in place of their own."""
+    keys = marks.keys() | tags.keys()
 
     def dataset(one: Dataset) -> Dataset:
+        if one.key not in keys:
+            return one
         names = {column.name for column in one.columns}
-        own = sorted(mark for mark in marks.get(one.key, one.marks) if mark.column in names)
-        return replace(one, marks=tuple(own), tags=tags.get(one.key, one.tags))
+        own = tuple(sorted(mark for mark in marks.get(one.key, one.marks) if mark.column in names))
+        return Dataset(
+            one.key, one.columns, one.location, one.symlinks, one.elsewhere, own, tags.get(one.key, one.tags)
+        )
 
-    jobs = (
-        replace(job, inputs=tuple(map(dataset, job.inputs)), outputs=tuple(map(dataset, job.outputs)))
-        if any(one.key in marks or one.key in tags for one in (*job.inputs, *job.outputs))
-        else job
-        for job in lineage.jobs.values()
-    )
-    return Lineage(jobs, (*lineage.warnings, *warnings))
+    def job(one: Job) -> Job:
+        if keys.isdisjoint([each.key for each in (*one.inputs, *one.outputs)]):
+            return one
+        return replace(one, inputs=tuple(map(dataset, one.inputs)), outputs=tuple(map(dataset, one.outputs)))
+
+    return Lineage(map(job, jobs) if keys else jobs, warnings, map(dataset, datasets))

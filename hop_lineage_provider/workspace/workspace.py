@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from hop_lineage_provider.backends.protocol import Backend, Source, Target
@@ -22,8 +22,11 @@ from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
 from hop_lineage_provider.hop.variables import Variables
 from hop_lineage_provider.hop.view_file import read_view
 from hop_lineage_provider.workspace.backends import MODELS, open_backend
+from hop_lineage_provider.workspace.disk_cache import DiskCache, cache_place
+from hop_lineage_provider.workspace.keeping import Keeper
 from hop_lineage_provider.workspace.lineage import ModelLineage
 from hop_lineage_provider.workspace.settings import Connections, Settings
+from hop_lineage_provider.workspace.snapshots import Snapshot
 
 
 class Workspace:
@@ -44,14 +47,15 @@ class Workspace:
         self._lock = threading.RLock()
         self._backends: dict[str, Backend] = {}
         self._model_lineage: ModelLineage | None = None
+        self._earlier: Mapping[str, Snapshot] = {}
 
     def with_settings(self, settings: Settings) -> "Workspace":
         return Workspace(settings, self.connections)
 
-    def after_edits(self, paths: Collection[str]) -> "Workspace":
-        """A new workspace that reads these model or view files again, and keeps all else that was derived."""
-        later = Workspace(self.settings, self.connections, self._watch)
-        later._model_lineage = self._model_lineage and self._model_lineage.after_edits(paths)
+    def reopened(self, connections: Connections | None, watch: FileWatch) -> "Workspace":
+        """A new workspace that sees the files as they are now, and derives only what has changed."""
+        later = Workspace(self.settings, connections, watch)
+        later._earlier = self._model_lineage.keeper.kept if self._model_lineage else self._earlier
         return later
 
     @property
@@ -74,10 +78,18 @@ class Workspace:
     def derived(self) -> ModelLineage:
         with self._lock:
             if self._model_lineage is None:
-                project = open_project(self.settings, self.connections.path, self._watch)
-                self._model_lineage = ModelLineage(
-                    ModelFiles(project, self.settings.pipelines), self.settings.models
+                place = cache_place(self.settings.cache)
+                disk = DiskCache(place, self.connections.path) if place else None
+                watch = self._watch or (FileWatch() if disk else None)
+                models = ModelFiles(
+                    open_project(self.settings, self.connections.path, watch), self.settings.pipelines
                 )
+                keeper, lasting = (
+                    Keeper(models, disk, self._earlier),
+                    self._watch is not None and not self._earlier,
+                )
+                self._model_lineage = ModelLineage(models, self.settings.models, keeper, lasting=lasting)
+                self._earlier = {}
             return self._model_lineage
 
     @cached_property
@@ -114,6 +126,10 @@ class Workspace:
         """The settings' models or group win over `group`, which a view or a backend may suggest."""
         return self.derived.selection(self.settings.group or group)
 
+    def group_name(self, namespaces: Namespaces | None = None) -> str | None:
+        """The one group of the models in `lineage`, if there is exactly one."""
+        return self.derived.group_of(namespaces or self.namespaces, self.settings.group)
+
     def lineage(self, namespaces: Namespaces | None = None, group: str | None = None) -> Lineage:
         """From the model files. A broken one, or a broken catalog record, is an error."""
         namespaces, group = namespaces or self.namespaces, self.settings.group or group
@@ -125,7 +141,7 @@ class Workspace:
         if (
             self.settings.models
             or len(self.project.metadata.names(GROUP)) < 2
-            or not self.project.files(*PIPELINE_SUFFIXES)
+            or not self.project.file_names(*PIPELINE_SUFFIXES)
         ):
             return lineage
         try:

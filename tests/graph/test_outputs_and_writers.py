@@ -149,7 +149,7 @@ def test_a_table_shows_what_all_its_writers_say(jobs):
     assert sorted(flow[1] for flow in page["flows"]) == ["sum", "total"]
     assert page["untraced"] == []
     assert page["warnings"] == [doubt.to_json()]
-    assert sale["warnings"] == ([] if jobs else [doubt.to_json()])
+    assert sale["warnings"] == [doubt.to_json()]
     assert sale["sql"] == "select sum from till\n\nselect total from cart"
     assert [sale["sections"][f"Written by {name}"]["File"] for name in ("shop", "web")] == [
         "shop.hpl",

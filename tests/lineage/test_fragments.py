@@ -3,6 +3,7 @@
 import random
 import re
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 from lxml import etree
@@ -71,7 +72,7 @@ def test_random_edits_and_their_undoing(sample, seed, tmp_path):
         else:
             edited.append(chance.choice(files))
             mutate(edited[-1], files, chance)
-        assert outcome(cache.get(settings)) == outcome(Workspace(settings))
+        assert outcome(cache.get(settings)) == outcome(Workspace(replace(settings, cache="none")))
 
 
 def mutate_flowchart(file, files, chance):
@@ -116,7 +117,7 @@ def test_random_edits_of_pipelines_and_their_undoing(seed, tmp_path):
         else:
             edited.append(chance.choice(files) if step else home / "extra.sql")
             mutate_flowchart(edited[-1], files, chance)
-        assert outcome(cache.get(settings)) == outcome(Workspace(settings))
+        assert outcome(cache.get(settings)) == outcome(Workspace(replace(settings, cache="none")))
 
 
 def test_editing_a_pipeline_derives_it_and_only_the_readers_that_need_its_columns(tmp_path, mocker):
@@ -138,7 +139,7 @@ def test_editing_a_pipeline_derives_it_and_only_the_readers_that_need_its_column
         edit(project.home / "a.hpl", old, new)
         kept = outcome(cache.get(settings))
         parsed = [call.args[0] for call in statements.call_args_list]
-        assert kept == outcome(Workspace(settings))
+        assert kept == outcome(Workspace(replace(settings, cache="none")))
         return parsed
 
     assert parsed_after("orders", "sales") == ["SELECT id FROM sales"]

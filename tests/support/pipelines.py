@@ -125,7 +125,7 @@ def walk_path(home, path):
 
 def scheduler_of(project):
     """One with no model chosen."""
-    return Scheduler(ModelIndex(ModelFiles(project), Selection((), {}), Namespaces()), {})
+    return Scheduler(ModelIndex(ModelFiles(project), Selection((), {}), Namespaces()))
 
 
 def sources(origins):

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from hop_lineage_provider.core.file_watch import local_stamp, stored_stamp
+from hop_lineage_provider.core.file_watch import has_settled, local_stamp, stored_stamp
 from hop_lineage_provider.core.files import AnyPath, copy_permissions, write_atomically
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _AT_ONCE = 16
 class Stat(NamedTuple):
     size: int
     #: Differs whenever the content does. None when that cannot be promised.
-    version: tuple[object, ...] | None
+    version: str | None
 
 
 class File(NamedTuple):
@@ -196,10 +196,7 @@ class ObjectStore:
 
 
 def _stat(stat: os.stat_result, now: int) -> Stat:
-    # A file can change again within one tick of its file system's clock, and look the same.
-    tick = 20_000_000 if stat.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-    settled = abs(now - stat.st_ctime_ns) > tick
-    return Stat(stat.st_size, local_stamp(stat) if settled else None)
+    return Stat(stat.st_size, local_stamp(stat) if has_settled(stat, now) else None)
 
 
 @contextmanager

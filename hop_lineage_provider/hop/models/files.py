@@ -1,9 +1,8 @@
 """Opens a project's model files, each once, with the configuration that applies to it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -96,21 +95,12 @@ class ModelFiles:
     def __init__(self, project: Project, pipelines: str | Sequence[str] | None = None) -> None:
         """:param pipelines: The setting of that name."""
         self.project = project
-        self._pipelines = pipelines
+        self.pipelines = pipelines
         self.pipelines_named = bool(pipelines)
-        self._versions: dict[str, object] = {}
         self._paths: dict[tuple[str, AnyPath | None], AnyPath] = {}
         self._opened: dict[str, AnyModelFile] = {}
         self._well_formed: set[str] = set()
         self._configurations: dict[tuple[str, str], Configuration] = {}
-
-    def without(self, paths: Collection[str]) -> "ModelFiles":
-        """A copy that has forgotten these files, and reads them again when asked."""
-        other = copy(self)
-        other._opened = {path: file for path, file in dict(self._opened).items() if path not in paths}
-        other._well_formed = self._well_formed - set(paths)
-        other._versions = {path: one for path, one in dict(self._versions).items() if path not in paths}
-        return other
 
     def select(
         self, group: str | None = None, models: Sequence[str] = (), *, stem: str | None = None
@@ -127,7 +117,7 @@ class ModelFiles:
             paths = [project.path(model) for model in models]
             holder = self._group(group) if group else self._holder(paths)
             files, errors = self._open_readable(paths)
-            pipelines = select_pipelines(project, self._pipelines) if self._pipelines else PipelineSelection()
+            pipelines = select_pipelines(project, self.pipelines) if self.pipelines else PipelineSelection()
             return Selection(files, dict.fromkeys(files, holder) if holder else {}, errors, pipelines)
         groups = [self._group(group)] if group else project.metadata.groups()
         holders = {path: one for one in reversed(groups) for path in self.paths_of(one)}
@@ -136,7 +126,7 @@ class ModelFiles:
             if groups
             else project.files(*LOADED_SUFFIXES)
         )
-        pipelines = select_pipelines(project, self._pipelines)
+        pipelines = select_pipelines(project, self.pipelines)
         if not (paths or pipelines.chosen):
             where = f"The group {groups[0].name} lists" if groups else f"{project.home} holds"
             raise InputError("NO_MODELS", f"{where} no .hdv, .hbv or .hdm file, and {pipelines.why_none}.")
@@ -192,13 +182,9 @@ class ModelFiles:
             self._opened[str(path)] = self._read(path)
         return self._opened[str(path)]
 
-    def version(self, path: AnyPath) -> object:
-        """An object that stays the same until the file is edited."""
-        return self._versions.setdefault(str(path), object())
-
-    def is_current(self, file: AnyModelFile) -> bool:
-        """False once the file has been edited."""
-        return self._opened.get(str(file.path)) is file
+    def open_named(self, name: str) -> AnyModelFile:
+        """:param name: As `Project.relative` gives it."""
+        return self.open(self.project.named(name))
 
     def referenced(self, text: str, referrer: AnyPath, suffix: str) -> AnyModelFile:
         """The model that another one points to."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.files import AnyPath, read_bytes
 from hop_lineage_provider.hop.pipelines.options import Options
-from hop_lineage_provider.hop.project.paths import as_text, resolve_path
+from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.hop.xml_object import Element, read_xml, tag_of
 
@@ -103,8 +103,7 @@ class PipelineFiles:
         return any(word in content for word in _LEAVES), bool(includes)
 
     def _path(self, name: str) -> AnyPath:
-        home = self.project.home
-        return self.project.watched(resolve_path(name, home, home, self.project.context.open_path))
+        return self.project.watched(self.project.named(name))
 
     def _existing(self, name: str) -> AnyPath:
         path = self.path(name)

@@ -52,7 +52,7 @@ def select_pipelines(project: Project, setting: str | Sequence[str] | None = Non
     :param setting: `none`, or globs from the project's folder, in a list or separated by commas. `*` stays
         within a folder, `**` does not, and a folder stands for all that is in it.
     """
-    names = [project.relative(path) for path in project.files(*PIPELINE_SUFFIXES)]
+    names = project.file_names(*PIPELINE_SUFFIXES)
     listed = setting.split(",") if isinstance(setting, str) else setting or ()
     globs = [one.strip() for one in listed if one.strip()]
     if not globs:

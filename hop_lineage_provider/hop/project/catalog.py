@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import field_validator, model_validator
 
@@ -137,53 +137,111 @@ class Record(JsonObject):
         return [field for field in listed or () if field.name]
 
 
+class RecordSummary(NamedTuple):
+    """What is asked of every record, and so is worth keeping between processes."""
+
+    #: Of a record that is a database table. It may have variables.
+    table: str | None
+    tags: tuple[str, ...]
+
+    @classmethod
+    def of(cls, record: Record) -> "RecordSummary":
+        stored = record.physical_table
+        return cls(stored.table_name or record.name if stored else None, record.tags)
+
+
+def read_summary(file: AnyPath) -> RecordSummary:
+    return RecordSummary.of(_read_record(file, "", file.stem))
+
+
+def _read_record(file: AnyPath, namespace: str, name: str) -> Record:
+    return Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
+
+
 class Catalog:
-    def __init__(self, name: str, folder: AnyPath, before_reading: Callable[[AnyPath, str], object]) -> None:
+    """
+    :param summaries: Those known so far, by their files' paths in the project.
+    :param prefix: How those paths start.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        folder: AnyPath,
+        before_reading: Callable[[AnyPath, str], object],
+        summaries: dict[str, RecordSummary | None],
+        prefix: str,
+    ) -> None:
         self._before_reading = before_reading
+        self._summaries = summaries
+        self._prefix = prefix
         self._by_table: dict[str, dict[str, list[str]]] = {}
         self.name = name
         self.folder = folder
         # The disk is asked once.
         self.folder_of = cache(self._folder_of)
         self.has = cache(lambda namespace: self.folder_of(namespace).is_dir())
+        self.file_on_disk = cache(self._file_on_disk)
         self.record = cache(self._read)
+        self._names = cache(self._listed)
 
     def file_of(self, namespace: str, name: str) -> AnyPath:
-        return self.folder_of(namespace) / f"{name}.json".replace("..", "_").lstrip("/")
+        return self.folder_of(namespace) / _file_name(name)
 
-    def _folder_of(self, namespace: str) -> AnyPath:
-        folder = self.folder / namespace.replace("..", "_").strip("/")
-        self._before_reading(folder, ".json")
-        return folder
+    def summary(self, namespace: str, name: str) -> RecordSummary | None:
+        file = f"{self._prefix}{_folder_name(namespace)}/{_file_name(name)}"
+        if file not in self._summaries:
+            record = self.record(namespace, name)
+            self._summaries[file] = RecordSummary.of(record) if record else None
+        return self._summaries[file]
 
     def records(self, namespace: str) -> list[Record]:
         """Those that can be read."""
-        return [one for one in self._outcomes(namespace) if isinstance(one, Record)]
-
-    def _outcomes(self, namespace: str) -> Iterator[Record | FileError | None]:
-        files = self.folder_of(namespace).glob("*.json")
-        for name in sorted(file.stem for file in files if not file.name.startswith(".")):
-            try:
-                yield self.record(namespace, name)
-            except FileError as error:
-                yield error
-
-    def _read(self, namespace: str, name: str) -> Record | None:
-        file = as_on_disk(self.file_of(namespace, name)) if self.has(namespace) else None
-        if not (file and file.is_file()):
-            return None
-        return Record.from_json({**read_json_object(file), "namespace": namespace, "name": name}, file)
+        readable = (name for name, one in self._outcomes(namespace) if isinstance(one, RecordSummary))
+        return [record for name in readable if (record := self.record(namespace, name))]
 
     def errors_in(self, namespace: str) -> list[FileError]:
-        return [one for one in self._outcomes(namespace) if isinstance(one, FileError)]
+        return [one for _, one in self._outcomes(namespace) if isinstance(one, FileError)]
 
     def names_by_table(self, namespace: str, expand: Callable[[str], str]) -> dict[str, list[str]]:
         """The records that are database tables, by the table's lower-case name."""
         if namespace not in self._by_table:
             found: dict[str, list[str]] = {}
-            for record in self.records(namespace):
-                if stored := record.physical_table:
-                    table = expand(stored.table_name or record.name).strip()
-                    found.setdefault(table.lower(), []).append(record.name)
+            for name, one in self._outcomes(namespace):
+                if isinstance(one, RecordSummary) and one.table is not None:
+                    found.setdefault(expand(one.table).strip().lower(), []).append(name)
             self._by_table[namespace] = found
         return self._by_table[namespace]
+
+    def _folder_of(self, namespace: str) -> AnyPath:
+        folder = self.folder / _folder_name(namespace)
+        self._before_reading(folder, ".json")
+        return folder
+
+    def _file_on_disk(self, namespace: str, name: str) -> AnyPath:
+        file = self.file_of(namespace, name)
+        return as_on_disk(file) if self.has(namespace) else file
+
+    def _listed(self, namespace: str) -> list[str]:
+        files = self.folder_of(namespace).glob("*.json")
+        return sorted(file.stem for file in files if not file.name.startswith("."))
+
+    def _outcomes(self, namespace: str) -> Iterator[tuple[str, RecordSummary | FileError | None]]:
+        for name in self._names(namespace):
+            try:
+                yield name, self.summary(namespace, name)
+            except FileError as error:
+                yield name, error
+
+    def _read(self, namespace: str, name: str) -> Record | None:
+        if not (self.has(namespace) and (file := self.file_on_disk(namespace, name)).is_file()):
+            return None
+        return _read_record(file, namespace, name)
+
+
+def _folder_name(namespace: str) -> str:
+    return namespace.replace("..", "_").strip("/")
+
+
+def _file_name(name: str) -> str:
+    return f"{name}.json".replace("..", "_").lstrip("/")

@@ -37,8 +37,8 @@ def as_on_disk(path: AnyPath) -> AnyPath:
 
 def alike(name: str, names: Iterable[str]) -> str | None:
     """The only one of `names` that Windows or macOS would take for `name`."""
-    wanted = _folded(name)
-    found = [other for other in names if _folded(other) == wanted]
+    wanted = folded(name)
+    found = [other for other in names if folded(other) == wanted]
     return found[0] if len(found) == 1 else None
 
 
@@ -46,5 +46,5 @@ def as_text(path: AnyPath | str) -> str:
     return str(path).replace("\\", "/").rstrip("/")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from hop_lineage_provider.core.errors import FileError, InputError
-from hop_lineage_provider.core.files import AnyPath, entries
-from hop_lineage_provider.hop.project.catalog import Catalog
+from hop_lineage_provider.core.files import AnyPath, entries, scheme_of
+from hop_lineage_provider.hop.project.catalog import Catalog, RecordSummary
 from hop_lineage_provider.hop.project.configuration import Configuration, ProjectContext
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.key import ProjectKey, infer_key
@@ -49,6 +49,8 @@ class Project:
         self.variables = self.configuration.variables
         self.metadata = Metadata(self.configuration.sources)
         self.warnings = self.configuration.warnings
+        #: Of the catalogs' records that were asked for, by their files. A missing one is None.
+        self.records: dict[str, RecordSummary | None] = {}
         self._given_key = key
         self._inside = f"{as_text(self.home)}/"
         self._catalogs: dict[tuple[str | None, ...], Catalog] = {}
@@ -106,10 +108,23 @@ class Project:
         return self.watched(path) if self.context.watch and path.suffix.lower() in _LISTED_SUFFIXES else path
 
     def watched(self, path: AnyPath) -> AnyPath:
-        """Has a server notice changes to a file that is about to be read."""
+        """Has changes noticed to a file that is about to be read."""
         if self.context.watch and not (path.suffix.lower() in _LISTED_SUFFIXES and self._is_walked(path)):
             self.context.watched(path)
         return path
+
+    def watched_folder(self, folder: AnyPath) -> AnyPath:
+        """The same for the Hop files in a folder."""
+        return folder if self._is_walked(folder / "any") else self.context.watched(folder, *_LISTED_SUFFIXES)
+
+    def named(self, name: str) -> AnyPath:
+        """The file that `relative` gives this name, or one that differs only in letter case."""
+        return resolve_path(name, self.home, self.home, self.context.open_path)
+
+    def as_named(self, name: str) -> AnyPath:
+        """The same without asking the disk."""
+        is_outside = name.startswith("/") or scheme_of(name) or os.path.isabs(name)
+        return self.context.open_path(name) if is_outside else self.home if name == "." else self.home / name
 
     def relative(self, path: AnyPath | str) -> str:
         """The path as messages show it: from the home, when it is inside."""
@@ -122,7 +137,11 @@ class Project:
 
     def files(self, *suffixes: str) -> list[AnyPath]:
         """Every file of these kinds in the project, in a fixed order."""
-        return [self.home / name for name in self._file_names if name.lower().endswith(suffixes)]
+        return [self.home / name for name in self.file_names(*suffixes)]
+
+    def file_names(self, *suffixes: str) -> list[str]:
+        """The same, as paths in the project."""
+        return [name for name in self._file_names if name.lower().endswith(suffixes)]
 
     def catalog(self, *preferred: str | None) -> Catalog:
         """The first catalog named, else the only enabled one, else Hop's usual one."""
@@ -133,9 +152,12 @@ class Project:
             if (name,) not in self._catalogs:
                 stored = defined.get(name, CatalogDefinition(name=name)).storage_directory
                 folder = self.path(stored, setting=f"The folder of catalog {name}")
-                self._catalogs[name,] = Catalog(name, folder, self.context.watched)
+                self._catalogs[name,] = self.catalog_in(name, folder)
             self._catalogs[preferred] = self._catalogs[name,]
         return self._catalogs[preferred]
+
+    def catalog_in(self, name: str, folder: AnyPath) -> Catalog:
+        return Catalog(name, folder, self.context.watched, self.records, self.relative(folder / "x")[:-1])
 
     def catalogs(self) -> list[Catalog]:
         """Those whose folder is known in this environment."""

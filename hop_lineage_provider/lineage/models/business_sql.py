@@ -105,7 +105,7 @@ class BusinessSqlRules:
 
     def needs(self, job: TableJob, database: Database | None = None) -> list[Table]:
         """Renders the table's `sql_query` for `database`, by default its model's target."""
-        database = database or self._resolver.databases[job.config.target_database]
+        database = database or self._resolver.database(job.config.target_database)
         rendered = self._rendered[job] = self._render(job, database)
         calls = rendered.calls
         names = rendered.sql.tables() or [name for name, _ in calls.targets.values()]
@@ -183,7 +183,7 @@ class BusinessSqlRules:
         if isinstance(source, Table):
             return self._resolver.rows_of_table(job, source)
         named = source and source.database_name
-        database = self._resolver.databases[named] if named else rendered.database
+        database = self._resolver.database(named) if named else rendered.database
         return self._resolver.physical_rows(job, database, name, declared=source is not None)
 
     def _render(self, job: TableJob, database: Database) -> _Rendered:

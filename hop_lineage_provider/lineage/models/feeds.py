@@ -1,6 +1,6 @@
 """Feeds: the named sources that the catalog describes."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -104,10 +104,7 @@ class Feeds:
         databases: Databases,
         dataset_namespace: str | None,
         broken: BrokenFiles,
-        earlier: Iterable[Feed],
     ) -> None:
-        """:param earlier: From before some models were edited. Those that are still right are used again."""
-        self._earlier = {feed.relation.id: feed for feed in earlier}
         self._models = models
         self._project = models.project
         self._broken = broken
@@ -115,9 +112,6 @@ class Feeds:
         self._databases = databases
         self._dataset_namespace = dataset_namespace
         self._feeds: dict[Hashable, Feed] = {}
-
-    def __iter__(self) -> Iterator[Feed]:
-        return iter(self._feeds.values())
 
     def get(self, catalog: Catalog, name: str, namespace: str | None = None) -> Feed:
         namespace = namespace or self._project.feed_namespace
@@ -131,12 +125,15 @@ class Feeds:
 
     def at(self, catalog: Catalog, address: Address) -> list[Feed]:
         """The feeds that are this physical table."""
+        return [feed for feed in self.named(catalog, address.table) if feed.relation.address == address]
+
+    def named(self, catalog: Catalog, table: str) -> list[Feed]:
+        """The feeds over a table of this lower-case name, in any database."""
         if catalog not in self._searched:
             self._searched.add(catalog)
             self._broken.records(*catalog.errors_in(self._project.feed_namespace))
         names = catalog.names_by_table(self._project.feed_namespace, self._project.public_variables.expand)
-        feeds = (self.get(catalog, name) for name in names.get(address.table, ()))
-        return [feed for feed in feeds if feed.relation.address == address]
+        return [self.get(catalog, name) for name in names.get(table, ())]
 
     @cached_property
     def source_models(self) -> list[SourceFile]:
@@ -166,9 +163,6 @@ class Feeds:
         if own and len(self._definitions.get(name, ())) == 1:
             (definition,) = self._definitions[name]
             record = _record_of(definition[1], namespace)
-        known = self._earlier.get((catalog.name, namespace, name))
-        if known and known.definition == definition and (definition or known.record is record):
-            return known
         fields = record.fields if record else []
         relation = Relation(
             dataset_key(self._dataset_namespace or namespace.partition("/")[0] or "catalog", name),

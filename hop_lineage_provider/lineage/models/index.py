@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 from hop_lineage_provider.core.dataset import Elsewhere
@@ -17,7 +17,8 @@ from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES, AnyModelFile,
 from hop_lineage_provider.hop.models.vault import LinkedTable, Satellite
 from hop_lineage_provider.hop.pipelines.files import PipelineFiles
 from hop_lineage_provider.hop.project.catalog import Catalog
-from hop_lineage_provider.lineage.databases import Databases
+from hop_lineage_provider.lineage.databases import Database, Databases
+from hop_lineage_provider.lineage.derived import Part, fact
 from hop_lineage_provider.lineage.models.feeds import BrokenFiles, Feed, Feeds
 from hop_lineage_provider.lineage.relation import Address, Knowledge, Relation
 from hop_lineage_provider.lineage.sql.parsing import TableName
@@ -61,38 +62,52 @@ _ByName = dict[str, list[Table]]
 
 
 class ModelIndex:
-    """Rules ask it through a `Resolver`, which records the answers to compare them later with `==`."""
+    """Rules ask it through a `Resolver`, which records what they ask.
+
+    :param part: Where only some units are derived. The other chosen models are opened as they are needed.
+    """
 
     def __init__(
-        self,
-        models: ModelFiles,
-        selection: Selection,
-        namespaces: Namespaces,
-        earlier: "ModelIndex | None" = None,
+        self, models: ModelFiles, selection: Selection, namespaces: Namespaces, part: Part | None = None
     ) -> None:
-        """:param earlier: From before some model files were edited. What still holds is taken over."""
         self.models = models
         self.project = models.project
         self.selection = selection
         self.namespaces = namespaces
-        self.databases: Databases = earlier.databases if earlier else Databases(self.project)
+        self.part = part
+        self.name_of = cache(lambda file: self.project.relative(file.path))
+        groups = selection.groups
+        #: The names of all the chosen models in load order, each with its group.
+        self.chosen: dict[str, str | None] = (
+            part.basis.models
+            if part
+            else {self.name_of(one): groups[one].name if one in groups else None for one in selection.files}
+        )
+        names = set(self.chosen.values()) - {None}
+        self.only_group = names.pop() if len(names) == 1 else None
+        self.databases = Databases(self.project)
         self.broken = BrokenFiles(self.project)
         self.broken.models(*selection.errors)
-        self.feeds: Feeds = Feeds(
-            models, self.databases, namespaces.dataset, self.broken, earlier.feeds if earlier else ()
-        )
+        self.feeds = Feeds(models, self.databases, namespaces.dataset, self.broken)
         self.pipeline_files = PipelineFiles(self.project)
         #: Beside models, doubts about pipelines fail strict mode only if the settings name the pipelines.
-        self.advisory = True if selection.files and not selection.pipelines.named else None
-        self._only_group = selection.group
-        self._chosen = set(selection.files)
-        known = earlier._tables if earlier else {}
-        self._tables: dict[AnyModelFile, list[Table]] = {k: v for k, v in known.items() if k in self._chosen}
+        self.advisory = True if self.chosen and not selection.pipelines.named else None
+        self._tables: dict[AnyModelFile, list[Table]] = {}
         self._by_definition: dict[AnyModelFile, dict[int, Table]] = {}
         self._by_name: dict[AnyModelFile, dict[str, Table]] = {}
-        self._by_folder: dict[AnyPath, _ByName] = {}
+        self._by_folder: dict[AnyPath, dict[str, list[AnyModelFile]]] = {}
         self._renderers: dict[str, TemplateRenderer] = {}
         self._answers: dict[Hashable, object] = {}
+
+    @property
+    def other_models(self) -> list[AnyModelFile]:
+        """Those outside the chosen ones whose tables were looked at."""
+        return [file for file in self._tables if self.name_of(file) not in self.chosen]
+
+    @property
+    def is_repeatable(self) -> bool:
+        """False if a template met a limit of this machine, which the next try may not meet."""
+        return not any(renderer.interrupted for renderer in self._renderers.values())
 
     def answer(self, method: Callable[..., T], *arguments: Hashable) -> T:
         """Calls one of the methods below, once for each set of arguments."""
@@ -122,8 +137,17 @@ class ModelIndex:
         return self._by_name[file]
 
     def group_name(self, file: AnyModelFile) -> str | None:
-        group = self.selection.groups.get(file) or self._only_group
-        return group.name if group else None
+        return self.chosen.get(self.name_of(file)) or self.only_group
+
+    def known_columns(self, table: Table) -> Relation | None:
+        """Of a table that need not be derived again."""
+        if self.part is None or table.file_name in self.part.units or table.file_name not in self.chosen:
+            return None
+        known = self.part.settled(table.relation)
+        return known if known and known.is_defined else None
+
+    def database(self, connection: str | None) -> Database:
+        return self.databases[connection]
 
     def renderer(self, library_names: str) -> TemplateRenderer:
         """With the macro libraries of these comma-separated names, or with all that are enabled."""
@@ -142,11 +166,13 @@ class ModelIndex:
 
     def namesakes(self, address: Address) -> list[Table]:
         """The chosen models' tables of that physical name, in any database."""
-        return self._chosen_tables.get(address.table, [])
+        tables = (table for file in self._chosen_with(address.table) for table in self.tables_in(file))
+        return [table for table in tables if table.stored_name.lower() == address.table]
 
     def tables_at(self, address: Address) -> list[Table]:
         """Sought in the chosen models, then in the project's other groups."""
-        return _at(self._chosen_tables, address) or _at(self._other_groups_tables, address)
+        chosen = _at(self.namesakes(address), address)
+        return chosen or _at(self._other_groups_tables.get(address.table, ()), address)
 
     def loaders_of(self, address: Address) -> list[Table]:
         """In the chosen models and the other groups alike."""
@@ -157,13 +183,17 @@ class ModelIndex:
         """Those of the folder's Business Vault models that have this lower-case name."""
         if folder not in self._by_folder:
             found = self._by_folder[folder] = {}
-            for file in self._readable(map(str, sorted(folder.glob("*.hbv"), key=str))):
-                for known_as, table in self.names_in(file).items():
-                    found.setdefault(known_as, []).append(table)
-        return self._by_folder[folder].get(name, [])
+            for file in self._unchosen(map(str, self.project.watched_folder(folder).glob("*.hbv"))):
+                for known_as in self.names_in(file):
+                    found.setdefault(known_as, []).append(file)
+        chosen = (
+            one for one in self._chosen_with(name) if one.path.match("*.hbv") and one.path.parent == folder
+        )
+        files = sorted((*chosen, *self._by_folder[folder].get(name, ())), key=lambda file: str(file.path))
+        return [self.names_in(file)[name] for file in files]
 
     def chosen_models(self, stem: str) -> list[AnyModelFile]:
-        return self._chosen_by_stem.get(stem, [])
+        return [self.models.open_named(name) for name in self._chosen_by_stem.get(stem, ())]
 
     def model(self, path: AnyPath) -> AnyModelFile | None:
         """A model that is needed. None if it is broken."""
@@ -185,9 +215,9 @@ class ModelIndex:
             self.broken.models(error)
             return "cannot be read"
 
-    def version(self, name: str) -> object:
-        """Stands for the content of a file that a pipeline opened."""
-        return self.models.version(self.pipeline_files.path(name))
+    def opened(self, name: str) -> str:
+        """A file that a pipeline opened or looked for, under the name that it has on the disk."""
+        return self.project.relative(self.pipeline_files.path(name))
 
     def pipeline_file(self, text: str, referrer: AnyPath) -> str | None:
         """The path in the project of a pipeline that a model or a feed names. None if it is not there."""
@@ -196,47 +226,66 @@ class ModelIndex:
                 return self.project.relative(path)
         return None
 
-    def pipeline_settings(self) -> tuple[Catalog, bool | None]:
-        """What every pipeline depends on, and an edit to a model may change."""
-        return self.catalog, self.advisory
+    @cached_property
+    def catalogs(self) -> list[Catalog]:
+        """Those of the chosen models."""
+        if self.part:
+            return [self.project.catalog(name) for name in self.part.basis.catalogs]
+        return list({table.catalog: None for file in self.selection.files for table in self.tables_in(file)})
 
     @cached_property
     def catalog(self) -> Catalog:
         """The one in which a pipeline's tables are sought: that of the first model."""
-        tables = (table for file in self.selection.files for table in self.tables_in(file))
         try:
-            return next((table.catalog for table in tables), None) or self.project.catalog()
+            return self.catalogs[0] if self.catalogs else self.project.catalog()
         except InputError as error:
             self.broken.catalog(error)
-            return Catalog("", self.project.home / "catalog-data", self.project.context.watched)
+            return self.project.catalog_in("", self.project.home / "catalog-data")
+
+    def _chosen_with(self, name: str) -> list[AnyModelFile]:
+        """The chosen models that have a table of this lower-case name, in load order."""
+        files = self._selected_by_name.get(name, [])
+        if self.part and (others := self.part.givers(fact("name", name))):
+            files = [*files, *map(self.models.open_named, others)]
+            files.sort(key=lambda file: self._places[self.name_of(file)])
+        return files
 
     @cached_property
-    def _chosen_by_stem(self) -> dict[str, list[AnyModelFile]]:
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.chosen)}
+
+    @cached_property
+    def _selected_by_name(self) -> dict[str, list[AnyModelFile]]:
         found: dict[str, list[AnyModelFile]] = {}
         for file in self.selection.files:
-            found.setdefault(file.path.stem.lower(), []).append(file)
+            for name in self.names_in(file):
+                found.setdefault(name, []).append(file)
         return found
 
     @cached_property
-    def _chosen_tables(self) -> _ByName:
-        return self._by_stored_name(self.selection.files)
+    def _chosen_by_stem(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.chosen:
+            found.setdefault(name.rpartition("/")[2].rpartition(".")[0].lower(), []).append(name)
+        return found
 
     @cached_property
     def _other_groups_tables(self) -> _ByName:
         groups = self.project.metadata.groups()
         listed = [path for group in groups for path in group.model_paths]
-        files = self._readable(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
-        return self._by_stored_name(file for file in files if file not in self._chosen)
+        return self._by_stored_name(
+            self._unchosen(listed if groups else map(str, self.project.files(*LOADED_SUFFIXES)))
+        )
 
     @cached_property
     def _sibling_groups_tables(self) -> _ByName:
         """The other groups, where one was chosen. Nothing is needed from them, so faults pass unsaid."""
         files: dict[AnyModelFile, None] = {}
-        for group in self.project.metadata.groups() if self._only_group else ():
-            if self._only_group and group.name != self._only_group.name:
+        for group in self.project.metadata.groups() if self.only_group else ():
+            if group.name != self.only_group:
                 with suppress(InputError):
                     files.update(dict.fromkeys(self.models.select(group.name).files))
-        return self._by_stored_name(file for file in files if file not in self._chosen)
+        return self._by_stored_name(file for file in files if self.name_of(file) not in self.chosen)
 
     def _by_stored_name(self, files: Iterable[AnyModelFile]) -> _ByName:
         found: _ByName = {}
@@ -244,18 +293,22 @@ class ModelIndex:
             found.setdefault(table.stored_name.lower(), []).append(table)
         return found
 
-    def _readable(self, paths: Iterable[str]) -> Iterator[AnyModelFile]:
-        """Models that are only being searched."""
+    def _unchosen(self, paths: Iterable[str]) -> Iterator[AnyModelFile]:
+        """Those of these models that are not chosen, and are only being searched."""
         chosen_but_broken = set(map(str, self.selection.errors))
         for path in dict.fromkeys(paths):
+            if self.project.relative(path).removeprefix("${PROJECT_HOME}/") in self.chosen:
+                continue
             try:
-                yield from self.models.open_all([self.models.listed_path(path)])
+                if self.project.relative(found := self.models.listed_path(path)) not in self.chosen:
+                    yield from self.models.open_all([found])
             except InputError as error:
                 if str(error) not in chosen_but_broken:
                     self.broken.passed_over(error)
 
     def _loaded_tables(self, file: AnyModelFile) -> Iterator[Table]:
-        group, file_name = self.selection.groups.get(file), self.project.relative(file.path)
+        file_name = self.name_of(file)
+        group = self.project.metadata.group(name) if (name := self.chosen.get(file_name)) else None
         catalog = self.project.catalog(
             group.data_catalog_connection if group else None, file.config.data_catalog_connection
         )
@@ -268,7 +321,7 @@ class ModelIndex:
                 dataset_key(namespace, f"{schema}.{stored}" if schema else stored),
                 Knowledge.PARTIAL,
                 database.location(TableName(stored, schema), catalog.name),
-                elsewhere=None if file in self._chosen else Elsewhere(file.layer, file_name, kind),
+                elsewhere=None if file_name in self.chosen else Elsewhere(file.layer, file_name, kind),
                 address=address,
                 id=(file_name, position),
             )
@@ -290,10 +343,10 @@ def _loaded_definitions(file: AnyModelFile) -> Iterator[tuple[ModelTable, str, s
                 yield definition, name, name, STATUS_TABLE
 
 
-def _at(tables: _ByName, address: Address) -> list[Table]:
+def _at(tables: Iterable[Table], address: Address) -> list[Table]:
     """A model that names no database can only be matched by the table's name."""
     return [
         table
-        for table in tables.get(address.table, ())
+        for table in tables
         if table.address and (table.address == address or not (table.address.server and address.server))
     ]

@@ -130,7 +130,7 @@ class LegReader:
     def _rows(self, job: TableJob, query: SourceQuery) -> Rows:
         resolver, kind = self._resolver, query.source_kind.upper()
         named = query.connection_name
-        database = resolver.databases[named] if named else self._lookup.vault_database(job)
+        database = resolver.database(named) if named else self._lookup.vault_database(job)
         if kind == "TABLE":
             name = TableName(query.table_name, query.schema_name or "")
             return resolver.physical_rows(job, database, name, declared=True)

@@ -115,7 +115,7 @@ class BusinessLookup(VaultLookup):
 
     def vault_database(self, reader: TableJob) -> Database:
         connection = self.vault_config(reader).target_database or reader.config.target_database
-        return self._resolver.databases[connection]
+        return self._resolver.database(connection)
 
     def hash_type(self, reader: TableJob) -> str:
         return "Binary" if self.vault_config(reader).hash_key_data_type == "BINARY" else "String"

@@ -110,15 +110,11 @@ class DerivedTables(Protocol):
 
 
 class Resolver:
-    """Answers one unit's questions about other files, tables and feeds, and records each answer.
-
-    The project's variables, connections and catalog records are not recorded: an edit to one opens it anew.
-    """
+    """Answers one unit's questions about other files, tables, feeds and connections, and records them."""
 
     def __init__(self, tables: DerivedTables) -> None:
         self.index = tables.index
         self.project = tables.index.project
-        self.databases = tables.index.databases
         self.rows = tables.rows
         self.settle = tables.settle
         #: The key is a table whose columns were read, or a method of the index with its arguments.
@@ -134,6 +130,9 @@ class Resolver:
         """Calls a method of the index."""
         answer = self.consulted[method, *arguments] = self.index.answer(method, *arguments)
         return answer
+
+    def database(self, connection: str | None) -> Database:
+        return self.ask(ModelIndex.database, connection)
 
     def derived(self, table: Table) -> Table:
         """The table with its columns, unless it is itself waiting for the caller."""
@@ -207,8 +206,7 @@ class Resolver:
         return self._outside[address]
 
     def _done(self, table: Table) -> Table | None:
-        done = self._tables.derived(table)
-        self.consulted[table] = done and columns_of(done.relation)
+        done = self.consulted[table] = self._tables.derived(table)
         return done
 
     def _other_loaders(self, reader: Reader, table: Table) -> list[Table]:
@@ -236,8 +234,3 @@ class Resolver:
             "as the project key."
         )
         reader.warnings.append(LineageWarning("NO_CATALOG", message, folder))
-
-
-def columns_of(relation: Relation) -> object:
-    """All that a reader can learn from a derived table."""
-    return relation.dataset, relation.knowledge

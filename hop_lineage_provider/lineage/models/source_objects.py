@@ -195,7 +195,7 @@ class SourceModelReader:
         return resolver.physical_rows(self._job, database, name, declared=True)
 
     def _database(self, connection: str | None) -> Database:
-        return self._resolver.databases[connection or self._file.config.default_database]
+        return self._resolver.database(connection or self._file.config.default_database)
 
     def _json(self, source: JsonSource) -> Rows:
         parent = self._parent(source)

@@ -98,9 +98,9 @@ class StagingReader:
 
     def _database(self, job: TableJob, definition: DimensionalTable) -> Database:
         config = job.config
-        return self._resolver.databases[
+        return self._resolver.database(
             definition.source_connection or config.source_database or config.target_database
-        ]
+        )
 
 
 def _with_window_as_constants(sql: str, window: LoadWindow) -> str:

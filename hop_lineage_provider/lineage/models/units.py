@@ -3,8 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from hop_lineage_provider.core.job import Alias
 from hop_lineage_provider.core.names import Layer
@@ -12,13 +11,14 @@ from hop_lineage_provider.hop.models.dimensional import DimensionAlias
 from hop_lineage_provider.hop.models.files import AnyModelFile, SourceFile
 from hop_lineage_provider.hop.models.vault import LinkedTable, VaultTable
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
+from hop_lineage_provider.lineage.derived import fact
 from hop_lineage_provider.lineage.fragments import Fragment, Output
 from hop_lineage_provider.lineage.models.business_vault import BusinessVaultRules
 from hop_lineage_provider.lineage.models.dimensional import DimensionalRules, find_dimension
 from hop_lineage_provider.lineage.models.feeds import Feed
 from hop_lineage_provider.lineage.models.index import ModelIndex, Table
 from hop_lineage_provider.lineage.models.lookups import VaultLookup
-from hop_lineage_provider.lineage.models.resolver import Reader, Resolver, TableJob, columns_of
+from hop_lineage_provider.lineage.models.resolver import Reader, Resolver, TableJob
 from hop_lineage_provider.lineage.models.source_objects import ModelServices, fill_feed
 from hop_lineage_provider.lineage.models.vault import VaultRules
 from hop_lineage_provider.lineage.pipelines.resolver import staging_rows
@@ -36,8 +36,9 @@ class BuiltFeed(NamedTuple):
     #: Among the model's built sources.
     position: int
 
-
-Unit = AnyModelFile | BuiltFeed
+    @property
+    def unit(self) -> str:
+        return fact("feed", self.feed.relation.id)
 
 
 class PipelineUse(NamedTuple):
@@ -74,42 +75,15 @@ _RULES = {Layer.DV: VaultRules, Layer.BV: BusinessVaultRules, Layer.DM: Dimensio
 class Scheduler:
     """Two models may read each other's tables, so work is ordered by table and not by file."""
 
-    def __init__(self, index: ModelIndex, kept: Mapping[Unit, UnitResult]) -> None:
-        """:param kept: Earlier results that are taken to hold."""
+    def __init__(self, index: ModelIndex) -> None:
         self.index = index
-        self._kept = kept
         self._units: dict[AnyModelFile, tuple[Resolver, Rules]] = {}
         self._jobs: dict[Hashable, TableJob] = {}
         self._done: dict[Hashable, tuple[Table, Output]] = {}
         self._rows: dict[tuple[Relation, ...], Rows] = {}
 
-    def result(self, unit: Unit) -> UnitResult:
-        if unit in self._kept:
-            return self._kept[unit]
-        return self._feed_result(unit) if isinstance(unit, BuiltFeed) else self._model_result(unit)
-
-    def holds(self, consulted: Mapping[Hashable, object]) -> bool:
-        """Whether each of these look-ups gives the same answer today."""
-        return all(self._answer(question) == answer for question, answer in consulted.items())
-
-    def met_a_cycle(self) -> bool:
-        """Whether a table that was derived here lies on or after a cycle, where the order of work matters."""
-        drafts = (draft for result in self._kept.values() for draft in result.fragment.drafts)
-        inputs: dict[Hashable, Iterable[Relation]] = {
-            one.outputs[0].relation.id: one.inputs for one in drafts
-        }
-        inputs |= {id_: job.inputs for id_, job in self._jobs.items()}
-        graph: dict[Hashable, set[Hashable]] = {}
-        pending = list(self._jobs)
-        for id_ in pending:
-            if id_ not in graph:
-                graph[id_] = {one.id for one in inputs.get(id_, ())} - {id_}
-                pending += graph[id_]
-        try:
-            TopologicalSorter(graph).prepare()
-        except CycleError:
-            return True
-        return False
+    def consulted_by(self, file: AnyModelFile) -> Mapping[Hashable, object]:
+        return self._units[file][0].consulted if file in self._units else {}
 
     def derived(self, table: Table) -> Table | None:
         pending = [] if table.relation.id in self._jobs else [table]
@@ -118,9 +92,8 @@ class Scheduler:
             id_ = top.relation.id
             if id_ in self._done:
                 pending.pop()
-            elif kept := self._kept.get(top.file):
-                output = kept.fragment.drafts[top.position].outputs[0]
-                self._done[id_] = replace(top, relation=output.relation), output
+            elif id_ not in self._jobs and (known := self.index.known_columns(top)):
+                self._done[id_] = replace(top, relation=known), Output(known, {})
             elif id_ not in self._jobs:
                 job = self._jobs[id_] = TableJob(top)
                 job.warnings += top.file.warnings
@@ -154,15 +127,6 @@ class Scheduler:
             job.output.knowledge = Knowledge.PARTIAL
         self.settle(job)
 
-    def _answer(self, question: Hashable) -> object:
-        if not isinstance(question, Table):
-            return self.index.answer(*cast("tuple[Any, ...]", question))
-        if kept := self._kept.get(question.file):
-            return columns_of(kept.fragment.drafts[question.position].outputs[0].relation)
-        tables = self.index.tables_in(self.index.models.open(question.file.path))
-        table = self.derived(tables[question.position])
-        return table and columns_of(table.relation)
-
     def resolver(self) -> Resolver:
         """A new one, for one unit."""
         resolver = Resolver(self)
@@ -176,7 +140,7 @@ class Scheduler:
             self._units[file] = resolver, cast(Rules, _RULES[file.layer](resolver))
         return self._units[file]
 
-    def _model_result(self, file: AnyModelFile) -> UnitResult:
+    def model_result(self, file: AnyModelFile) -> UnitResult:
         resolver, tables = self._unit(file)[0], self.index.tables_in(file)
         for table in tables:
             self.derived(table)
@@ -187,7 +151,7 @@ class Scheduler:
         aliases = tuple(_aliases(resolver, file))
         return UnitResult(Fragment(drafts, resolver.consulted, aliases), feeds, pipelines)
 
-    def _feed_result(self, unit: BuiltFeed) -> UnitResult:
+    def feed_result(self, unit: BuiltFeed) -> UnitResult:
         (feed, file, position), resolver = unit, self.resolver()
         source, file_name = file.model.built_sources[position], self.index.project.relative(file.path)
         kind, name = source.feed_kind, feed.name

@@ -44,7 +44,7 @@ class FileLoad:
 
 @dataclass(frozen=True, eq=False)
 class CallResult:
-    """It keeps no XML, and stays true until one of `opened`, or a dataset that it consulted, changes."""
+    """It keeps no XML."""
 
     loads: tuple[FileLoad, ...]
     #: The further calls that it makes, other than those of sub-pipelines.
@@ -66,8 +66,8 @@ class CallGraph:
     #: By the job's name. The loads of one job touch the same datasets, and their lineage adds up.
     jobs: Mapping[str, tuple[FileLoad, ...]]
     runs: tuple[Invocation, ...]
-    #: Those that belong to no job, such as a file that cannot be read.
-    warnings: tuple[LineageWarning, ...]
+    #: Those that belong to no job, such as a file that cannot be read, by the file that was called.
+    warnings: Mapping[str, Iterable[LineageWarning]]
     #: The pipelines and workflows that were read: the chosen ones, and those that they call.
     files: frozenset[str]
 
@@ -87,13 +87,17 @@ def follow_calls(chosen: Iterable[str], derive: Callable[[Call], CallResult]) ->
         reach.start_from(file)
     results = list(dict.fromkeys(reach.results.values()))
     loads = [load for result in results for load in result.loads]
-    jobless = (one for load in loads if not any(_touched(load)) for one in load.effects.warnings)
-    warnings = (*(one for result in results for one in result.warnings), *jobless, *reach.warnings)
+    warnings: dict[str, dict[LineageWarning, None]] = {}
+    for call, result in reach.results.items():
+        jobless = (one for load in result.loads if not any(_touched(load)) for one in load.effects.warnings)
+        warnings.setdefault(call.file, {}).update(dict.fromkeys((*result.warnings, *jobless)))
+    for warning in reach.warnings:
+        warnings[warning.file or ""][warning] = None
     return CallGraph(
         reach.results,
         dict(sorted(_jobs(loads), key=lambda job: job[0])),
         tuple(dict.fromkeys(run for result in results for run in result.runs)),
-        tuple(dict.fromkeys(warnings)),
+        warnings,
         frozenset(reach.files),
     )
 

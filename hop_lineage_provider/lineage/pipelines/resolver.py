@@ -51,14 +51,14 @@ class CallResolver:
 
         result = derive_call(self._resolver.index.pipeline_files, call, self, taken)
         for name in result.opened:
-            self._resolver.ask(ModelIndex.version, name)
+            self._resolver.ask(ModelIndex.opened, name)
         return result
 
     def depend_on(self, path: AnyPath) -> None:
-        self._resolver.ask(ModelIndex.version, self.project.relative(path))
+        self._resolver.ask(ModelIndex.opened, self.project.relative(path))
 
     def database(self, connection: str) -> Database:
-        return self._resolver.databases[connection]
+        return self._resolver.database(connection)
 
     def table(self, database: Database, name: TableName) -> Relation:
         resolver, address = self._resolver, database.address(name)

@@ -1,14 +1,12 @@
-"""Derives a project's pipelines and workflows beside its models, and keeps the calls that still hold."""
+"""Derives a project's pipelines and workflows beside its models."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.lineage.fragments import Layouts, Subject
-from hop_lineage_provider.lineage.models.index import ModelIndex
 from hop_lineage_provider.lineage.models.resolver import Reader
 from hop_lineage_provider.lineage.models.units import BuiltFeed, PipelineUse, Scheduler, built_feeds
 from hop_lineage_provider.lineage.pipelines.call import Call
@@ -20,14 +18,7 @@ from hop_lineage_provider.lineage.relation import Address
 _MAX_TRIES = 8
 #: Knowing a table's columns may settle these.
 _OPEN_QUESTIONS = frozenset({"AMBIGUOUS_COLUMN", "SQL_NOT_UNDERSTOOD", "UNKNOWN_COLUMNS"})
-
-
-class _Unit(NamedTuple):
-    """A call, and all that it is told besides what it looks up."""
-
-    call: Call
-    feeds: tuple[PipelineUse, ...]
-    written: tuple[tuple[Address, WrittenColumns], ...] = ()
+_NOTHING = CallResult((), (), (), (), ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +33,10 @@ class DerivedCall:
     def written(self) -> dict[Address, WrittenColumns]:
         return _written(self.result)
 
+    @cached_property
+    def needs(self) -> tuple[Address, ...]:
+        return _needed_tables(self.result)
+
 
 class PipelineScheduler:
     """Derives each call without knowing the tables that other pipelines write, and again only if it must.
@@ -50,17 +45,21 @@ class PipelineScheduler:
     """
 
     def __init__(
-        self, tables: Scheduler, uses: Iterable[PipelineUse], kept: Mapping[Hashable, DerivedCall]
+        self, tables: Scheduler, uses: Iterable[PipelineUse], only: Collection[str] | None = None
     ) -> None:
-        """:param uses: The pipelines that models and feeds name, which are always read."""
-        self.derived: dict[Hashable, DerivedCall] = {}
+        """
+        :param uses: The pipelines that models and feeds name, which are always read.
+        :param only: The files to derive. A call of any other does nothing.
+        """
+        #: Every try, with its file.
+        self.derived: list[tuple[str, DerivedCall]] = []
         self._tables = tables
-        self._kept = kept
+        self._only = only
         self._uses = tuple(dict.fromkeys(uses))
         self._feeds: dict[str, tuple[PipelineUse, ...]] = {}
         for use in (one for one in self._uses if one.feed):
             self._feeds[use.file] = (*self._feeds.get(use.file, ()), use)
-        self._current: dict[Call, DerivedCall] = {}
+        self.current: dict[Call, DerivedCall] = {}
 
     def run(self, chosen: Iterable[str]) -> CallGraph:
         files = [*chosen, *(use.file for use in self._uses)]
@@ -69,25 +68,28 @@ class PipelineScheduler:
 
     def calls_of(self, calls: CallGraph) -> list[DerivedCall]:
         reached = set(calls.results.values())
-        return [one for one in self._current.values() if one.result in reached]
+        return [one for one in self.current.values() if one.result in reached]
 
     def result(self, call: Call) -> CallResult:
-        if call not in self._current:
-            self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ())))
-        return self._current[call].result
+        if self._only is not None and call.file not in self._only:
+            return _NOTHING
+        if call not in self.current:
+            self.current[call] = self._derive(call, {})
+        return self.current[call].result
 
     def _tell_columns(self, calls: CallGraph) -> bool:
         """Derives again the calls that need a table's columns, as `SELECT *` does. True if there were any."""
         reached = set(calls.results.values())
-        own = [call for call, one in self._current.items() if one.result in reached]
+        own = [call for call, one in self.current.items() if one.result in reached]
         readers: dict[Address, list[Call]] = {}
-        needs = {call: _needed_tables(self._current[call].result) for call in own}
+        needs = {call: self.current[call].needs for call in own}
         for call, addresses in needs.items():
             for address in addresses:
                 readers.setdefault(address, []).append(call)
         writers: dict[Address, list[Call]] = {}
-        for call in own if readers else ():
-            for address in self._current[call].written.keys() & readers.keys():
+        # In an order that does not depend on who calls them.
+        for call in sorted(own, key=lambda one: (one.file, one.key)) if readers else ():
+            for address in self.current[call].written.keys() & readers.keys():
                 writers.setdefault(address, []).append(call)
         told: dict[Call, object] = {}
         tries = Counter[Call]()
@@ -96,36 +98,35 @@ class PipelineScheduler:
         while pending:
             call, _ = pending.popitem(last=False)
             for table in (one for one in needs[call] if one not in columns):
-                stored = (self._current[writer].written.get(table) for writer in writers.get(table, ()))
+                stored = (self.current[writer].written.get(table) for writer in writers.get(table, ()))
                 columns[table] = _together(list(filter(None, stored)))
             written = tuple((table, columns[table]) for table in needs[call] if columns[table].columns)
             if written != told.get(call, ()) and tries[call] < _MAX_TRIES:
                 told[call], tries[call] = written, tries[call] + 1
-                before = self._current[call].written
-                self._current[call] = self._derive(_Unit(call, self._feeds.get(call.file, ()), written))
-                for table, now in self._current[call].written.items():
+                before = self.current[call].written
+                self.current[call] = self._derive(call, dict(written))
+                for table, now in self.current[call].written.items():
                     if now != before.get(table) and table in columns:
                         del columns[table]
                         pending.update(dict.fromkeys(readers[table]))
         return bool(told)
 
-    def _derive(self, unit: _Unit) -> DerivedCall:
-        known = self.derived.get(unit) or self._kept.get(unit)
-        if known is None or not self._tables.holds(known.consulted):
-            resolver, file = self._tables.resolver(), unit.call.file
-            index = resolver.index
-            catalog, _ = resolver.ask(ModelIndex.pipeline_settings)
-            reader = Reader(Subject(file, unit.call.kind, ""), index.pipeline_files.path(file), catalog)
-            datasets = CallResolver(resolver, reader, dict(unit.written))
-            feeds = [(use.transform, use.feed.relation) for use in unit.feeds if use.feed]
-            result = datasets.derive(unit.call, feeds)
-            reader.read(*(relation for load in result.loads for relation in load.effects.reads))
-            built = tuple(built_feeds(resolver, reader))
-            for load in result.loads:
-                load.effects.warnings.update(dict.fromkeys(reader.warnings))
-            known = DerivedCall(result, resolver.consulted, reader.layouts, built)
-        self.derived[unit] = known
-        return known
+    def _derive(self, call: Call, written: Mapping[Address, WrittenColumns]) -> DerivedCall:
+        resolver = self._tables.resolver()
+        index = resolver.index
+        reader = Reader(
+            Subject(call.file, call.kind, ""), index.pipeline_files.path(call.file), index.catalog
+        )
+        feeds = [(use.transform, use.feed.relation) for use in self._feeds.get(call.file, ()) if use.feed]
+        result = CallResolver(resolver, reader, written).derive(call, feeds)
+        reader.read(*(relation for load in result.loads for relation in load.effects.reads))
+        built = tuple(built_feeds(resolver, reader))
+        for load in result.loads:
+            load.effects.warnings.update(dict.fromkeys(reader.warnings))
+        self.derived.append(
+            (call.file, derived := DerivedCall(result, resolver.consulted, reader.layouts, built))
+        )
+        return derived
 
 
 def _needed_tables(result: CallResult) -> tuple[Address, ...]:

@@ -25,6 +25,8 @@ class TemplateRenderer:
 
     def __init__(self, libraries: Iterable[MacroLibrary], hop_variable: Callable[[str], str | None]) -> None:
         self._hop_variable = hop_variable
+        #: Whether a template was stopped from outside, as for taking too long.
+        self.interrupted = False
         self._variables: dict[str, str] = {}
         self._macros: dict[str, str] = {}
         self._secrets: set[str] = set()
@@ -57,6 +59,7 @@ class TemplateRenderer:
             ):
                 found.append(rendering)
         except Exception as error:  # The worker was ended, or a call of the template's was refused.
+            self.interrupted = True
             found.append(Rendering("variable" if found else "full", problem=str(error)))
         # Only here is it known which values came from a secret's name.
         secrets = self._secrets | template_secrets(source)

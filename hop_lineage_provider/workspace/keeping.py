@@ -1,0 +1,133 @@
+"""Gets a project's lineage with the least work: as it was kept, brought up to date, or derived whole."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hop_lineage_provider.core.errors import FileError, InputError
+from hop_lineage_provider.core.file_watch import FileWatch
+from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.hop.models.files import ModelFiles, Selection
+from hop_lineage_provider.lineage.derived import Basis, Derived
+from hop_lineage_provider.workspace.disk_cache import DiskCache
+from hop_lineage_provider.workspace.snapshots import (
+    Files,
+    Finish,
+    Snapshot,
+    decoded,
+    edited_facts,
+    edited_files,
+    encoded,
+    files_now,
+    names_a_secret,
+    snapshot_name,
+)
+
+
+class Wanted(NamedTuple):
+    """Which lineage of the project."""
+
+    namespaces: Namespaces
+    group: str | None
+    #: Model files, instead of a group.
+    models: tuple[str, ...]
+
+
+class _Outcome(NamedTuple):
+    derived: Derived
+    basis: Basis | None
+    errors: Sequence[FileError]
+    #: Another try would give the same.
+    repeatable: bool
+
+
+class Keeper:
+    """Nothing is kept unless the project's files are watched.
+
+    :param earlier: By name, what this process derived before the files changed.
+    """
+
+    def __init__(self, models: ModelFiles, disk: DiskCache | None, earlier: Mapping[str, Snapshot]) -> None:
+        self._models = models
+        self._project = models.project
+        self._disk = disk
+        self._earlier = dict(earlier)
+        #: What is known to match the files.
+        self.kept: dict[str, Snapshot] = {}
+        self._errors: dict[Wanted, Sequence[FileError]] = {}
+
+    def snapshot(
+        self, wanted: Wanted, select: Callable[[], Selection], finish: Callable[[Derived], Finish]
+    ) -> Snapshot:
+        project, watch = self._project, self._project.context.watch
+        if watch is None:
+            outcome = self._whole(wanted, select(), with_basis=False)
+            return Snapshot(
+                outcome.derived, finish(outcome.derived), bool(outcome.errors), Files([], {}), b""
+            )
+        name = snapshot_name(project, (wanted, self._models.pipelines))
+        earlier = self._earlier.pop(name, None) or self._read(name)
+        files = edited = None
+        if earlier:
+            with suppress(InputError, OSError):
+                files = files_now(project, watch, earlier.files, everything=False)
+                edited = edited_files(earlier.files, files)
+        if earlier and files and edited == []:
+            self.kept[name] = snapshot = replace(earlier, files=files)
+            # The next process then need not read the files whose stamps alone are new.
+            if files != earlier.files and self._disk and isinstance(self._disk.folder, Path):
+                self._keep(name, snapshot, watch)
+            return snapshot
+        outcome = (earlier and edited and self._updated(wanted, earlier, edited)) or self._whole(
+            wanted, select()
+        )
+        finished = finish(outcome.derived)
+        snapshot = Snapshot(outcome.derived, finished, bool(outcome.errors), Files([], {}), b"")
+        # Such as a file's name that is not UTF-8, or a store that has gone away.
+        with suppress(UnicodeError, OSError):
+            if outcome.repeatable:
+                files = files_now(project, watch, files, everything=True)
+                snapshot = replace(snapshot, files=files, packed=encoded((outcome.basis, project.records)))
+                self._keep(name, snapshot, watch)
+        return snapshot
+
+    def errors(self, wanted: Wanted, select: Callable[[], Selection]) -> Sequence[FileError]:
+        """Why a snapshot is broken. Errors are not kept, so it may take deriving everything."""
+        return self._errors.get(wanted) or self._whole(wanted, select(), with_basis=False).errors
+
+    def _read(self, name: str) -> Snapshot | None:
+        content = self._disk.read(name) if self._disk else None
+        return decoded(content) if content else None
+
+    def _keep(self, name: str, snapshot: Snapshot, watch: FileWatch) -> None:
+        """A file that changed meanwhile may have been read in either state."""
+        self.kept.pop(name, None)
+        if not watch.changed():
+            self.kept[name] = snapshot
+            if self._disk and not names_a_secret(self._project, snapshot.files):
+                self._disk.write(name, encoded(snapshot))
+
+    def _whole(self, wanted: Wanted, selection: Selection, *, with_basis: bool = True) -> _Outcome:
+        from hop_lineage_provider.lineage.derive import derive
+        from hop_lineage_provider.lineage.facts import basis_of
+
+        derivation = derive(self._models, selection, wanted.namespaces)
+        errors = self._errors[wanted] = derivation.index.broken.errors
+        if errors and not (selection.files or selection.pipelines.chosen):
+            raise self._models.every_error(errors)
+        basis = basis_of(derivation) if with_basis else None
+        return _Outcome(derivation.derived(), basis, errors, derivation.is_repeatable)
+
+    def _updated(self, wanted: Wanted, earlier: Snapshot, edited: Sequence[str]) -> _Outcome | None:
+        from hop_lineage_provider.lineage.update import update
+
+        basis, records = earlier.unpacked()
+        # What is wrong with an edited file is said by deriving everything.
+        with suppress(InputError):
+            if basis and (facts := edited_facts(self._project, edited, basis, records)) is not None:
+                self._project.records.update(records)
+                if done := update(self._models, wanted.namespaces, earlier.derived, basis, facts):
+                    return _Outcome(done[0], done[1], (), done[2].is_repeatable)
+        return None
