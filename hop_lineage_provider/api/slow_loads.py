@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import networkx
-
 from hop_lineage_provider.api.load_scope import LoadScope, project_scope
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.names import Layer
@@ -58,17 +56,17 @@ def find_slow_loads(
 
 def _with_marts(workspace: Workspace, loads: Sequence[SlowLoad]) -> list[SlowLoad]:
     lineage = whole_lineage(workspace)
-    graph = index_of(lineage).graph
+    index = index_of(lineage)
     tables = {key: own for key, job in lineage.jobs.items() if (own := tables_loaded_by(job))}
     jobs = {table._replace(physical_name=None): key for key, own in tables.items() for table in own}
 
     def marts(load: SlowLoad) -> list[str] | None:
         starts = [jobs[table] for table in load.table_refs if table in jobs]
-        reached = {key for start in starts for key in networkx.descendants(graph, start)}
+        reached = index.downstream_of(starts)
         names = {table.name for key in reached for table in tables.get(key, ()) if table.layer == Layer.DM}
         if load.layer == Layer.PIPELINE and not names:
             # Pipelines have no layer of marts: what nothing reads is what people use.
-            names = {key.name for key in reached if key.kind != "job" and not graph.out_degree(key)}
+            names = {key.name for key in reached if key.kind != "job" and not index.after(key)}
             names -= {table.name for start in starts for table in tables[start]}
         return sorted(names) if starts else None
 

@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported when it is asked for, and its libraries when it runs."""
 
+import gc
 import importlib
 import os
 import sys
@@ -94,6 +95,8 @@ def main() -> None:
     try:
         cli(prog_name="hop-lineage")
     finally:
+        # Otherwise Python looks through a large lineage for garbage as it exits.
+        gc.freeze()
         for stream in filter(None, (sys.stdout, sys.stderr)):
             try:
                 stream.flush()

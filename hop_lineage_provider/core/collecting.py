@@ -25,3 +25,11 @@ def freeze_live_objects() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
+
+
+def age_live_objects() -> None:
+    """Counts all present objects as old, which spares them the next few collections and takes no time."""
+    # Whoever froze some, as Airflow does before it forks, wants them to stay so.
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()

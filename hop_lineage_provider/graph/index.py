@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import proxy
 
 from hop_lineage_provider.core import codes
@@ -14,9 +14,6 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.naming import other_names
 from hop_lineage_provider.graph.pipelines import Dependency, dependencies, is_pipeline
 
-if TYPE_CHECKING:
-    import networkx
-
 
 class Index:
     """Get one with `index_of`. The lineage keeps it, so it refers back to the lineage only weakly."""
@@ -26,17 +23,27 @@ class Index:
         self._uses: dict[NodeKey, dict[str, dict[NodeKey, list[ColumnEdge]]]] = {}
         self._dependencies: dict[NodeKey, list[Dependency]] = {}
 
-    @cached_property
-    def graph(self) -> "networkx.DiGraph[NodeKey]":
-        """Edges run with the data: input to job, job to output."""
-        import networkx
+    def before(self, key: NodeKey) -> list[NodeKey]:
+        """A job's inputs, or the jobs that write a dataset."""
+        job = self._lineage.jobs.get(key)
+        return list({one.key: None for one in (job.inputs if job else self._lineage.producers.get(key, ()))})
 
-        graph: networkx.DiGraph[NodeKey] = networkx.DiGraph()
-        graph.add_nodes_from((*self._lineage.datasets, *self._lineage.jobs))
-        for job in self._lineage.jobs.values():
-            graph.add_edges_from((dataset.key, job.key) for dataset in job.inputs)
-            graph.add_edges_from((job.key, dataset.key) for dataset in job.outputs)
-        return graph
+    def after(self, key: NodeKey) -> list[NodeKey]:
+        """A job's outputs, or the jobs that have a dataset as an input."""
+        if job := self._lineage.jobs.get(key):
+            return list({one.key: None for one in job.outputs})
+        return [job.key for job in self.consumers.get(key, ()) if any(one.key == key for one in job.inputs)]
+
+    def downstream_of(self, starts: Iterable[NodeKey]) -> set[NodeKey]:
+        """Without the starts, unless another of them leads there."""
+        found: set[NodeKey] = set()
+        for start in starts:
+            pending, seen = [start], {start}
+            for key in pending:
+                pending += (further := set(self.after(key)) - seen)
+                seen |= further
+            found.update(pending[1:])
+        return found
 
     @cached_property
     def consumers(self) -> dict[NodeKey, list[Job]]:

@@ -112,7 +112,7 @@ def _walk(
     lineage: Lineage, seed: NodeKey, question: Question, opened: Collection[str], jobs: Sequence[Job] = ()
 ) -> _Part:
     """:param jobs: To start from instead of the seed. All that they read and write is shown."""
-    graph = index_of(lineage).graph
+    index = index_of(lineage)
     starts = [job.key for job in jobs] or [seed]
     upstream, downstream = (
         _reach(lineage, starts, side, question.depth, opened)
@@ -136,18 +136,10 @@ def _walk(
     }
     # Edges are gathered at the jobs, whose neighbours are few; a busy table has thousands.
     edges = [
-        ViewEdge(one, key)
-        for key in nodes
-        if key.kind == "job"
-        for one in graph.predecessors(key)
-        if one in kept
+        ViewEdge(one, key) for key in nodes if key.kind == "job" for one in index.before(key) if one in kept
     ]
     edges += [
-        ViewEdge(key, one)
-        for key in nodes
-        if key.kind == "job"
-        for one in graph.successors(key)
-        if one in kept
+        ViewEdge(key, one) for key in nodes if key.kind == "job" for one in index.after(key) if one in kept
     ]
     return _Part(seed, nodes, edges)
 
@@ -161,7 +153,7 @@ def _reach(
     """
     index = index_of(lineage)
     upstream = side is Direction.UPSTREAM
-    neighbours = index.graph.pred if upstream else index.graph.succ
+    neighbours = index.before if upstream else index.after
     through = index.inputs_for if upstream else index.outputs_from
     reached: dict[NodeKey, set[NodeKey]] = {}
     most_left: dict[tuple[NodeKey, NodeKey | None], int] = {}
@@ -173,7 +165,7 @@ def _reach(
         entry = entry if job and len(job.outputs) > 1 and is_pipeline(job) else None
         if most_left.get((key, entry), -1) < left:
             most_left[key, entry] = left
-            further = through(job, entry) if job and entry else list(neighbours[key])
+            further = through(job, entry) if job and entry else neighbours(key)
             reached.setdefault(key, set()).update(further)
             pending += ((one, key, left - 1) for one in (further if left else ()))
     return reached

@@ -8,8 +8,6 @@ from functools import lru_cache
 from importlib.util import find_spec
 from itertools import pairwise
 
-import networkx as nx
-
 from hop_lineage_provider.core.errors import InputError, ServiceError
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.view import ViewNode
@@ -66,6 +64,8 @@ def _bands(nodes: Sequence[ViewNode], last_edges_first: Sequence[tuple[int, int]
 
 
 def _flow_order(count: int, edges: Sequence[tuple[int, int]]) -> list[int]:
+    import networkx as nx
+
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(range(count))
     graph.add_edges_from(edges)
@@ -155,6 +155,8 @@ def _dot_source(heights: Sequence[float], ranks: Sequence[int], steps: dict[Edge
         *(f"{node} [height={inches(height)}];" for node, height in enumerate(heights)),
         *(f"{source} -> {target} [weight={weight}];" for (source, target), weight in steps.items()),
     ]
+    import networkx as nx
+
     graph: nx.Graph[int] = nx.Graph(steps.keys())
     graph.add_nodes_from(range(len(heights)))
     islands = list(nx.connected_components(graph))

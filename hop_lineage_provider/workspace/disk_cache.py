@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hop_lineage_provider.core.files import AnyPath, write_atomically
+from hop_lineage_provider.core.files import AnyPath, scheme_of, write_atomically
 
 #: As the setting `cache`, it turns the cache off.
 NO_CACHE = "none"
@@ -39,6 +39,10 @@ class DiskCache:
     def folder(self) -> AnyPath:
         # One of its own, since old files are removed from it.
         return self._open_path(self._place) / "lineages"
+
+    @property
+    def is_local(self) -> bool:
+        return scheme_of(self._place) in (None, "file")
 
     def read(self, name: str) -> memoryview | None:
         # Each store's library has errors of its own.

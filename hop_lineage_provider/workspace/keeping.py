@@ -3,27 +3,25 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.file_watch import FileWatch
+from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.lineage.derived import Basis, Derived
 from hop_lineage_provider.workspace.disk_cache import DiskCache
 from hop_lineage_provider.workspace.snapshots import (
-    Files,
-    Finish,
     Snapshot,
-    decoded,
     edited_facts,
     edited_files,
-    encoded,
     files_now,
     names_a_secret,
     snapshot_name,
 )
+
+_Finish = Callable[[Derived], tuple[Lineage, Derived]]
 
 
 class Wanted(NamedTuple):
@@ -42,6 +40,9 @@ class _Outcome(NamedTuple):
     #: Another try would give the same.
     repeatable: bool
 
+    def finished(self, finish: _Finish) -> Snapshot:
+        return Snapshot(*finish(self.derived), broken=bool(self.errors))
+
 
 class Keeper:
     """Nothing is kept unless the project's files are watched.
@@ -58,39 +59,32 @@ class Keeper:
         self.kept: dict[str, Snapshot] = {}
         self._errors: dict[Wanted, Sequence[FileError]] = {}
 
-    def snapshot(
-        self, wanted: Wanted, select: Callable[[], Selection], finish: Callable[[Derived], Finish]
-    ) -> Snapshot:
+    def snapshot(self, wanted: Wanted, select: Callable[[], Selection], finish: _Finish) -> Snapshot:
+        """:param finish: Gives the jobs their final names, marks and tags."""
         project, watch = self._project, self._project.context.watch
         if watch is None:
-            outcome = self._whole(wanted, select(), with_basis=False)
-            return Snapshot(
-                outcome.derived, finish(outcome.derived), bool(outcome.errors), Files([], {}), b""
-            )
+            return self._whole(wanted, select(), with_basis=False).finished(finish)
         name = snapshot_name(project, (wanted, self._models.pipelines))
         earlier = self._earlier.pop(name, None) or self._read(name)
         files = edited = None
-        if earlier:
+        if earlier and earlier.files:
             with suppress(InputError, OSError):
                 files = files_now(project, watch, earlier.files, everything=False)
                 edited = edited_files(earlier.files, files)
-        if earlier and files and edited == []:
+        if earlier and edited == []:
             self.kept[name] = snapshot = replace(earlier, files=files)
             # The next process then need not read the files whose stamps alone are new.
-            if files != earlier.files and self._disk and isinstance(self._disk.folder, Path):
+            if files != earlier.files and self._disk and self._disk.is_local:
                 self._keep(name, snapshot, watch)
             return snapshot
-        outcome = (earlier and edited and self._updated(wanted, earlier, edited)) or self._whole(
-            wanted, select()
-        )
-        finished = finish(outcome.derived)
-        snapshot = Snapshot(outcome.derived, finished, bool(outcome.errors), Files([], {}), b"")
+        outcome = self._updated(wanted, earlier, edited) if earlier and edited else None
+        outcome = outcome or self._whole(wanted, select())
+        snapshot = outcome.finished(finish)
         # Such as a file's name that is not UTF-8, or a store that has gone away.
         with suppress(UnicodeError, OSError):
             if outcome.repeatable:
                 files = files_now(project, watch, files, everything=True)
-                snapshot = replace(snapshot, files=files, packed=encoded((outcome.basis, project.records)))
-                self._keep(name, snapshot, watch)
+                self._keep(name, snapshot.with_basis(files, outcome.basis, project.records), watch)
         return snapshot
 
     def errors(self, wanted: Wanted, select: Callable[[], Selection]) -> Sequence[FileError]:
@@ -99,15 +93,15 @@ class Keeper:
 
     def _read(self, name: str) -> Snapshot | None:
         content = self._disk.read(name) if self._disk else None
-        return decoded(content) if content else None
+        return Snapshot.decoded(content) if content else None
 
     def _keep(self, name: str, snapshot: Snapshot, watch: FileWatch) -> None:
         """A file that changed meanwhile may have been read in either state."""
         self.kept.pop(name, None)
         if not watch.changed():
             self.kept[name] = snapshot
-            if self._disk and not names_a_secret(self._project, snapshot.files):
-                self._disk.write(name, encoded(snapshot))
+            if self._disk and snapshot.files and not names_a_secret(self._project, snapshot.files):
+                self._disk.write(name, snapshot.encoded())
 
     def _whole(self, wanted: Wanted, selection: Selection, *, with_basis: bool = True) -> _Outcome:
         from hop_lineage_provider.lineage.derive import derive
@@ -123,7 +117,7 @@ class Keeper:
     def _updated(self, wanted: Wanted, earlier: Snapshot, edited: Sequence[str]) -> _Outcome | None:
         from hop_lineage_provider.lineage.update import update
 
-        basis, records = earlier.unpacked()
+        basis, records = earlier.basis()
         # What is wrong with an edited file is said by deriving everything.
         with suppress(InputError):
             if basis and (facts := edited_facts(self._project, edited, basis, records)) is not None:

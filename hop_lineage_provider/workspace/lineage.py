@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from hop_lineage_provider.backends.protocol import Source
-from hop_lineage_provider.core.collecting import freeze_live_objects, seldom_collecting
+from hop_lineage_provider.core.collecting import age_live_objects, freeze_live_objects, seldom_collecting
 from hop_lineage_provider.core.dataset import Mark
 from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
 from hop_lineage_provider.core.lineage import Lineage
@@ -22,7 +22,7 @@ from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
 from hop_lineage_provider.lineage.derived import Derived
 from hop_lineage_provider.workspace.keeping import Keeper, Wanted
 from hop_lineage_provider.workspace.settings import Settings
-from hop_lineage_provider.workspace.snapshots import Finish, Snapshot
+from hop_lineage_provider.workspace.snapshots import Snapshot
 from hop_lineage_provider.workspace.tags import by_table, catalog_tags, tagged
 
 _MANY_JOBS = 2_000
@@ -40,7 +40,7 @@ class ModelLineage:
         self._chosen = tuple(chosen)
         self._lock = threading.RLock()
         self._selections: dict[tuple[str | None, tuple[str, ...]], Selection] = {}
-        self._lineages: dict[Wanted, tuple[Snapshot, Lineage]] = {}
+        self._snapshots: dict[Wanted, Snapshot] = {}
 
     def selection(self, group: str | None) -> Selection:
         selection = self._readable_selection(group, self._chosen)
@@ -51,16 +51,16 @@ class ModelLineage:
     def lineage(self, namespaces: Namespaces, group: str | None, *, whole: bool = True) -> Lineage:
         """:param whole: A broken file is an error. Otherwise it is a warning, unless no model is left."""
         wanted = self._wanted(namespaces, group)
-        snapshot, lineage = self._derived(wanted)
+        snapshot = self._derived(wanted)
         if whole and snapshot.broken:
             with self._lock:
                 errors = self.keeper.errors(wanted, partial(self._readable_selection, *wanted[1:]))
             raise self.models.every_error(errors)
-        return lineage
+        return snapshot.lineage
 
     def group_of(self, namespaces: Namespaces, group: str | None) -> str | None:
         """The one group of that lineage's models, if there is exactly one."""
-        return self._derived(self._wanted(namespaces, group))[0].derived.group
+        return self._derived(self._wanted(namespaces, group)).derived.group
 
     def _wanted(self, namespaces: Namespaces, group: str | None) -> Wanted:
         # With one group, naming it or not is the same question.
@@ -73,43 +73,50 @@ class ModelLineage:
                 self._selections[group, chosen] = self.models.select(group, chosen)
             return self._selections[group, chosen]
 
-    def _derived(self, wanted: Wanted) -> tuple[Snapshot, Lineage]:
+    def _derived(self, wanted: Wanted) -> Snapshot:
         with self._lock, seldom_collecting():
-            if wanted not in self._lineages:
+            if wanted not in self._snapshots:
                 select = partial(self._readable_selection, *wanted[1:])
-                snapshot = self.keeper.snapshot(wanted, select, partial(self._finish, wanted))
-                self._lineages[wanted] = snapshot, snapshot.lineage()
-                if self._lasting and len(snapshot.derived.jobs) > _MANY_JOBS:
-                    freeze_live_objects()
-            return self._lineages[wanted]
+                snapshot = self.keeper.snapshot(wanted, select, partial(self._finished, wanted))
+                self._snapshots[wanted] = snapshot
+                if len(snapshot.derived.jobs) > _MANY_JOBS:
+                    freeze_live_objects() if self._lasting else age_live_objects()
+            return self._snapshots[wanted]
 
-    def _finish(self, wanted: Wanted, derived: Derived) -> Finish:
-        """The final names, the marks and the catalog's tags."""
-        from hop_lineage_provider.graph.marks import follow_marks, stored_marks
+    def _finished(self, wanted: Wanted, derived: Derived) -> tuple[Lineage, Derived]:
+        """The lineage under its final names, with its marks and the catalog's tags.
 
-        project, policy, warnings = self.models.project, Policy(), []
+        Jobs that an edit did not reach have theirs already. They keep them, so that they need not be copied.
+        """
+        project, policy, warnings = self.models.project, Policy(), derived.all_warnings()
         try:
             policy = read_policy(project.watched(project.home / POLICY_FILE))
         except InputError as error:
             message = f"The policy's marks are missing: {error.message}"
-            warnings.append(LineageWarning("POLICY_NOT_READ", message, POLICY_FILE))
-        plain = Lineage(derived.jobs, derived.all_warnings())
-        lineage = named = self._named(plain, wanted.namespaces)
+            warnings += (LineageWarning("POLICY_NOT_READ", message, POLICY_FILE),)
+        plain = Lineage(derived.jobs, warnings)
+        named = self._named(plain, wanted.namespaces)
+        masked = [one for unit in sorted(derived.masked) for one in derived.masked[unit]]
+        lineage = tagged(named, self._marks(wanted, named, policy, masked), catalog_tags(project, named))
+        return lineage, replace(derived, jobs=list(lineage.jobs.values())) if named is plain else derived
+
+    def _marks(
+        self, wanted: Wanted, lineage: Lineage, policy: Policy, masked: Sequence[tuple[NodeKey, Mark]]
+    ) -> dict[NodeKey, list[Mark]]:
         marks: dict[NodeKey, list[Mark]] = {}
-        if (wanted.group or wanted.models) and (policy.marks or project.metadata.names("masking-pattern")):
+        if (wanted.group or wanted.models) and (
+            policy.marks or self.models.project.metadata.names("masking-pattern")
+        ):
             # A mark may come from a model that is not among these.
             with suppress(InputError):
-                datasets = self._derived(Wanted(wanted.namespaces, None, ()))[1].datasets
+                datasets = self._derived(Wanted(wanted.namespaces, None, ())).lineage.datasets
                 marks = {key: list(one.marks) for key, one in datasets.items() if one.marks}
-                lineage = tagged(named.jobs.values(), named.warnings, marks, {})
-        masked = (one for unit in sorted(derived.masked) for one in derived.masked[unit])
-        marks |= by_table(follow_marks(lineage, policy, [*stored_marks(lineage), *masked]))
-        renamed = (
-            None
-            if named is plain
-            else (list(named.jobs.values()), named.warnings, list(named.datasets.values()))
-        )
-        return Finish(renamed, marks, catalog_tags(project, lineage), warnings)
+        if marks or masked or policy.marks:
+            from hop_lineage_provider.graph.marks import follow_marks, stored_marks
+
+            lineage = tagged(lineage, marks)
+            marks |= by_table(follow_marks(lineage, policy, [*stored_marks(lineage), *masked]))
+        return marks
 
     def names_in(self, model: str, namespaces: Namespaces, group: str | None) -> Lineage:
         """That model's jobs and tables, without columns or inputs. The others are only checked for damage."""

@@ -2,21 +2,21 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from operator import is_
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from hop_lineage_provider.core.dataset import Dataset, Mark
+from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.file_watch import FileState, FileWatch
 from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.names import NodeKey
 from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
@@ -26,12 +26,13 @@ from hop_lineage_provider.hop.project.metadata import MetadataExport, MetadataFo
 from hop_lineage_provider.hop.project.paths import folded
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
 from hop_lineage_provider.lineage.derived import ANY_SOURCE_MODEL, Basis, Derived, fact
-from hop_lineage_provider.workspace.tags import tagged
 
 _LIBRARIES = ("jinja2", "lxml", "msgspec", "pydantic", "sqlglot")
 #: Lineage is not derived from these.
 _QUESTIONS = (".hlv", ".hsl")
 _SHORTEST_SECRET = 4
+
+_Records = dict[str, RecordSummary | None]
 
 
 class Files(NamedTuple):
@@ -41,50 +42,96 @@ class Files(NamedTuple):
     states: dict[str, FileState]
 
 
-class Finish(NamedTuple):
-    """What is done to the derived jobs as a whole."""
-
-    #: The jobs, warnings and datasets under another naming.
-    renamed: tuple[list[Job], tuple[LineageWarning, ...], list[Dataset]] | None
-    marks: dict[NodeKey, list[Mark]]
-    tags: dict[NodeKey, tuple[str, ...]]
-    warnings: list[LineageWarning]
-
-
 @dataclass(frozen=True)
 class Snapshot:
+    #: With its final names, its marks and its tags.
+    lineage: Lineage
+    #: What that was made from. Under Hop's own naming, the jobs are the same.
     derived: Derived
-    finish: Finish
     #: A model or a catalog record that it needs could not be read.
     broken: bool
-    files: Files
+    files: Files | None = None
     #: The `Basis` or None, and the catalog's records. Only an edit needs them, so they stay packed.
-    packed: bytes
+    packed: msgspec.Raw | None = None
 
-    def lineage(self) -> Lineage:
-        jobs, warnings, datasets = self.finish.renamed or (self.derived.jobs, self.derived.all_warnings(), [])
-        return tagged(jobs, (*warnings, *self.finish.warnings), self.finish.marks, self.finish.tags, datasets)
+    def with_basis(self, files: Files, basis: Basis | None, records: _Records) -> "Snapshot":
+        return replace(self, files=files, packed=msgspec.Raw(_encoded((basis, records))))
 
-    def unpacked(self) -> tuple[Basis | None, dict[str, RecordSummary | None]]:
-        return msgspec.msgpack.decode(self.packed, type=tuple[Basis | None, dict[str, RecordSummary | None]])
+    def basis(self) -> tuple[Basis | None, _Records]:
+        if self.packed is None:
+            return None, {}
+        return msgspec.msgpack.decode(self.packed, type=tuple[Basis | None, _Records])
+
+    def encoded(self) -> bytes:
+        """MessagePack, which is data alone."""
+        jobs = list(self.lineage.jobs.values())
+        same = len(jobs) == len(self.derived.jobs) and all(map(is_, jobs, self.derived.jobs))
+        return _encoded(
+            _Stored(
+                _Jobs.of(jobs),
+                self.lineage.warnings,
+                [] if same else list(self.lineage.datasets.values()),
+                replace(self.derived, jobs=[]),
+                None if same else _Jobs.of(self.derived.jobs),
+                self.broken,
+                self.files,
+                self.packed or msgspec.Raw(_encoded((None, {}))),
+            )
+        )
+
+    @classmethod
+    def decoded(cls, content: memoryview) -> "Snapshot | None":
+        try:
+            stored = msgspec.msgpack.decode(content, type=_Stored)
+            jobs = stored.jobs.whole()
+            derived = replace(stored.derived, jobs=stored.unnamed.whole() if stored.unnamed else jobs)
+        except (ValueError, IndexError, msgspec.DecodeError):
+            return None
+        lineage = Lineage(jobs, stored.warnings, stored.datasets)
+        return cls(lineage, derived, stored.broken, stored.files, stored.packed)
 
 
-def encoded(value: object) -> bytes:
-    """MessagePack, which is data alone."""
+class _Jobs(NamedTuple):
+    """Each input once, however many jobs read it."""
+
+    jobs: list[Job]
+    inputs: list[list[int]]
+    datasets: list[Dataset]
+
+    @classmethod
+    def of(cls, jobs: Sequence[Job]) -> "_Jobs":
+        datasets = {id(one): one for job in jobs for one in job.inputs}
+        places = {identity: place for place, identity in enumerate(datasets)}
+        inputs = [[places[id(one)] for one in job.inputs] for job in jobs]
+        return cls([replace(job, inputs=()) for job in jobs], inputs, list(datasets.values()))
+
+    def whole(self) -> list[Job]:
+        for job, places in zip(self.jobs, self.inputs, strict=True):
+            # Nobody else has seen the job yet, and a copy of each would take as long as reading them.
+            object.__setattr__(job, "inputs", tuple([self.datasets[place] for place in places]))
+        return self.jobs
+
+
+class _Stored(NamedTuple):
+    jobs: _Jobs
+    warnings: tuple[LineageWarning, ...]
+    datasets: list[Dataset]
+    derived: Derived
+    #: The jobs of `derived`, unless they are `jobs`.
+    unnamed: _Jobs | None
+    broken: bool
+    files: Files | None
+    packed: msgspec.Raw
+
+
+def _encoded(value: object) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=_plain_text)
-
-
-def decoded(content: memoryview) -> Snapshot | None:
-    try:
-        return msgspec.msgpack.decode(content, type=Snapshot)
-    except (msgspec.DecodeError, ValueError):
-        return None
 
 
 def _plain_text(value: object) -> str:
     if not isinstance(value, str):
         raise NotImplementedError(type(value))
-    return str.__str__(value)[:]
+    return "".join([value, ""])
 
 
 def snapshot_name(project: Project, question: object) -> str:
@@ -141,9 +188,7 @@ def edited_files(before: Files, now: Files) -> list[str] | None:
     return [name for name, state in now.states.items() if state.digest != before.states[name].digest]
 
 
-def edited_facts(
-    project: Project, files: Iterable[str], basis: Basis, records: dict[str, RecordSummary | None]
-) -> set[str] | None:
+def edited_facts(project: Project, files: Iterable[str], basis: Basis, records: _Records) -> set[str] | None:
     """What these edits mean to the units. None if one may bear on them all. It updates `records`.
 
     :raises FileError: If a catalog record is broken.
@@ -168,7 +213,7 @@ def edited_facts(
     return facts
 
 
-def _stored_tables(project: Project, file: str, records: dict[str, RecordSummary | None]) -> Iterator[str]:
+def _stored_tables(project: Project, file: str, records: _Records) -> Iterator[str]:
     """The tables that the record was over, and is over now."""
     summaries = [records.pop(name) for name in list(records) if folded(name) == folded(file)]
     for summary in (*summaries, read_summary(project.as_named(file))):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from operator import is_
 from typing import TYPE_CHECKING
 
 from hop_lineage_provider.core.dataset import Dataset, Mark
@@ -10,7 +11,6 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Layer, NodeKey
-from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.project.project import Project
 
 if TYPE_CHECKING:
@@ -46,27 +46,27 @@ def catalog_tags(project: Project, lineage: Lineage) -> dict[NodeKey, tuple[str,
 
 
 def tagged(
-    jobs: Iterable[Job],
-    warnings: Iterable[LineageWarning],
+    lineage: Lineage,
     marks: Mapping[NodeKey, Iterable[Mark]],
-    tags: Mapping[NodeKey, tuple[str, ...]],
-    datasets: Iterable[Dataset] = (),
+    tags: Mapping[NodeKey, tuple[str, ...]] | None = None,
 ) -> Lineage:
-    """A lineage of these jobs, whose datasets have these marks and tags in place of their own."""
-    keys = marks.keys() | tags.keys()
+    """With these marks and no others. The same for tags, if any are given."""
+    done: dict[int, Dataset] = {}
 
     def dataset(one: Dataset) -> Dataset:
-        if one.key not in keys:
+        labels, own = one.tags if tags is None else tags.get(one.key, ()), tuple[Mark, ...]()
+        if one.key in marks:
+            names = {column.name for column in one.columns}
+            own = tuple(sorted(mark for mark in marks[one.key] if mark.column in names))
+        if (one.marks, one.tags) == (own, labels):
             return one
-        names = {column.name for column in one.columns}
-        own = tuple(sorted(mark for mark in marks.get(one.key, one.marks) if mark.column in names))
-        return Dataset(
-            one.key, one.columns, one.location, one.symlinks, one.elsewhere, own, tags.get(one.key, one.tags)
-        )
+        # Its readers share one object, and go on doing so.
+        return done.get(id(one)) or done.setdefault(id(one), replace(one, marks=own, tags=labels))
 
     def job(one: Job) -> Job:
-        if keys.isdisjoint([each.key for each in (*one.inputs, *one.outputs)]):
-            return one
-        return replace(one, inputs=tuple(map(dataset, one.inputs)), outputs=tuple(map(dataset, one.outputs)))
+        inputs, outputs = tuple(map(dataset, one.inputs)), tuple(map(dataset, one.outputs))
+        same = all(map(is_, inputs + outputs, one.inputs + one.outputs))
+        return one if same else replace(one, inputs=inputs, outputs=outputs)
 
-    return Lineage(map(job, jobs) if keys else jobs, warnings, map(dataset, datasets))
+    jobs = [*map(job, lineage.jobs.values())]
+    return Lineage(jobs, lineage.warnings, map(dataset, lineage.datasets.values())) if done else lineage
