@@ -89,18 +89,19 @@ def write_atomically(path: AnyPath, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def copy_permissions(old: Path, new: Path | str) -> None:
+def copy_permissions(old: Path | str, new: Path | str) -> None:
     """Gives the file that is to replace `old` its mode and, as far as we may, its owner and group."""
     try:
-        status = old.stat()
+        status = os.stat(old)
     except FileNotFoundError:
         return
-    for owner in (status.st_uid, -1):
+    own = os.stat(new)
+    for owner in () if (own.st_uid, own.st_gid) == (status.st_uid, status.st_gid) else (status.st_uid, -1):
         with suppress(OSError, AttributeError):
             os.chown(new, owner, status.st_gid)
             break
     # Some mounts have one mode for all files, and refuse to set it.
-    if os.stat(new).st_mode != status.st_mode:
+    if own.st_mode != status.st_mode:
         os.chmod(new, stat.S_IMODE(status.st_mode))
 
 

@@ -107,6 +107,13 @@ class _MaskedSql(str):
     fingerprint: int
 
 
+def plain_text(masked: object) -> str:
+    """For encoders that take no subclass of `str`."""
+    if not isinstance(masked, str):
+        raise TypeError(f"{type(masked).__name__} is not text")
+    return "".join((masked, ""))
+
+
 def secrets_differ(one: str | None, other: str | None) -> bool:
     """For two queries that read the same. It is only known where both were masked by this process."""
     return (
@@ -145,7 +152,7 @@ def masked_job(job: Job) -> Job:
     dialect = job.query.dialect if job.query else None
 
     def dataset(one: Dataset) -> Dataset:
-        if not _may_hold_secret(" ".join(column.expression or "" for column in one.columns)):
+        if not _may_hold_secret(" ".join([column.expression for column in one.columns if column.expression])):
             return one
         return replace(one, columns=tuple(c._replace(expression=sql(c.expression)) for c in one.columns))
 
@@ -212,6 +219,8 @@ def template_secrets(template: str) -> set[str]:
 
 def _may_hold_secret(text: str) -> bool:
     lower = text.lower()
+    if not lower:
+        return False
     return any(map(lower.__contains__, _HINTS)) or (
         "key" in lower and any(map(lower.__contains__, _KEY_HINTS))
     )

@@ -77,7 +77,8 @@ LOAD_KEYS = {
 def facet(key: str, content: Json) -> Json:
     """`{key: facet}`, to be merged into a `facets` object. None values are left out."""
     schema = _SCHEMA_URLS.get(key) or f"{PRODUCER}:facets:{FORMAT_VERSION}:{key}"
-    return {key: {"_producer": PRODUCER, "_schemaURL": schema, **present(content)}}
+    whole = {"_producer": PRODUCER, "_schemaURL": schema, **content}
+    return {key: present(whole) if None in content.values() else whole}
 
 
 def present(content: Json) -> Json:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, Self, get_args, get_origin
 
 from lxml import etree
@@ -105,9 +105,9 @@ class XmlObject(BaseModel):
         values = given
         unread: list[str] = []
         for child in element:
-            field = fields.get(child.tag) or fields.get(tag_of(child))  # type: ignore[arg-type]
+            field = fields.get(tag := _plain_tag(child.tag))
             if field is None:
-                unread += () if cls.ignores(child) else _if_it_matters(child)
+                unread += () if tag in _TAGS or cls.ignores(child) else _if_it_matters(child)
                 continue
             for item in _descend(child, field.below, unread) if field.below else (child,):
                 value = field.read(item, source)
@@ -148,7 +148,12 @@ def read_xml(path: AnyPath) -> Element:
 
 
 def tag_of(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2].lower()
+    return _plain_tag(element.tag)
+
+
+@lru_cache(maxsize=4096)
+def _plain_tag(tag: object) -> str:
+    return str(tag).rpartition("}")[2].lower()
 
 
 def is_true(text: str) -> bool:
@@ -193,9 +198,7 @@ def _fields_by_tag(cls: type[XmlObject]) -> dict[str, _Field]:
         repeated = get_origin(info.annotation) is tuple
         kind = get_args(info.annotation)[0] if repeated else info.annotation
         first, *below = tag.path.split("/")
-        fields[first] = fields[first.lower()] = _Field(
-            name, tuple(below), repeated, _reader(kind, tag), values
-        )
+        fields[first.lower()] = _Field(name, tuple(below), repeated, _reader(kind, tag), values)
     return fields
 
 

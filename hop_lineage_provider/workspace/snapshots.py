@@ -17,7 +17,7 @@ from hop_lineage_provider.core.file_watch import FileState, FileWatch
 from hop_lineage_provider.core.files import scheme_of
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.redaction import safe_url
+from hop_lineage_provider.core.redaction import plain_text, safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
 from hop_lineage_provider.hop.policy import POLICY_FILE
@@ -125,13 +125,7 @@ class _Stored(NamedTuple):
 
 
 def _encoded(value: object) -> bytes:
-    return msgspec.msgpack.encode(value, enc_hook=_plain_text)
-
-
-def _plain_text(value: object) -> str:
-    if not isinstance(value, str):
-        raise NotImplementedError(type(value))
-    return "".join([value, ""])
+    return msgspec.msgpack.encode(value, enc_hook=plain_text)
 
 
 def snapshot_name(project: Project, question: object) -> str:

@@ -4,12 +4,15 @@ import hashlib
 import json
 import re
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from hop_lineage_provider.backends.folder.reading import parse_events, project_in
+import msgspec
+
+from hop_lineage_provider.backends.folder.reading import EventFile, parse_events, project_in
 from hop_lineage_provider.backends.folder.stores import File, Store
 from hop_lineage_provider.backends.protocol import Delivery, Ownership, Receipt, Replaced
 from hop_lineage_provider.core.files import MAX_FILE_BYTES
+from hop_lineage_provider.core.redaction import plain_text
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.facets import PRODUCER, Json
 from hop_lineage_provider.events.reading import part, pipeline_origin, text
@@ -39,6 +42,42 @@ class _Holder(NamedTuple):
         return cls(job, text(facet, "resourceGroup"), text(facet, "projectKey"), Ownership.of(event))
 
 
+class _JobName(TypedDict):
+    namespace: str
+    name: str
+
+
+class _Origin(TypedDict, total=False):
+    origin: Json
+
+
+class _OwnerFacets(TypedDict, total=False):
+    hop_export: Json
+    hop_lineage: _Origin
+
+
+class _Run(TypedDict):
+    facets: _OwnerFacets
+
+
+class _Heading(TypedDict):
+    """The parts of an event that say whose it is. The rest is skipped, which is much quicker."""
+
+    producer: str
+    job: _JobName
+    run: _Run
+
+
+_HEADING = msgspec.json.Decoder(_Heading)
+
+
+def _headings(content: bytes) -> EventFile:
+    try:
+        return EventFile([_HEADING.decode(content)])
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return parse_events(content)
+
+
 class _FileNames:
     """A job keeps the file that it has. Another job's, project's or producer's is never written over."""
 
@@ -55,7 +94,7 @@ class _FileNames:
             n for n, stat in sorted(listing.items()) if is_event_file(n) and stat.size < MAX_FILE_BYTES
         )
         for name, content in store.read(readable):
-            events, problem = parse_events(content) if isinstance(content, bytes) else ([], None)
+            events, problem = _headings(content) if isinstance(content, bytes) else ([], None)
             if len(events) == 1 and not problem and _owner_facet(events[0]):
                 holder = self.holders[name] = _Holder.of(events[0])
                 self._of_job.setdefault(holder.job, []).append(name)
@@ -169,7 +208,11 @@ def _summary(folder: str, delivery: Delivery, written: list[str]) -> bytes:
 
 
 def _encoded(event: Json) -> bytes:
-    return json.dumps(event, ensure_ascii=False).encode(errors="backslashreplace")
+    """As `json.dumps` lays it out, which takes ten times as long."""
+    try:
+        return msgspec.json.format(msgspec.json.encode(event, enc_hook=plain_text), indent=0)
+    except UnicodeEncodeError:
+        return json.dumps(event, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def _safe(name: str) -> str:

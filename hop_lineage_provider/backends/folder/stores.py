@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import islice
@@ -26,6 +26,7 @@ _LOCK = ".hop-lineage-lock-"
 _LOCK_SECONDS = 600
 _ABANDONED_SECONDS = 3600
 _AT_ONCE = 16
+_SHARE = 100
 
 
 class Stat(NamedTuple):
@@ -84,7 +85,7 @@ class DiskStore:
     def read(self, names: Iterable[str]) -> Iterator[tuple[str, bytes | OSError]]:
         for name in names:
             try:
-                with open(os.path.join(self._folder, name), "rb") as file:
+                with open(f"{self._folder}/{name}", "rb", buffering=0) as file:
                     content: bytes | OSError = file.read()
             except OSError as error:
                 content = error
@@ -98,23 +99,31 @@ class DiskStore:
         ) as drafts:
             names = {}
             for name, content, otherwise in files:
-                Path(drafts, name).write_bytes(content)
+                with open(f"{drafts}/{name}", "wb") as draft:
+                    draft.write(content)
                 names[name] = otherwise
-            return [self._place(os.path.join(drafts, name), name, other) for name, other in names.items()]
+
+            def place(some: Sequence[str]) -> list[str]:
+                return [self._place(f"{drafts}/{name}", name, names[name]) for name in some]
+
+            # A file system may wait for the disk before it lets a file replace another.
+            every = list(names)
+            shares = (every[start : start + _SHARE] for start in range(0, len(every), _SHARE))
+            return [name for placed in _in_parallel(place, shares) for name in placed]
 
     def _place(self, draft: str, name: str, otherwise: str | None) -> str:
         if otherwise:
             try:
-                os.link(draft, os.path.join(self._folder, name))
+                os.link(draft, f"{self._folder}/{name}")
             except FileExistsError:
                 name = otherwise
             except OSError:
                 pass  # This file system has no links.
             else:
                 return name
-        path = self._folder / name
-        if path.is_symlink():
-            write_atomically(path, Path(draft).read_bytes())
+        path = f"{self._folder}/{name}"
+        if os.path.islink(path):
+            write_atomically(Path(path), Path(draft).read_bytes())
         else:
             copy_permissions(path, draft)
             os.replace(draft, path)
