@@ -50,6 +50,9 @@ _HOP_PROJECT = {
         "ops_timezone": _text("OPS time zone", "The zone of the times in the OPS tables; default UTC"),
         "executions": _text("Executions", "An execution information location or its folder, instead of OPS"),
         "git_url": _text("Git URL", "For links to model files"),
+        "cache": _text(
+            "Cache", "A folder or URI that workers share, or none; default the user's cache folder"
+        ),
     },
 }
 

@@ -84,6 +84,19 @@ def test_exports_and_published_files(project, tmp_path):
     assert any("password=***" in file.read_text() for file in (out / "hop").glob("*.json"))
 
 
+@pytest.mark.parametrize("naming", ["hop", "openlineage"])
+def test_the_cache(project, tmp_path, naming):
+    run(project, "search", "person", "--naming", naming, "--cache", tmp_path / "cache")
+    assert_clean_files(tmp_path / "cache")
+
+
+def test_a_project_whose_paths_hold_a_secret_is_not_cached(tmp_path):
+    project, cache = SmallProject(tmp_path), tmp_path / "cache"
+    project.metadata("data-catalog", "local-catalog", {"catalog": {"FILE": {"storageDirectory": "${TOKEN}"}}})
+    assert project.workspace(secrets={"TOKEN": MARKER}, cache=str(cache)).lineage().jobs
+    assert not cache.exists()
+
+
 def test_every_command_in_every_format(project, tmp_path, port):
     before = SmallProject(tmp_path / "before")
     before.model("rules.hbv", business_table("q0", f"SELECT link('pwd={MARKER}') AS x"))

@@ -1,7 +1,7 @@
 """The files that differ between two copies of a project, and that a comparison of lineage says nothing of."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from hop_lineage_provider.core.errors import FileError
@@ -24,9 +24,14 @@ _IGNORED = frozenset(
 _READ_KINDS = ("-configuration", "resource-definition-group", "jinja-macro-library")
 
 
-def changed_files(old: Project, new: Project) -> list[str]:
-    """Paths in the project. Layout, descriptions and white space are no change."""
-    before, after = _files(old), _files(new)
+def changed_files(old: Project, new: Project, stand_ins: Mapping[str, Path]) -> list[str]:
+    """Paths in the project. Layout, descriptions and white space are no change.
+
+    :param stand_ins: Read instead of the old project's own files.
+    """
+    after = compared_files(new)
+    before = after if old.home == new.home else compared_files(old)
+    before = {name: stand_ins.get(str(path), path) for name, path in before.items()}
     return [
         name
         for name in sorted(before.keys() | after.keys())
@@ -59,7 +64,7 @@ def unexamined(files: Sequence[str], changes: Sequence[Change], *lineages: Linea
             yield f"{file} changed, and was not compared itself."
 
 
-def _files(project: Project) -> dict[str, AnyPath]:
+def compared_files(project: Project) -> dict[str, AnyPath]:
     home = project.home
     found = [*project.files(*_XML), *(home / "metadata").glob("*/*.json"), *home.glob(CONFIG_FILE)]
     if isinstance(home, Path):
@@ -70,7 +75,7 @@ def _files(project: Project) -> dict[str, AnyPath]:
 
 def _differ(old: AnyPath, new: AnyPath) -> bool:
     try:
-        return read_bytes(old) != read_bytes(new) and _content(old) != _content(new)
+        return old != new and read_bytes(old) != read_bytes(new) and _content(old) != _content(new)
     except (FileError, ValueError, RecursionError):
         return any(path.stat().st_size for path in (old, new))
 

@@ -7,10 +7,11 @@ from hop_lineage_provider.api.backend_tests import probe_backends
 from hop_lineage_provider.api.check import check_seeds
 from hop_lineage_provider.api.load_order import find_early_loads
 from hop_lineage_provider.core import codes
-from hop_lineage_provider.core.errors import BrokenFilesError, FileError, HopLineageError
+from hop_lineage_provider.core.errors import BrokenFilesError, FileError, HopLineageError, as_product_error
 from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.core.wording import some_of
 from hop_lineage_provider.graph.drift.pairing import table_name
@@ -21,6 +22,7 @@ from hop_lineage_provider.hop.variables import first_unresolved
 from hop_lineage_provider.ops.connect import SHORT_WAIT
 from hop_lineage_provider.ops.location import NoOpsDatabaseError
 from hop_lineage_provider.workspace.backends import MODELS
+from hop_lineage_provider.workspace.disk_cache import DiskCache, cache_place
 from hop_lineage_provider.workspace.ops import open_ops
 from hop_lineage_provider.workspace.sources import source_for
 from hop_lineage_provider.workspace.workspace import Workspace
@@ -37,6 +39,7 @@ _FIXES = {
     "MISSING_CATALOG_RECORD": "Publish the feed to the catalog in Hop, or correct its name in the model.",
     "MODEL_NOT_FOUND": "Correct the path in the model.",
     "NAME_AT_RUN_TIME": "Give the variable with --env or --var. A name that is in a field cannot be known.",
+    "CACHE_UNAVAILABLE": "Give a folder that can be written as --cache, or as HOP_LINEAGE_CACHE.",
     "NAME_CLASH": "Leave the dataset namespace unset, or rename one of the two.",
     "NO_CATALOG": "Deploy the catalog's folder with the project, or give the project key that it uses.",
     "NO_MODELS": "Check the project's folder, and the group's list of models.",
@@ -174,11 +177,12 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def examine(workspace: Workspace, *, ops: bool = True) -> list[Finding]:
-    """Trouble in one section does not stop the others. It changes nothing anywhere."""
+    """Trouble in one section does not stop the others. It changes nothing but the cache."""
     project = workspace.project
     unusable: set[str] = set()
     sections: dict[str, Callable[[], Iterable[Finding]]] = {
         "Project": lambda: examine_project(project),
+        "Cache": lambda: _cache(workspace),
         "Models": lambda: _models(workspace),
         "Pipelines": lambda: () if MODELS in unusable else _pipelines(workspace),
         "Load order": lambda: () if MODELS in unusable else _load_order(workspace),
@@ -198,6 +202,19 @@ def examine(workspace: Workspace, *, ops: bool = True) -> list[Finding]:
             findings += (Finding.of(section, cause) for cause in causes)
             unusable.update([MODELS] if section == "Models" else [])
     return list(dict.fromkeys(findings))
+
+
+def _cache(workspace: Workspace) -> Iterator[Finding]:
+    place = cache_place(workspace.settings.cache)
+    try:
+        if place:
+            DiskCache(place, workspace.connections.path).test()
+    except Exception as error:  # Each store's library has errors of its own.
+        cause = as_product_error(error).message
+        message = f"{safe_url(place or '')} cannot be written, so each command derives anew: {cause}"
+        yield Finding.of("Cache", LineageWarning("CACHE_UNAVAILABLE", message))
+    else:
+        yield Finding("Cache", safe_url(place) if place else "Off.")
 
 
 def _models(workspace: Workspace) -> Iterator[Finding]:

@@ -1,12 +1,13 @@
 """Compares a project or an export with an earlier one."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
-from hop_lineage_provider.api.changed_files import changed_files, unexamined
+from hop_lineage_provider.api.changed_files import changed_files, compared_files, unexamined
 from hop_lineage_provider.api.load_order import find_early_loads
 from hop_lineage_provider.api.marks import broken_rules, policy_of
 from hop_lineage_provider.api.search import readable_views
@@ -14,10 +15,11 @@ from hop_lineage_provider.backends.folder.export import SUMMARY
 from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
-from hop_lineage_provider.core.files import AnyPath, scheme_of
+from hop_lineage_provider.core.files import AnyPath, scheme_of, standing_in
 from hop_lineage_provider.core.job import Job, JobKind
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.redaction import is_masked
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.naming import renamed
 from hop_lineage_provider.graph.drift.changes import Change, ChangeType, Drift, Severity
@@ -31,10 +33,12 @@ from hop_lineage_provider.hop.pipelines.selection import select_pipelines
 from hop_lineage_provider.hop.policy import POLICY_FILE, Policy, read_policy
 from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.metadata import GROUP
+from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
 from hop_lineage_provider.publishing.folder import read_published
 from hop_lineage_provider.workspace.backends import MODELS
-from hop_lineage_provider.workspace.git import check_out
+from hop_lineage_provider.workspace.disk_cache import NO_CACHE, cache_place
+from hop_lineage_provider.workspace.git import check_out, check_out_edits
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.sources import joined
 from hop_lineage_provider.workspace.workspace import Workspace
@@ -93,6 +97,8 @@ class _Side(NamedTuple):
     lineage: Lineage
     #: None for an export.
     workspace: Workspace | None = None
+    #: Whatever asks that workspace for more must read these instead of its own files.
+    stand_ins: Mapping[str, Path] = MappingProxyType({})
 
 
 def find_drift(
@@ -112,6 +118,7 @@ def find_drift(
     :param severity: By type of change. Like `fail_on`, it wins over the project's policy file.
     """
     today = _project_at(workspace, new) if new else workspace
+    today = today and _telling_secrets_apart(today)
     current = today.lineage() if today else _exported(workspace, new or MODELS)
     warnings = []
     try:
@@ -133,13 +140,20 @@ def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None
     project = workspace.project
     if not isinstance(project.home, Path):
         raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
+    workspace = _telling_secrets_apart(workspace)
     current, baseline, warnings = workspace.lineage(), _Side(Lineage(())), []
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
         catalogs = [catalog.folder for catalog in project.catalogs() if isinstance(catalog.folder, Path)]
-        home = check_out(project.home, revision, Path(scratch), catalogs)
+        edits = _edits_since(workspace, project.home, revision, Path(scratch), catalogs)
+        home = check_out(project.home, revision, Path(scratch), catalogs) if edits is None else project.home
         try:
             earlier = _moved(workspace, str(home), project.key)
-            baseline = _Side(_in_place(_all_groups(earlier), home, Path(scratch), project.home), earlier)
+            if edits is None:
+                # Nobody will ask about this folder again.
+                earlier = earlier.with_settings(replace(earlier.settings, cache=NO_CACHE))
+            with standing_in(edits or {}):
+                old = _in_place(_all_groups(earlier), home, Path(scratch), project.home)
+            baseline = _Side(old, earlier, edits or {})
         except InputError as error:
             message = error.message.replace(f"{home}/", f"{revision}:").replace(str(home), revision)
             if error.code not in ("NO_MODELS", "PROJECT_NOT_FOUND"):
@@ -149,6 +163,29 @@ def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None
             )
         drift = _drift(workspace, baseline, current, warnings, of_models=True)
     return _judged(workspace, drift, fail_on, {})
+
+
+def _edits_since(
+    workspace: Workspace, home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]
+) -> dict[str, Path] | None:
+    """The edited files as they were, if the project differs from that revision in nothing else."""
+    project = workspace.project
+    if project.context.watch is None:
+        return None
+    # Both sides get today's environment.
+    environment = {str(project.path(file)) for file in workspace.settings.environment_files}
+    watched = (one for one in project.context.watch.files() if one not in environment)
+    inside = (name for one in watched if (name := project.relative(one)) != as_text(one))
+    edits = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)))
+    return edits and {path: old for path, old in edits.items() if path not in environment}
+
+
+def _telling_secrets_apart(workspace: Workspace) -> Workspace:
+    """A changed secret in SQL shows only where this process masked both sides, so neither may be cached."""
+    jobs = workspace.lineage().jobs.values() if cache_place(workspace.settings.cache) else ()
+    if any(job.query and is_masked(job.query.text) for job in jobs):
+        return Workspace(replace(workspace.settings, cache=NO_CACHE), workspace.connections)
+    return workspace
 
 
 def _with_todays_file_names(old: Lineage, new: Lineage) -> Lineage:
@@ -276,7 +313,9 @@ def _drift(
     changes = [*broken, *changes, *early]
     notes += unrecorded(old, new)
     if of_models and earlier.workspace:
-        notes += unexamined(changed_files(earlier.workspace.project, workspace.project), changes, old, new)
+        notes += unexamined(
+            changed_files(earlier.workspace.project, workspace.project, earlier.stand_ins), changes, old, new
+        )
     stale = SemanticLayer(joined(everything), semantic).doubts_about(joined(new).datasets)
     if any(warning.code == "SQL_NOT_EXPORTED" for warning in old.all_warnings()):
         message = "The baseline is Hop's own export, which says less, so many of these changes are none."
@@ -304,7 +343,8 @@ def _load_order(today: Workspace, new: Lineage, earlier: _Side) -> tuple[list[Ch
     if found and earlier.workspace is None:
         doubt = "The baseline does not say whether this is new"
         return [], [f"{doubt}: {table_name(one.job)} {one.message}." for one in found]
-    before = find_early_loads(earlier.workspace, earlier.lineage) if found and earlier.workspace else ()
+    with standing_in(earlier.stand_ins):
+        before = find_early_loads(earlier.workspace, earlier.lineage) if found and earlier.workspace else ()
     known = {(table_name(one.job), name) for one in before for name in one.inputs}
     changes = [
         Change(

@@ -12,6 +12,7 @@ import click
 
 from hop_lineage_provider import __version__
 from hop_lineage_provider.cli.output import printable, progress_bar
+from hop_lineage_provider.core.collecting import seldom_collecting
 from hop_lineage_provider.core.errors import InputError, as_product_error
 
 #: Each with its module, in the order that the help shows.
@@ -44,7 +45,7 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _exit_statuses(), progress_bar():
+        with _exit_statuses(), progress_bar(), seldom_collecting():
             return super().invoke(ctx)
 
 

@@ -6,10 +6,14 @@ import stat
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from hop_lineage_provider.core.files import MAX_FILE_BYTES, AnyPath
+from hop_lineage_provider.core.files import MAX_FILE_BYTES, STAND_INS, AnyPath
+
+if TYPE_CHECKING:
+    from upath import UPath
 
 #: By the file's path. The stamp of a file that was written just now is the digest of its content.
 Stamps = dict[str, str | bytes]
@@ -58,6 +62,9 @@ class FileWatch:
     def __iter__(self) -> Iterator[Watched]:
         return iter(list(self._stamps))
 
+    def files(self) -> list[str]:
+        return [name for stamps in self._stamps.values() for name in stamps]
+
     def watch(self, path: AnyPath, *suffixes: str) -> None:
         """A file, or the files of these kinds anywhere in a folder. It need not exist yet."""
         if (path, suffixes) not in self._stamps:
@@ -92,8 +99,7 @@ class FileWatch:
                 yield name, FileState(stamp, stamp.encode())
             else:
                 # Such a store may tell the time only to the second.
-                content = root.fs.cat_file(name.removeprefix(str(root).removesuffix(root.path)))
-                yield name, FileState(None, hashlib.sha256(content).digest())
+                yield name, FileState(None, _stored_digest(root, name))
 
 
 def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
@@ -104,8 +110,11 @@ def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
 def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str | bytes]]:
     if isinstance(path, Path):
         return _local_stamps(str(path), suffixes)
-    path.fs.invalidate_cache()
-    listed = path.fs.find(path.path, detail=True).items()
+    try:
+        path.fs.invalidate_cache()
+        listed = path.fs.find(path.path, detail=True).items()
+    except Exception:  # Each store's library has errors of its own. Whoever reads the file reports them.
+        return iter([(str(path), "unreachable")])
     root = str(path).removesuffix(path.path)
     return (
         (root + name, stored_stamp(info) or repr(info))
@@ -147,7 +156,7 @@ def _in_other_case(missing: str) -> list[str]:
 
 def _stamp(path: str) -> str | bytes:
     try:
-        status = os.stat(path)
+        status = os.stat(STAND_INS.get().get(path, path))
     except OSError:
         return ""
     if stat.S_ISREG(status.st_mode) and not has_settled(status, time.time_ns()):
@@ -155,14 +164,21 @@ def _stamp(path: str) -> str | bytes:
     return local_stamp(status)
 
 
+def _stored_digest(root: "UPath", name: str) -> bytes:
+    with suppress(Exception):
+        return hashlib.sha256(root.fs.cat_file(name.removeprefix(str(root).removesuffix(root.path)))).digest()
+    return uuid.uuid4().bytes
+
+
 def _digest(path: str) -> bytes:
     """What cannot be read, or only once like a pipe, is never the same again."""
+    source = STAND_INS.get().get(path, path)
     try:
-        status = os.stat(path)
+        status = os.stat(source)
         if stat.S_ISDIR(status.st_mode) or status.st_size > MAX_FILE_BYTES:
             return b"not read"
         if stat.S_ISREG(status.st_mode):
-            with open(path, "rb") as file:
+            with open(source, "rb", buffering=0) as file:
                 return hashlib.sha256(file.read()).digest()
     except OSError:
         pass

@@ -8,9 +8,11 @@ import os
 import re
 import stat
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 from urllib.parse import unquote, urlsplit
 
@@ -112,12 +114,27 @@ _CONFLICT_START = re.compile(rb"^<{7}(?: |\r?$)", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+#: By a file's path, the file that is read instead.
+STAND_INS: ContextVar[Mapping[str, Path]] = ContextVar("stand_ins", default=MappingProxyType({}))
+
+
+@contextmanager
+def standing_in(files: Mapping[str, Path]) -> Iterator[None]:
+    """Shows a project as it was before some edits, without a copy of the rest and under its own paths."""
+    token = STAND_INS.set(files)
+    try:
+        yield
+    finally:
+        STAND_INS.reset(token)
+
+
 def read_bytes(path: AnyPath) -> bytes:
     """For a parser that decodes by itself, as those of XML and JSON do."""
+    source = STAND_INS.get().get(str(path), path)
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if source.stat().st_size > MAX_FILE_BYTES:
             raise FileError("FILE_TOO_LARGE", path, f"it is larger than {MAX_FILE_BYTES >> 20} MB")
-        content = path.read_bytes()
+        content = source.read_bytes()
     except FileNotFoundError as error:
         raise FileError("FILE_NOT_FOUND", path, "there is no such file") from error
     except OSError as error:

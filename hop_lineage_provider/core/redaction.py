@@ -21,6 +21,7 @@ LOCATING_OPTIONS = frozenset(
 )
 
 _MASK = "***"
+_MASK_ALONE = re.compile(r"(?<!\*)\*{3}(?!\*)")
 _ORACLE_LOGIN = re.compile(r"^(jdbc:oracle:\w+:).*@", re.IGNORECASE)
 _AZURE_CONTAINER = re.compile(r"(abfs|wasb)s?://[^:/@]+@", re.IGNORECASE)
 _FIRST_PARAMETER = re.compile(r"[?;:,#/][\w.-]+=")
@@ -112,6 +113,11 @@ def plain_text(masked: object) -> str:
     if not isinstance(masked, str):
         raise TypeError(f"{type(masked).__name__} is not text")
     return "".join((masked, ""))
+
+
+def is_masked(sql: str) -> bool:
+    """A row of stars in a comment is no mask."""
+    return bool(_MASK_ALONE.search(sql))
 
 
 def secrets_differ(one: str | None, other: str | None) -> bool:

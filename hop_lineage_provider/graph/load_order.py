@@ -37,6 +37,16 @@ def early_loads(lineage: Lineage, schedule: Schedule) -> Iterator[EarlyLoad]:
     following: dict[str, list[str]] = {}
     for step, later in schedule.hops:
         following.setdefault(step, []).append(later)
+    places = {step: place for place, step in enumerate(following)}
+    in_order = all(
+        places[step] < places.get(one, len(places)) for step, own in following.items() for one in own
+    )
+
+    def is_after(later: str, step: str) -> bool:
+        # A group's steps are in order, and a thousand of them must not each be followed to the end.
+        if in_order and places.get(later, len(places)) <= places.get(step, len(places)):
+            return False
+        return later in after(step) and step not in after(later)
 
     @cache
     def after(step: str) -> set[str]:
@@ -52,7 +62,7 @@ def early_loads(lineage: Lineage, schedule: Schedule) -> Iterator[EarlyLoad]:
         for read in job.inputs:
             writers = (one for one in lineage.producers.get(read.key, ()) if _supplies(one, job))
             theirs = [step for one in writers for step in schedule.steps.get(one.key, ())]
-            if theirs and all(b in after(a) and a not in after(b) for a, b in product(own, theirs)):
+            if theirs and all(is_after(b, a) for a, b in product(own, theirs)):
                 late.append(read.key.name)
         if late:
             yield EarlyLoad(schedule.name, job, tuple(late))

@@ -105,7 +105,7 @@ class XmlObject(BaseModel):
         values = given
         unread: list[str] = []
         for child in element:
-            field = fields.get(tag := _plain_tag(child.tag))
+            field = fields.get(tag := _plain_tag(child.tag))  # type: ignore[arg-type]
             if field is None:
                 unread += () if tag in _TAGS or cls.ignores(child) else _if_it_matters(child)
                 continue
@@ -148,7 +148,7 @@ def read_xml(path: AnyPath) -> Element:
 
 
 def tag_of(element: Element) -> str:
-    return _plain_tag(element.tag)
+    return _plain_tag(element.tag)  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -64,10 +65,15 @@ class DiskCache:
                 self._make_room(len(content), name)
                 write_atomically(self.folder / f"{name}{_SUFFIX}", _checksum(name, content) + content)
 
+    def test(self) -> None:
+        """Raises what `write` passes over."""
+        write_atomically(probe := self.folder / f"{uuid.uuid4().hex}.tmp", b"")
+        probe.unlink()
+
     def _make_room(self, size: int, name: str) -> None:
         """Removes the entries that were used longest ago, and what killed processes left."""
         entries = []
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             for file in self.folder.iterdir():
                 with suppress(OSError):
                     status = file.stat()

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -54,26 +54,14 @@ def git_link(git_url: str | None, revision: Revision, file: str, line: int | Non
     return f"{link}#L{line}" if line else link
 
 
-_KINDS = ("hdv", "hbv", "hdm", "hsm", "hlv", "json", "hpl", "hwf", "sql", "properties")
+_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".json", ".hpl", ".hwf", ".sql", ".properties")
+_PATTERNS = tuple(f":(icase)*{suffix}" for suffix in _SUFFIXES)
 
 
 def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]) -> Path:
     """The project's home at that revision. A catalog that git does not hold is taken as it is today."""
-    top = Path(os.fsdecode(_git(home, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
-    try:
-        commit = (
-            _git(home, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
-        )
-    except InputError as error:
-        message = f"git knows no revision {revision}. In a shallow clone, fetch it first."
-        raise InputError("UNKNOWN_REVISION", message) from error
-    tree = scratch / "tree"
-    tree.mkdir()
-    # An index of our own: `git archive` would apply export-ignore, and a worktree would leave traces.
-    index = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
-    _git(top, "-c", "core.sparseCheckout=false", "read-tree", commit, environment=index)
-    files = _git(top, "ls-files", "-z", "--", *(f":(icase)*.{kind}" for kind in _KINDS), environment=index)
-    _git(top, "checkout-index", "-z", "--stdin", f"--prefix={tree}/", environment=index, given=files)
+    top, commit = _top(home), _commit(home, revision)
+    tree = _check_out(top, commit, scratch, None)
     for catalog in (catalog.resolve() for catalog in catalogs):
         if (
             catalog.is_dir()
@@ -84,6 +72,66 @@ def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]
     return tree / home.resolve().relative_to(top)
 
 
+def check_out_edits(
+    home: Path, revision: str, scratch: Path, catalogs: Sequence[Path], read: Iterable[str]
+) -> dict[str, Path] | None:
+    """The files that were edited since that revision, each as it was. Much quicker than `check_out`.
+
+    None unless edits inside the project are all that has happened to it.
+
+    :param read: The paths in the project of all the files that count.
+    """
+    top, commit = _top(home), _commit(home, revision)
+    folder = f"{home.resolve().relative_to(top).as_posix()}/".removeprefix("./")
+    # Any other letter than H is a file whose changes git does not look for.
+    tracked = _names(_git(top, "ls-files", "-z", "-v", "--", *_PATTERNS))
+    changes = _names(_git(top, "diff", "-z", "--name-status", "--no-renames", commit, "--", *_PATTERNS))
+    edited, held = changes[1::2], {name[2:] for name in tracked}
+    if set(changes[::2]) - {"M"} or any(name[0] != "H" for name in tracked):
+        return None
+    inside = (f"{folder}{one.relative_to(home).as_posix()}/" for one in catalogs if one.is_relative_to(home))
+    unheld = tuple(one for one in inside if not any(name.startswith(one) for name in held))
+    counted = (folder + name for name in read if name.lower().endswith(_SUFFIXES))
+    if not all(name in held or name.startswith(unheld) for name in counted):
+        return None
+    if not all(name.startswith(folder) and not (top / name).is_symlink() for name in edited):
+        return None
+    tree = _check_out(top, commit, scratch, edited)
+    return {str(home / name.removeprefix(folder)): tree / name for name in edited}
+
+
+def _top(home: Path) -> Path:
+    return Path(os.fsdecode(_git(home, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+
+
+def _commit(home: Path, revision: str) -> str:
+    try:
+        return (
+            _git(home, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+        )
+    except InputError as error:
+        message = f"git knows no revision {revision}. In a shallow clone, fetch it first."
+        raise InputError("UNKNOWN_REVISION", message) from error
+
+
+def _check_out(top: Path, commit: str, scratch: Path, names: Sequence[str] | None) -> Path:
+    """:param names: Default: all files of the kinds that are read."""
+    tree = scratch / "tree"
+    tree.mkdir()
+    # An index of our own: `git archive` would apply export-ignore, and a worktree would leave traces.
+    index = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+    _git(top, "-c", "core.sparseCheckout=false", "read-tree", commit, environment=index)
+    if names is None:
+        names = _names(_git(top, "ls-files", "-z", "--", *_PATTERNS, environment=index))
+    files = b"".join(os.fsencode(name) + b"\0" for name in names)
+    _git(top, "checkout-index", "-z", "--stdin", f"--prefix={tree}/", environment=index, given=files)
+    return tree
+
+
+def _names(listing: bytes) -> list[str]:
+    return os.fsdecode(listing).split("\0")[:-1]
+
+
 def _git(
     folder: Path, *arguments: str, environment: Mapping[str, str] | None = None, given: bytes = b""
 ) -> bytes:
@@ -91,7 +139,7 @@ def _git(
         done = subprocess.run(
             ["git", *arguments],
             cwd=folder,
-            env={**os.environ, **(environment or {})},
+            env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(environment or {})},
             input=given,
             capture_output=True,
         )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.file_watch import FileWatch
+from hop_lineage_provider.core.files import STAND_INS
 from hop_lineage_provider.core.lineage import Lineage
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
@@ -82,7 +83,7 @@ class Keeper:
         snapshot = outcome.finished(finish)
         # Such as a file's name that is not UTF-8, or a store that has gone away.
         with suppress(UnicodeError, OSError):
-            if outcome.repeatable:
+            if outcome.repeatable and not STAND_INS.get():
                 files = files_now(project, watch, files, everything=True)
                 self._keep(name, snapshot.with_basis(files, outcome.basis, project.records), watch)
         return snapshot
@@ -98,7 +99,7 @@ class Keeper:
     def _keep(self, name: str, snapshot: Snapshot, watch: FileWatch) -> None:
         """A file that changed meanwhile may have been read in either state."""
         self.kept.pop(name, None)
-        if not watch.changed():
+        if not (STAND_INS.get() or watch.changed()):
             self.kept[name] = snapshot
             if self._disk and snapshot.files and not names_a_secret(self._project, snapshot.files):
                 self._disk.write(name, snapshot.encoded())

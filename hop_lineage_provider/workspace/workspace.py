@@ -50,11 +50,14 @@ class Workspace:
         self._earlier: Mapping[str, Snapshot] = {}
 
     def with_settings(self, settings: Settings) -> "Workspace":
-        return Workspace(settings, self.connections)
+        return self._succeeded_by(Workspace(settings, self.connections))
 
     def reopened(self, connections: Connections | None, watch: FileWatch) -> "Workspace":
-        """A new workspace that sees the files as they are now, and derives only what has changed."""
-        later = Workspace(self.settings, connections, watch)
+        """A new workspace that sees the files as they are now."""
+        return self._succeeded_by(Workspace(self.settings, connections, watch))
+
+    def _succeeded_by(self, later: "Workspace") -> "Workspace":
+        """It then derives only what differs from what this one has derived."""
         later._earlier = self._model_lineage.keeper.kept if self._model_lineage else self._earlier
         return later
 

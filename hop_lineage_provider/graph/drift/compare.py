@@ -66,7 +66,7 @@ class _Comparison:
 
     def changes(self) -> Iterator[Change]:
         yield from hashing_changes(self._pairs.both)
-        for before, after in self._pairs.both:
+        for before, after in (one for one in self._pairs.both if one[0] is not one[1]):
             found = [
                 *setting_changes(before, after),
                 *lost_source_columns(before, after),

@@ -151,7 +151,7 @@ class RecordSummary(NamedTuple):
 
 
 def read_summary(file: AnyPath) -> RecordSummary:
-    return RecordSummary.of(_read_record(file, "", file.stem))
+    return RecordSummary.of(_read_record(file, file.parent.name, file.stem))
 
 
 def _read_record(file: AnyPath, namespace: str, name: str) -> Record:

@@ -44,7 +44,7 @@ class Project:
         if not self.home.is_dir():
             raise InputError("PROJECT_NOT_FOUND", f"The project folder {self.home} does not exist.")
         self.context = context or ProjectContext()
-        self.context.watched(self.home, *_LISTED_SUFFIXES)
+        self.context.watched(self.home, *_LISTED_SUFFIXES, CONFIG_FILE)
         self.configuration = Configuration(self.home, environment_files, variables or {}, self.context)
         self.variables = self.configuration.variables
         self.metadata = Metadata(self.configuration.sources)

@@ -124,7 +124,7 @@ class Resolver:
         #: Gives the rows that leave a transform of a pipeline file. None if the file cannot be read.
         self.pipeline_rows: Callable[[Reader, str, str], Rows | None] = lambda *_: None
         self._tables = tables
-        self._outside: dict[Address, Relation] = {}
+        self._outside: dict[tuple[Reader, Address], Relation] = {}
 
     def ask(self, method: Callable[..., T], *arguments: Hashable) -> T:
         """Calls a method of the index."""
@@ -186,7 +186,7 @@ class Resolver:
             for other in self.ask(ModelIndex.namesakes, address)[:1]:
                 cause += f" (the one in {other.file_name} is in another database or schema)"
             reader.warn("UNKNOWN_TABLE", cause, str(name))
-        return self.rows(self.outside_table(database, name))
+        return self.rows(self.outside_table(reader, database, name))
 
     def record_rows(self, reader: Reader, catalog: Catalog, name: str, namespace: str | None) -> Rows:
         """The rows of a catalog record, which is a feed or describes one of the warehouse's own tables."""
@@ -196,14 +196,16 @@ class Resolver:
             return self.rows_of_table(reader, own)
         return rows_of([self.feed(reader, name, catalog, namespace).relation])
 
-    def outside_table(self, database: Database, name: TableName) -> Relation:
-        """A table that no model or feed defines."""
+    def outside_table(self, reader: Reader, database: Database, name: TableName) -> Relation:
+        """A table that no model or feed defines, under the name that this reader first gave it."""
         address = database.address(name)
-        if address not in self._outside:
+        if (reader, address) not in self._outside:
             key = dataset_key(self.index.namespaces.dataset or database.connection or "staging", str(name))
             location = database.location(name)
-            self._outside[address] = Relation(key, Knowledge.PARTIAL, location, address=address, id=address)
-        return self._outside[address]
+            self._outside[reader, address] = Relation(
+                key, Knowledge.PARTIAL, location, address=address, id=address
+            )
+        return self._outside[reader, address]
 
     def _done(self, table: Table) -> Table | None:
         done = self.consulted[table] = self._tables.derived(table)

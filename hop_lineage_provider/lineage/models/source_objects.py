@@ -101,7 +101,7 @@ class SourceModelReader:
     def _rows(self, found: _Object | None, name: str) -> Rows:
         if found is None:
             self._job.warn("UNKNOWN_TABLE", f"it reads {name}, which the source model does not define", name)
-            return rows_of([self._resolver.outside_table(self._database(None), TableName(name))])
+            return rows_of([self._resolver.outside_table(self._job, self._database(None), TableName(name))])
         if isinstance(found, SourceTable):
             self._job.warn_of_unread(found, f"the source {found.name}")
             if found.physical_type == "DATABASE":
@@ -186,7 +186,9 @@ class SourceModelReader:
         ):
             columns = {one.name.lower(): Column(one.name, type_name(one.hop_type)) for one in source.columns}
             knowledge = Knowledge.LISTED if columns else Knowledge.PARTIAL
-            relation = replace(resolver.outside_table(database, name), columns=columns, knowledge=knowledge)
+            relation = replace(
+                resolver.outside_table(self._job, database, name), columns=columns, knowledge=knowledge
+            )
             return rows_of([self._declared.setdefault(id(source), relation)])
         if source.columns:
             # The catalog decides the columns here, but Hop builds the query from the model's own list.
@@ -345,4 +347,4 @@ class ModelServices:
 
     def _unknown(self, reader: Reader, database: Database, name: TableName, cause: str) -> Rows:
         reader.warn("SOURCE_NOT_FOUND", f"what is behind {name} on {database.connection} is unknown: {cause}")
-        return self._resolver.rows(self._resolver.outside_table(database, name))
+        return self._resolver.rows(self._resolver.outside_table(reader, database, name))

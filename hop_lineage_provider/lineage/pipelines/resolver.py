@@ -65,7 +65,7 @@ class CallResolver:
         if table := resolver.model_table_at(address):
             return resolver.derived(table).relation
         feeds = resolver.ask(ModelIndex.feeds_at, self._reader.catalog, address)
-        return feeds[0].relation if feeds else resolver.outside_table(database, name)
+        return feeds[0].relation if feeds else resolver.outside_table(self._reader, database, name)
 
     def table_rows(self, database: Database, name: TableName) -> Rows:
         rows = self._resolver.physical_rows(self._reader, database, name, declared=True)

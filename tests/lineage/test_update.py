@@ -1,5 +1,6 @@
-"""After any edits, a kept workspace answers exactly as a new one does."""
+"""After any edits, a lineage that was brought up to date is exactly that of a fresh derivation."""
 
+import os
 import random
 import re
 from copy import deepcopy
@@ -11,10 +12,11 @@ from lxml import etree
 from hop_lineage_provider.api import Settings, Workspace, check_seeds
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.hop.models import files as model_files
-from hop_lineage_provider.lineage import queries
+from hop_lineage_provider.lineage import derive, queries, update
 from hop_lineage_provider.workspace.cache import WorkspaceCache
-from tests.support.pipelines import transform, write_pipeline
-from tests.support.projects import SmallProject, edit, workspace_of, write
+from tests.support.pipelines import run, transform, workflow, write_pipeline
+from tests.support.projects import SmallProject, business_table, dimension, edit, hub, workspace_of, write
+from tests.support.random_project import RandomProject
 from tests.support.samples import CITY_BIKES, TABLE_TYPES, writable_copy
 
 ROASTER = CITY_BIKES.with_name("coffee-roaster")
@@ -46,10 +48,10 @@ def mutate(file, files, chance):
 
 def outcome(workspace):
     try:
-        lineage = workspace.lineage()
+        lineage = workspace.source().fetch()
     except InputError as error:
         return str(error)
-    return list(lineage.jobs.values()), lineage.warnings
+    return list(lineage.jobs.values()), lineage.warnings, lineage.datasets
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -120,56 +122,94 @@ def test_random_edits_of_pipelines_and_their_undoing(seed, tmp_path):
         assert outcome(cache.get(settings)) == outcome(Workspace(replace(settings, cache="none")))
 
 
-def test_editing_a_pipeline_derives_it_and_only_the_readers_that_need_its_columns(tmp_path, mocker):
-    project = SmallProject(tmp_path)
-    chain = {"a": "SELECT id FROM orders", "b": "SELECT * FROM a", "c": "SELECT id FROM b"}
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_EXAMPLES", "8"))))
+def test_random_projects_from_the_disk_cache(seed, tmp_path):
+    project = RandomProject(tmp_path, seed)
+    has_groups = (project.home / "metadata/resource-definition-group").exists()
+    settings = Settings(
+        home=str(project.home),
+        dataset_namespace=[None, "all", None][seed % 3],
+        naming=None if seed % 7 else "openlineage",
+        group="all" if has_groups and seed % 2 else None,
+    )
+    outcome(Workspace(settings))
+    for step in range(8):
+        edited = [project.rewrite() for _ in range(1 + (step % 4 == 3))]
+        assert outcome(Workspace(settings)) == outcome(Workspace(replace(settings, cache="none"))), edited
+
+
+@pytest.fixture
+def reached(mocker):
+    """Makes an edit, and gives the units that were derived again. None if that was everything."""
+    parts = mocker.spy(update, "derive")
+    whole = mocker.spy(derive, "derive")
+
+    def units(home, file, old, new):
+        settings = Settings(home=str(home))
+        outcome(Workspace(settings))
+        edit(home / file, old, new)
+        parts.reset_mock()
+        whole.reset_mock()
+        kept = outcome(Workspace(settings))
+        found = None if whole.called else set(parts.call_args.args[3].units)
+        assert kept == outcome(Workspace(replace(settings, cache="none")))
+        return found
+
+    return units
+
+
+def test_an_edit_to_a_pipeline_reaches_its_readers_only_if_its_columns_change(tmp_path, reached):
+    home = SmallProject(tmp_path).home
+    chain = {"a": "SELECT id FROM orders", "b": "SELECT id FROM a", "c": "SELECT id FROM b"}
     for name, sql in chain.items():
         reader = transform("read", "TableInput", connection="DW", sql=sql)
         write_pipeline(
-            project.home / f"{name}.hpl",
-            reader,
-            transform("write", "TableOutput", connection="DW", table=name),
+            home / f"{name}.hpl", reader, transform("write", "TableOutput", connection="DW", table=name)
         )
-    cache, settings = WorkspaceCache(), Settings(home=str(project.home))
+    workflow(home / "night.hwf", *(run(f"{name}.hpl", name) for name in chain))
+    assert reached(home, "a.hpl", "SELECT id", "SELECT id + 1 AS id") == {"a.hpl", "night.hwf"}
+    assert reached(home, "a.hpl", " AS id", " AS id, x") == {"a.hpl", "b.hpl", "night.hwf"}
+
+
+def test_an_edit_to_a_model_reaches_its_readers_only_if_its_columns_change(tmp_path, reached):
+    project = SmallProject(tmp_path)
+    project.model("rules.hbv", business_table("rules", "SELECT name FROM sat_person", description="Ours"))
+    project.model("by-name.hbv", business_table("by_name", "SELECT name FROM rules"))
+    project.model("by-ref.hbv", business_table("by_ref", "SELECT name FROM {{ ref('rules') }}"))
+    project.model("last.hdm", dimension("d_last", "SELECT name FROM by_name", "name"))
+    home, file = project.home, "models/rules.hbv"
+    assert reached(home, file, "Ours", "Theirs") == {file}
+    assert reached(home, file, "SELECT name", "SELECT upper(name) AS name, city") == {
+        file,
+        "models/by-name.hbv",
+        "models/by-ref.hbv",
+    }
+    assert reached(home, file, "upper(", "lower(") == {file}
+
+
+def test_a_record_and_a_connection_reach_only_their_users(tmp_path, reached):
+    project = SmallProject(tmp_path)
+    project.connection("Shop")
+    record = project.feed("shop", "id", "sign", connection="Shop")
+    project.model("shops.hdv", hub("hub_shop", feed="shop"))
+    assert reached(project.home, record, "sign", "board") == {"models/shops.hdv"}
+    assert reached(project.home, "metadata/rdbms/Shop.json", '"db"', '"other"') == {"models/shops.hdv"}
+
+
+def test_a_cycle_of_tables_is_derived_whole(tmp_path, reached):
+    project = SmallProject(tmp_path)
+    project.model("a.hbv", business_table("a", "SELECT name FROM sat_person"))
+    project.model("b.hbv", business_table("b", "SELECT * FROM a"))
+    assert reached(project.home, "models/a.hbv", "sat_person", "b") is None
+
+
+def test_editing_a_mart_parses_no_other_sql(bikes, mocker):
+    cache, settings = WorkspaceCache(), Settings(home=str(bikes))
     cache.get(settings).lineage()
     statements = mocker.spy(queries, "parse_query")
-
-    def parsed_after(old, new):
-        statements.reset_mock()
-        edit(project.home / "a.hpl", old, new)
-        kept = outcome(cache.get(settings))
-        parsed = [call.args[0] for call in statements.call_args_list]
-        assert kept == outcome(Workspace(replace(settings, cache="none")))
-        return parsed
-
-    assert parsed_after("orders", "sales") == ["SELECT id FROM sales"]
-    assert parsed_after("SELECT id", "SELECT id, x") == ["SELECT id, x FROM sales", "SELECT * FROM a"]
-
-
-def test_editing_a_mart_reads_no_other_model_and_no_other_sql(bikes, mocker):
-    cache, settings = WorkspaceCache(), Settings(home=str(bikes))
-    cache.get(settings).lineage()
-    files, statements = mocker.spy(model_files, "read_xml"), mocker.spy(queries, "parse_query")
     edit(bikes / "models/revenue.hdm", "<sourceSql>", "<sourceSql>/* edited */")
     assert any("edited" in job.query.text for job in cache.get(settings).lineage().jobs.values() if job.query)
-    assert ([call.args[0].name for call in files.call_args_list], statements.call_count) == (
-        ["revenue.hdm"],
-        1,
-    )
-
-
-def test_an_edit_reaches_the_sql_that_reads_a_table_only_if_its_columns_change(bikes):
-    cache, settings = WorkspaceCache(), Settings(home=str(bikes))
-    before = cache.get(settings).lineage()
-    edit(bikes / "models/bike-history.hbv", "<description>", "<description>Edited. ")
-    after = cache.get(settings).lineage()
-    derived_again = {
-        job.identity.model_name for key, job in after.jobs.items() if job is not before.jobs[key]
-    }
-    # The second names the edited file in a ref(). The marts only read its tables.
-    assert derived_again == {"bike-history", "bike-rules"}
-    edit(bikes / "models/bike-history.hbv", "<targetFieldName>email<", "<targetFieldName>mail<")
-    assert "UNKNOWN_COLUMN" in {warning.code for warning in cache.get(settings).lineage().all_warnings()}
+    assert statements.call_count == 1
 
 
 def test_the_gate_for_one_view_opens_one_model_and_parses_no_sql(mocker):

@@ -1,0 +1,241 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from hop_lineage_provider.api.drift import find_drift_since
+from hop_lineage_provider.core import file_watch
+from hop_lineage_provider.core.errors import InputError
+from hop_lineage_provider.core.files import to_path
+from hop_lineage_provider.lineage import derive
+from hop_lineage_provider.lineage.sql import template_worker
+from hop_lineage_provider.workspace import disk_cache, snapshots
+from tests.support.command import hop_lineage
+from tests.support.projects import SmallProject, business_table, edit, hub, workspace_of, write
+from tests.support.random_project import RandomProject
+
+
+@pytest.fixture
+def project(tmp_path):
+    return SmallProject(tmp_path)
+
+
+@pytest.fixture
+def derivations(mocker):
+    return mocker.spy(derive, "derive")
+
+
+def entries():
+    return sorted(Path(os.environ["XDG_CACHE_HOME"]).glob("hop-lineage/lineages/*"))
+
+
+def jobs(project, **settings):
+    return project.workspace(**settings).lineage().jobs
+
+
+def git(folder, *arguments):
+    author = ("-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
+    subprocess.run(["git", *author, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def commit(folder):
+    for command in (("init",), ("add", "."), ("commit", "-m", "All")):
+        git(folder, *command)
+
+
+def test_a_second_command_gives_the_same_answer_without_a_sql_parser(project):
+    program = """
+import sys
+from hop_lineage_provider.cli.main import cli
+cli(sys.argv[1:], standalone_mode=False)
+print(sorted({"sqlglot", "networkx", "jinja2"} & sys.modules.keys()))
+"""
+    command = [sys.executable, "-c", program, "trace", "sat_person.city", "--project", project.home]
+    first, second = (subprocess.check_output(command, text=True).splitlines() for _ in range(2))
+    assert first[:-1] == second[:-1]
+    assert "crm.city" in "".join(first)
+    assert "sqlglot" in first[-1]
+    assert second[-1] == "[]"
+
+
+def test_where_it_is_and_how_it_is_turned_off(project, tmp_path, monkeypatch, derivations):
+    def ask(*options):
+        hop_lineage("impact", "hub_person", "--project", project.home, *options)
+
+    ask("--no-cache")
+    assert entries() == []
+    ask()
+    ask()
+    assert (len(entries()), derivations.call_count) == (1, 2)
+    ask("--no-cache", "--cache", tmp_path / "never")
+    monkeypatch.setenv("HOP_LINEAGE_CACHE", str(tmp_path / "shared"))
+    ask()
+    ask("--cache", tmp_path / "given")
+    assert derivations.call_count == 5
+    assert sorted(one.parts[-3] for one in tmp_path.glob("*/lineages/*")) == ["given", "shared"]
+
+
+def test_workers_share_one_in_a_store(project, tmp_path, derivations):
+    place = f"memory://{tmp_path.name}"
+    assert jobs(project, cache=place) == jobs(project, cache=place)
+    assert (derivations.call_count, entries()) == (1, [])
+
+
+def test_a_project_in_a_store_that_tells_no_versions(project, tmp_path, derivations):
+    home = to_path(f"memory://{tmp_path.name}/small")
+    for file in (one for one in project.home.rglob("*") if one.is_file()):
+        (home / file.relative_to(project.home).as_posix()).write_bytes(file.read_bytes())
+    assert workspace_of(home).lineage().jobs == workspace_of(home).lineage().jobs
+    assert derivations.call_count == 1
+    model = home / "models/vault.hdv"
+    model.write_text(model.read_text().replace("sat_person", "sat_people"))
+    assert "sat_people" in {key.name for key in workspace_of(home).lineage().datasets}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda old: b"",
+        lambda old: old[: len(old) // 2],
+        lambda old: old.replace(b"sat_person", b"sat_parson"),
+    ],
+    ids=["empty", "cut short", "one letter"],
+)
+def test_a_damaged_entry_is_derived_again_and_replaced(project, damage, derivations):
+    fresh = jobs(project)
+    [entry] = entries()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert jobs(project) == jobs(project) == fresh
+    assert derivations.call_count == 2
+
+
+def test_an_entry_under_another_name_is_not_taken(project):
+    jobs(project, variables={"A": "1"}, dataset_namespace="one")
+    [first] = entries()
+    fresh = jobs(project)
+    [second] = set(entries()) - {first}
+    second.write_bytes(first.read_bytes())
+    assert jobs(project) == fresh
+
+
+@pytest.mark.parametrize("place", ["a-file/cache", "/proc/no-cache", "nowhere://bucket/cache"])
+def test_one_that_cannot_be_used_costs_only_time(project, tmp_path, monkeypatch, place):
+    monkeypatch.chdir(write(tmp_path / "a-file", "").parent)
+    assert jobs(project, cache=place) == jobs(project, cache=place) == jobs(project, cache="none")
+    assert "CACHE_UNAVAILABLE" in hop_lineage("doctor", "--project", project.home, "--cache", place).stdout
+
+
+def test_a_full_disk_leaves_the_entry_as_it_was(project, mocker):
+    jobs(project)
+    [entry] = entries()
+    content = entry.read_bytes()
+    edit(project.home / "models/vault.hdv", "city", "town")
+    mocker.patch("os.replace", side_effect=OSError(28, "No space left on device"))
+    assert jobs(project) == jobs(project, cache="none")
+    assert (entries(), entry.read_bytes()) == ([entry], content)
+
+
+def test_the_least_recently_used_and_what_a_killed_process_left_make_room(project, monkeypatch):
+    monkeypatch.setattr(disk_cache, "MAX_ENTRIES", 2)
+    jobs(project, dataset_namespace="a")
+    [first] = entries()
+    jobs(project, dataset_namespace="b")
+    [second] = set(entries()) - {first}
+    left, busy = (write(first.with_name(f".{name}.tmp"), "half") for name in ("left", "busy"))
+    for file in (first, second, left):
+        os.utime(file, (time.time() - 7200,) * 2)
+    jobs(project, dataset_namespace="a")
+    jobs(project, dataset_namespace="c")
+    assert [file.exists() for file in (first, second, left, busy)] == [True, False, False, True]
+    monkeypatch.setattr(disk_cache, "MAX_BYTES", first.stat().st_size * 2 + 100)
+    monkeypatch.setattr(disk_cache, "MAX_ENTRIES", 100)
+    jobs(project, dataset_namespace="d")
+    assert len(entries()) == 3
+
+
+def test_an_upgrade_starts_anew(project, derivations, mocker):
+    jobs(project)
+    mocker.patch.object(snapshots, "_code", return_value=b"later")
+    jobs(project)
+    assert derivations.call_count == 2
+
+
+def test_a_checkout_is_followed_and_new_times_alone_derive_nothing(project, derivations):
+    commit(project.home)
+    before = jobs(project)
+    edit(project.home / "models/vault.hdv", "city", "town")
+    assert jobs(project) != before
+    git(project.home, "checkout", ".")
+    assert jobs(project) == before
+    for file in project.home.rglob("*.json"):
+        file.touch()
+    assert (jobs(project), derivations.call_count) == (before, 1)
+
+
+def test_an_edit_within_one_tick_of_a_coarse_clock(project, mocker):
+    mocker.patch.object(file_watch, "local_stamp", return_value="the same")
+    mocker.patch.object(file_watch, "has_settled", return_value=False)
+    before = jobs(project)
+    edit(project.home / "models/vault.hdv", "city", "town")
+    assert jobs(project) == jobs(project, cache="none") != before
+
+
+def test_what_was_derived_while_a_file_changed_is_not_kept(project):
+    workspace = project.workspace()
+    workspace.selection()
+    edit(project.home / "models/vault.hdv", "city", "town")
+    workspace.lineage()
+    assert entries() == []
+
+
+def test_a_template_that_met_a_limit_of_this_machine_is_tried_again(project, mocker):
+    project.model(
+        "rules.hbv", business_table("t", "SELECT {% for c in ['name'] %}{{ c }}{% endfor %} FROM sat_person")
+    )
+    failing = mocker.patch.object(template_worker, "renderings_in_worker", side_effect=OSError("No memory"))
+    assert project.workspace().lineage().all_warnings()
+    mocker.stop(failing)
+    assert project.workspace().lineage().all_warnings() == ()
+
+
+def test_a_broken_model_is_a_warning_or_an_error_as_without_it(project):
+    write(project.home / "models/broken.hdv", "<data-vault-model>")
+    for _ in range(2):
+        assert [one.code for one in project.workspace().source().fetch().warnings] == ["MODEL_NOT_READ"]
+        with pytest.raises(InputError, match=r"broken\.hdv"):
+            jobs(project)
+
+
+def test_processes_at_once(project):
+    command = [sys.executable, "-m", "hop_lineage_provider", "impact", "crm.city", "--project", project.home]
+    running = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    answers = {process.communicate()[0] for process in running}
+    assert answers == {hop_lineage(*command[3:]).stdout}
+    assert len(entries()) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_drift_since_a_revision_is_the_same_from_only_the_edited_files(tmp_path, seed):
+    def drift(**settings):
+        found = find_drift_since(project.workspace(**settings), "HEAD")
+        return found.changes, found.warnings, found.not_compared
+
+    project = RandomProject(tmp_path, seed)
+    commit(project.home)
+    for _ in range(3):
+        project.rewrite()
+        assert drift() == drift(cache="none")
+    assert jobs(project) == jobs(project, cache="none")
+
+
+def test_drift_of_one_edit_derives_nothing_whole_unless_a_file_is_new(project, derivations):
+    commit(project.home)
+    jobs(project)
+    edit(project.home / "models/vault.hdv", "<name>city</name>", "")
+    assert [one.column for one in find_drift_since(project.workspace(), "HEAD").changes] == ["city"]
+    assert derivations.call_count == 1
+    project.model("new.hdv", hub("hub_new"))
+    assert "hub_new" in [one.table for one in find_drift_since(project.workspace(), "HEAD").changes]
