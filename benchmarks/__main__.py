@@ -7,6 +7,7 @@ from benchmarks.measure import print_results
 
 NAMES = (
     "start_up",
+    "commands",
     "export",
     "pipelines",
     "server",

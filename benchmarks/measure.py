@@ -4,9 +4,13 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
+
+# Only the benchmark of the cache names one. Otherwise a second run would measure nothing.
+os.environ["HOP_LINEAGE_CACHE"] = "none"
 
 
 class Result(NamedTuple):
@@ -30,15 +34,21 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def cost_of_python(*arguments: object) -> Cost:
+def cost_of(*command: object) -> Cost:
     """Of a new process: wall-clock time and peak resident memory."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
+    with tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{process.args!r} failed:\n{errors.read()}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def cost_of_python(*arguments: object) -> Cost:
+    return cost_of(sys.executable, *arguments)
 
 
 def cost_of_command(*arguments: object) -> Cost:

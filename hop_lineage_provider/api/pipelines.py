@@ -35,7 +35,7 @@ def describe_pipelines(workspace: Workspace, files: Sequence[str] = ()) -> Descr
         for call, result in derivation.calls.results.items():
             results.setdefault(call.file, {})[result] = None
         runners = _runners(derivation)
-        warnings = [] if named else [one for own in derivation.calls.warnings.values() for one in own]
+        warnings = [] if named else derivation.calls.warnings
         pending = list(dict.fromkeys(named)) or sorted(derivation.calls.files)
         described, seen = [], set(pending)
         for file in pending:

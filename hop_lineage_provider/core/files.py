@@ -91,10 +91,10 @@ def write_atomically(path: AnyPath, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def copy_permissions(old: Path | str, new: Path | str) -> None:
+def copy_permissions(old: Path, new: Path | str) -> None:
     """Gives the file that is to replace `old` its mode and, as far as we may, its owner and group."""
     try:
-        status = os.stat(old)
+        status = old.stat()
     except FileNotFoundError:
         return
     own = os.stat(new)

@@ -112,7 +112,7 @@ def derive(
     jobs, relations = link(fitted, (result.fragment for result in results.values()), run_by, part)
     units = [*(unit for unit, _ in (*tables, *feeds)), *(own[0].file for own in loads.values())]
     stages = list(map(Stages, units, (*of_models, *of_pipelines), fitted, jobs))
-    warnings = _warnings(index, {"": selection.pipelines.warnings, **calls.warnings})
+    warnings = _warnings(index, {"": selection.pipelines.warnings, **calls.doubts})
     masked = masked_columns(scheduler)
     return Derivation(index, scheduler, pipelines, calls, results, stages, relations, warnings, masked)
 

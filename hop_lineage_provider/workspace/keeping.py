@@ -112,7 +112,9 @@ class Keeper:
         errors = self._errors[wanted] = derivation.index.broken.errors
         if errors and not (selection.files or selection.pipelines.chosen):
             raise self._models.every_error(errors)
-        basis = basis_of(derivation) if with_basis else None
+        basis = None
+        with suppress(UnicodeError):
+            basis = basis_of(derivation) if with_basis else None
         return _Outcome(derivation.derived(), basis, errors, derivation.is_repeatable)
 
     def _updated(self, wanted: Wanted, earlier: Snapshot, edited: Sequence[str]) -> _Outcome | None:
@@ -120,7 +122,7 @@ class Keeper:
 
         basis, records = earlier.basis()
         # What is wrong with an edited file is said by deriving everything.
-        with suppress(InputError):
+        with suppress(InputError, UnicodeError):
             if basis and (facts := edited_facts(self._project, edited, basis, records)) is not None:
                 self._project.records.update(records)
                 if done := update(self._models, wanted.namespaces, earlier.derived, basis, facts):

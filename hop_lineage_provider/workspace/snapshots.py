@@ -30,7 +30,6 @@ from hop_lineage_provider.lineage.derived import ANY_SOURCE_MODEL, Basis, Derive
 _LIBRARIES = ("jinja2", "lxml", "msgspec", "pydantic", "sqlglot")
 #: Lineage is not derived from these.
 _QUESTIONS = (".hlv", ".hsl")
-_SHORTEST_SECRET = 4
 
 _Records = dict[str, RecordSummary | None]
 
@@ -217,11 +216,6 @@ def _stored_tables(project: Project, file: str, records: _Records) -> Iterator[s
 
 def names_a_secret(project: Project, files: Files) -> bool:
     """A path may have a login in it, or the value of a secret variable."""
-    names = [name for name, _ in files.watched]
-    secrets = (
-        value for name, value in project.variables.items() if project.public_variables.get(name) is None
-    )
-    text = "\n".join(names)
-    return any(scheme_of(name) and safe_url(name) != name for name in names) or any(
-        len(value) >= _SHORTEST_SECRET and value in text for value in secrets
+    return project.has_secret_path or any(
+        scheme_of(name) and safe_url(name) != name for name, _ in files.watched
     )

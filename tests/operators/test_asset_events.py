@@ -1,6 +1,7 @@
 """An asset event says that its table was loaded."""
 
 import sys
+import time
 from collections import defaultdict
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -83,6 +84,7 @@ def names(assets):
 def test_a_load_tasks_assets_are_derived_once_for_each_edit(tmp_path, monkeypatch, mocker):
     monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
     home, file = writable_copy(ROASTER, tmp_path), "pipelines/warehouse/dim-product.hpl"
+    time.sleep(0.05)  # A file that was written this instant has no stamp to go by.
     first = load_assets(file, home=home)
     assert names(first["inlets"]) == {"dim-product.hpl", "shop.products", "stage.countries"}
     assert names(first["outlets"]) == {"dw.dim_product"}

@@ -99,8 +99,7 @@ class DiskStore:
         ) as drafts:
             names = {}
             for name, content, otherwise in files:
-                with open(f"{drafts}/{name}", "wb") as draft:
-                    draft.write(content)
+                Path(drafts, name).write_bytes(content)
                 names[name] = otherwise
 
             def place(some: Sequence[str]) -> list[str]:
@@ -121,9 +120,9 @@ class DiskStore:
                 pass  # This file system has no links.
             else:
                 return name
-        path = f"{self._folder}/{name}"
-        if os.path.islink(path):
-            write_atomically(Path(path), Path(draft).read_bytes())
+        path = self._folder / name
+        if path.is_symlink():
+            write_atomically(path, Path(draft).read_bytes())
         else:
             copy_permissions(path, draft)
             os.replace(draft, path)

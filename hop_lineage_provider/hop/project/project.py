@@ -51,6 +51,8 @@ class Project:
         self.warnings = self.configuration.warnings
         #: Of the catalogs' records that were asked for, by their files. A missing one is None.
         self.records: dict[str, RecordSummary | None] = {}
+        #: Whether a secret variable has gone into a path.
+        self.has_secret_path = False
         self._given_key = key
         self._inside = f"{as_text(self.home)}/"
         self._catalogs: dict[tuple[str | None, ...], Catalog] = {}
@@ -104,6 +106,7 @@ class Project:
     def path(self, text: str, base: AnyPath | None = None, setting: str | None = None) -> AnyPath:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}")
+        self.has_secret_path |= self.public_variables.expand(text) != resolved
         path = resolve_path(resolved, self.home, base or self.home, self.context.open_path)
         return self.watched(path) if self.context.watch and path.suffix.lower() in _LISTED_SUFFIXES else path
 

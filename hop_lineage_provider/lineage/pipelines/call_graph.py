@@ -67,9 +67,13 @@ class CallGraph:
     jobs: Mapping[str, tuple[FileLoad, ...]]
     runs: tuple[Invocation, ...]
     #: Those that belong to no job, such as a file that cannot be read, by the file that was called.
-    warnings: Mapping[str, Iterable[LineageWarning]]
+    doubts: Mapping[str, Iterable[LineageWarning]]
     #: The pipelines and workflows that were read: the chosen ones, and those that they call.
     files: frozenset[str]
+
+    @property
+    def warnings(self) -> list[LineageWarning]:
+        return list({one: None for own in self.doubts.values() for one in own})
 
 
 def follow_calls(chosen: Iterable[str], derive: Callable[[Call], CallResult]) -> CallGraph:

@@ -58,7 +58,7 @@ def set_from(field, variable):
 
 def derived(home, **variables):
     project = Project(home, variables=variables)
-    return PipelineScheduler(scheduler_of(project), (), {}).run(select_pipelines(project).chosen)
+    return PipelineScheduler(scheduler_of(project), ()).run(select_pipelines(project).chosen)
 
 
 def tables(calls):
