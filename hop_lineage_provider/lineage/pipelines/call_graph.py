@@ -73,7 +73,7 @@ class CallGraph:
 
     @property
     def warnings(self) -> list[LineageWarning]:
-        return list({one: None for own in self.doubts.values() for one in own})
+        return list({one: None for file in sorted(self.doubts) for one in self.doubts[file]})
 
 
 def follow_calls(chosen: Iterable[str], derive: Callable[[Call], CallResult]) -> CallGraph:

@@ -185,7 +185,7 @@ def test_result_rows_reach_the_next_pipeline_which_can_be_derived_alone(home):
     found = derived(home)
     assert (columns(found, "pipeline/load"), codes(found)) == ({"id": "src.id", "*": ""}, [])
     [call] = (one for one in found.results if one.file == "load.hpl")
-    alone = PipelineScheduler(scheduler_of(Project(home)), (), {}).result(call)
+    alone = PipelineScheduler(scheduler_of(Project(home)), ()).result(call)
     assert alone.opened == ("load.hpl", "a.hpl")
     assert [one.key.name for one in alone.loads[0].effects.reads] == ["src"]
 
