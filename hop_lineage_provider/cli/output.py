@@ -52,7 +52,7 @@ def progress_bar() -> Iterator[None]:
 
     def show(task: str, done: int, total: int) -> None:
         bar = bars.get(task) or _started(task, bars)
-        bar.update(bar.task_ids[0], completed=done, total=total)
+        bar.update(bar.task_ids[0], completed=done, total=total, refresh=True)
         if done == total:
             bars.pop(task).stop()
 
@@ -72,7 +72,10 @@ def _started(task: str, bars: "dict[str, Progress]") -> "Progress":
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn())
-    bar = bars[task] = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    # It refreshes itself by no thread of its own, since a process with threads must not fork.
+    bar = bars[task] = Progress(
+        *columns, auto_refresh=False, console=Console(stderr=True), transient=True, redirect_stdout=False
+    )
     bar.add_task(task)
     bar.start()
     return bar

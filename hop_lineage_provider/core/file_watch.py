@@ -70,6 +70,15 @@ class FileWatch:
         if (path, suffixes) not in self._stamps:
             self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
 
+    def stamps(self, watched: Watched) -> Stamps:
+        return self._stamps[watched]
+
+    def take_over(self, watched: Watched, stamps: Stamps) -> None:
+        """From another process, which read those files. If ours differ, they count as changed."""
+        known = self._stamps.setdefault(watched, stamps)
+        if known != stamps:
+            self._stamps[watched] = dict.fromkeys(known | stamps, "changed")
+
     def changed(self) -> bool:
         """Whether any file has been edited, added or removed since it was first watched."""
         for watched, before in list(self._stamps.items()):

@@ -1,6 +1,6 @@
 """Derives a project's lineage, or a part of it: a fragment for each unit, then the linking pass."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import tracked
 from hop_lineage_provider.core.redaction import masked_text
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.hop.models.files import ModelFiles, Selection
+from hop_lineage_provider.hop.models.files import AnyModelFile, ModelFiles, Selection
 from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.lineage.derived import Derived, Part, in_order
 from hop_lineage_provider.lineage.fragments import Draft
@@ -44,6 +44,8 @@ class Stages(NamedTuple):
 @dataclass(frozen=True)
 class Derivation:
     index: ModelIndex
+    #: The models that were derived.
+    files: Sequence[AnyModelFile]
     tables: Scheduler
     pipelines: PipelineScheduler
     calls: CallGraph
@@ -69,22 +71,29 @@ class Derivation:
 
 
 def derive(
-    models: ModelFiles, selection: Selection, namespaces: Namespaces, part: Part | None = None
+    models: ModelFiles,
+    selection: Selection,
+    namespaces: Namespaces,
+    part: Part | None = None,
+    *,
+    only: Collection[str] | None = None,
 ) -> Derivation:
     """A job for each table that is really loaded, for each built feed, and for each pipeline.
 
     :param part: To derive only these units. `selection` then has only their files.
+    :param only: To derive only these files, as if the others had no jobs.
     """
     index = ModelIndex(models, selection, namespaces, part)
     scheduler = Scheduler(index)
+    only = part.units if part else only
+    files = [file for file in selection.files if only is None or index.name_of(file) in only]
     results = {
-        index.name_of(file): scheduler.model_result(file)
-        for file in tracked(selection.files, "Deriving lineage")
+        index.name_of(file): scheduler.model_result(file) for file in tracked(files, "Deriving lineage")
     }
     tables = [(unit, draft) for unit, result in results.items() for draft in result.fragment.drafts]
     feeds = _add_feeds(scheduler, results, [unit for result in results.values() for unit in result.feeds])
     uses = [use for result in results.values() for use in result.pipelines]
-    pipelines = PipelineScheduler(scheduler, uses, part.units if part else None)
+    pipelines = PipelineScheduler(scheduler, uses, only)
     with index.broken.tolerated(index.advisory):
         calls = pipelines.run(selection.pipelines.chosen)
         derived = pipelines.calls_of(calls)
@@ -112,9 +121,9 @@ def derive(
     jobs, relations = link(fitted, (result.fragment for result in results.values()), run_by, part)
     units = [*(unit for unit, _ in (*tables, *feeds)), *(own[0].file for own in loads.values())]
     stages = list(map(Stages, units, (*of_models, *of_pipelines), fitted, jobs))
-    warnings = _warnings(index, {"": selection.pipelines.warnings, **calls.doubts})
-    masked = masked_columns(scheduler)
-    return Derivation(index, scheduler, pipelines, calls, results, stages, relations, warnings, masked)
+    warnings = _warnings(index, files, {"": selection.pipelines.warnings, **calls.doubts})
+    masked = masked_columns(scheduler, files, only)
+    return Derivation(index, files, scheduler, pipelines, calls, results, stages, relations, warnings, masked)
 
 
 def derive_alone(derivation: Derivation, file: str) -> CallResult:
@@ -129,7 +138,7 @@ def derive_names(models: ModelFiles, selection: Selection, namespaces: Namespace
     for job in jobs:
         job.warnings += job.table.file.warnings
     drafts = [job.finish(index, job.output.build()) for job in jobs]
-    warnings = (one for own in _warnings(index, {}).values() for one in own)
+    warnings = (one for own in _warnings(index, selection.files, {}).values() for one in own)
     return Lineage(link(drafts, (), [()] * len(drafts))[0], warnings)
 
 
@@ -147,11 +156,11 @@ def _add_feeds(
 
 
 def _warnings(
-    index: ModelIndex, of_pipelines: Mapping[str, Iterable[LineageWarning]]
+    index: ModelIndex, files: Iterable[AnyModelFile], of_pipelines: Mapping[str, Iterable[LineageWarning]]
 ) -> dict[str, tuple[LineageWarning, ...]]:
     found = {"": (*index.project.warnings, *index.broken.warnings)}
     # A file's warnings travel with its jobs, and one without tables has none.
-    found |= {index.name_of(file): file.warnings for file in index.selection.files if not file.model.tables}
+    found |= {index.name_of(file): file.warnings for file in files if not file.model.tables}
     for unit, doubts in of_pipelines.items():
         safe = (one._replace(message=masked_text(one.message), advisory=index.advisory) for one in doubts)
         found[unit] = (*found.get(unit, ()), *safe)

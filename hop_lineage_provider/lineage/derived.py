@@ -4,15 +4,16 @@ Units depend on each other through *facts*, such as "the columns of this table".
 each with a digest, and reads others. After an edit, only the readers of a fact that changed are derived.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import msgspec
 
-from hop_lineage_provider.core.dataset import Column, Elsewhere, Location, Mark
+from hop_lineage_provider.core.dataset import Column, Dataset, Elsewhere, Location, Mark
 from hop_lineage_provider.core.job import Alias, Job
 from hop_lineage_provider.core.names import NodeKey
+from hop_lineage_provider.core.redaction import plain_text
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.lineage.relation import Knowledge, Relation
 
@@ -123,6 +124,32 @@ class Part:
         name = fact("aliases", table)
         records = (self.basis.units[unit] for unit in self.givers(name))
         return [alias for record in records for of, alias in record.aliases if of == name]
+
+
+class PackedJobs(NamedTuple):
+    """Each input once, however many jobs read it."""
+
+    jobs: list[Job]
+    inputs: list[list[int]]
+    datasets: list[Dataset]
+
+    @classmethod
+    def of(cls, jobs: Sequence[Job]) -> "PackedJobs":
+        datasets = {id(one): one for job in jobs for one in job.inputs}
+        places = {identity: place for place, identity in enumerate(datasets)}
+        inputs = [[places[id(one)] for one in job.inputs] for job in jobs]
+        return cls([replace(job, inputs=()) for job in jobs], inputs, list(datasets.values()))
+
+    def whole(self) -> list[Job]:
+        for job, places in zip(self.jobs, self.inputs, strict=True):
+            # Nobody else has seen the job yet, and a copy of each would take as long as reading them.
+            object.__setattr__(job, "inputs", tuple([self.datasets[place] for place in places]))
+        return self.jobs
+
+
+def packed(value: object) -> bytes:
+    """As MessagePack, which is data alone."""
+    return msgspec.msgpack.encode(value, enc_hook=plain_text)
 
 
 def in_order(jobs: Iterable[tuple[str, Job]], models: Iterable[str]) -> tuple[list[Job], list[str]]:

@@ -88,7 +88,7 @@ class _Facts:
         self._tables_at = {
             table.address for file in index.selection.files for table in index.tables_in(file)
         } - {None}
-        for file in index.selection.files:
+        for file in derivation.files:
             self._note_model(file)
         for name, result in derivation.results.items():
             self._note_result(name, result)

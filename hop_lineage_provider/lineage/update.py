@@ -11,6 +11,7 @@ from hop_lineage_provider.core.names import Namespaces, NodeKey
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.hop.pipelines.selection import PipelineSelection
 from hop_lineage_provider.hop.project.paths import as_text
+from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
 from hop_lineage_provider.lineage.derive import Derivation, derive
 from hop_lineage_provider.lineage.derived import FEED_UNIT, Basis, Derived, Part, UnitRecord, fact, in_order
 from hop_lineage_provider.lineage.facts import basis_of
@@ -18,7 +19,7 @@ from hop_lineage_provider.lineage.pipelines.file_names import meetings
 
 T = TypeVar("T")
 
-_RUNS = fact("runs")
+_ALIASES, _DATASET, _RUNS = fact("aliases"), fact("dataset"), fact("runs")
 #: So many units cost next to nothing, however small the project is.
 _FEW_UNITS = 200
 
@@ -57,6 +58,53 @@ def update(
                 return None
             return derived, _with_records(basis, fresh, others), derivation
     return None
+
+
+def joined(
+    models: ModelFiles,
+    namespaces: Namespaces,
+    first: tuple[Derived, Basis],
+    second: tuple[Derived, Basis],
+    stale: Iterable[str],
+) -> tuple[Derived, Basis] | None:
+    """Two halves, each derived as if the other had no jobs, as one. None if it takes deriving everything.
+
+    Where they meet, it is as if one half had been edited for the other. A unit of both is the first's.
+    """
+    (derived, basis), (more, others) = first, second
+    units = others.units | basis.units
+    merged = replace(
+        basis, units=units, datasets=others.datasets | basis.datasets, fixed=basis.fixed | others.fixed
+    )
+    derived = _with_part(more, derived, Part(basis.units.keys(), merged, lambda _: ()))
+    derived = replace(derived, warnings=derived.warnings | first[0].warnings)
+    if _after_a_cycle(derived, units):
+        return None
+    edited = {*stale, *_unseen(basis.units, others.units), *_unseen(others.units, basis.units)}
+    edited.update(
+        fact("runs", unit) for unit, record in units.items() if any(use.writes for use in record.files)
+    )
+    # A file that is only read because another runs it was in neither half.
+    run = (name for record in units.values() for name in record.gives if name.startswith(_RUNS))
+    edited.update(
+        one for one in run if one.lower().endswith(PIPELINE_SUFFIXES) and one.removeprefix(_RUNS) not in units
+    )
+    done = update(models, namespaces, derived, merged, edited) if edited else None
+    return (derived, merged) if not edited else done[:2] if done and done[2].is_repeatable else None
+
+
+def _unseen(half: Mapping[str, UnitRecord], other: Mapping[str, UnitRecord]) -> Iterator[str]:
+    """The facts that the other half gives, and that this one would have needed."""
+    given: defaultdict[str, set[bytes]] = defaultdict(set)
+    for unit in other.keys() - half.keys():
+        for name, digest in other[unit].gives.items():
+            given[name].add(digest)
+    for record in half.values():
+        linked = (name for name in record.gives if name.startswith(_DATASET))
+        aliases = (name for name in record.reads if name.startswith(_ALIASES))
+        for name in given.keys() & {*record.joins, *linked, *aliases}:
+            if given[name] != {record.gives.get(name)} or name.startswith(_ALIASES):
+                yield name
 
 
 class _Others:

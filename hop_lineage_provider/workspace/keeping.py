@@ -107,7 +107,12 @@ class Keeper:
     def _whole(self, wanted: Wanted, selection: Selection, *, with_basis: bool = True) -> _Outcome:
         from hop_lineage_provider.lineage.derive import derive
         from hop_lineage_provider.lineage.facts import basis_of
+        from hop_lineage_provider.workspace.halves import derive_in_halves
 
+        # What is wrong with a file is said by deriving it all here.
+        with suppress(InputError, UnicodeError):
+            if halves := derive_in_halves(self._models, selection, wanted.namespaces):
+                return _Outcome(*halves, (), True)
         derivation = derive(self._models, selection, wanted.namespaces)
         errors = self._errors[wanted] = derivation.index.broken.errors
         if errors and not (selection.files or selection.pipelines.chosen):

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -15,9 +15,8 @@ import msgspec
 from hop_lineage_provider.core.dataset import Dataset
 from hop_lineage_provider.core.file_watch import FileState, FileWatch
 from hop_lineage_provider.core.files import scheme_of
-from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.redaction import plain_text, safe_url
+from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
 from hop_lineage_provider.hop.policy import POLICY_FILE
@@ -25,7 +24,7 @@ from hop_lineage_provider.hop.project.catalog import RecordSummary, read_summary
 from hop_lineage_provider.hop.project.metadata import MetadataExport, MetadataFolder
 from hop_lineage_provider.hop.project.paths import folded
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
-from hop_lineage_provider.lineage.derived import ANY_SOURCE_MODEL, Basis, Derived, fact
+from hop_lineage_provider.lineage.derived import ANY_SOURCE_MODEL, Basis, Derived, PackedJobs, fact, packed
 
 _LIBRARIES = ("jinja2", "lxml", "msgspec", "pydantic", "sqlglot")
 #: Lineage is not derived from these.
@@ -51,30 +50,29 @@ class Snapshot:
     broken: bool
     files: Files | None = None
     #: The `Basis` or None, and the catalog's records. Only an edit needs them, so they stay packed.
-    packed: msgspec.Raw | None = None
+    packed_basis: msgspec.Raw | None = None
 
     def with_basis(self, files: Files, basis: Basis | None, records: _Records) -> "Snapshot":
-        return replace(self, files=files, packed=msgspec.Raw(_encoded((basis, records))))
+        return replace(self, files=files, packed_basis=msgspec.Raw(packed((basis, records))))
 
     def basis(self) -> tuple[Basis | None, _Records]:
-        if self.packed is None:
+        if self.packed_basis is None:
             return None, {}
-        return msgspec.msgpack.decode(self.packed, type=tuple[Basis | None, _Records])
+        return msgspec.msgpack.decode(self.packed_basis, type=tuple[Basis | None, _Records])
 
     def encoded(self) -> bytes:
-        """MessagePack, which is data alone."""
         jobs = list(self.lineage.jobs.values())
         same = len(jobs) == len(self.derived.jobs) and all(map(is_, jobs, self.derived.jobs))
-        return _encoded(
+        return packed(
             _Stored(
-                _Jobs.of(jobs),
+                PackedJobs.of(jobs),
                 self.lineage.warnings,
                 [] if same else list(self.lineage.datasets.values()),
                 replace(self.derived, jobs=[]),
-                None if same else _Jobs.of(self.derived.jobs),
+                None if same else PackedJobs.of(self.derived.jobs),
                 self.broken,
                 self.files,
-                self.packed or msgspec.Raw(_encoded((None, {}))),
+                self.packed_basis or msgspec.Raw(packed((None, {}))),
             )
         )
 
@@ -87,44 +85,19 @@ class Snapshot:
         except (ValueError, IndexError, msgspec.DecodeError):
             return None
         lineage = Lineage(jobs, stored.warnings, stored.datasets)
-        return cls(lineage, derived, stored.broken, stored.files, stored.packed)
-
-
-class _Jobs(NamedTuple):
-    """Each input once, however many jobs read it."""
-
-    jobs: list[Job]
-    inputs: list[list[int]]
-    datasets: list[Dataset]
-
-    @classmethod
-    def of(cls, jobs: Sequence[Job]) -> "_Jobs":
-        datasets = {id(one): one for job in jobs for one in job.inputs}
-        places = {identity: place for place, identity in enumerate(datasets)}
-        inputs = [[places[id(one)] for one in job.inputs] for job in jobs]
-        return cls([replace(job, inputs=()) for job in jobs], inputs, list(datasets.values()))
-
-    def whole(self) -> list[Job]:
-        for job, places in zip(self.jobs, self.inputs, strict=True):
-            # Nobody else has seen the job yet, and a copy of each would take as long as reading them.
-            object.__setattr__(job, "inputs", tuple([self.datasets[place] for place in places]))
-        return self.jobs
+        return cls(lineage, derived, stored.broken, stored.files, stored.packed_basis)
 
 
 class _Stored(NamedTuple):
-    jobs: _Jobs
+    jobs: PackedJobs
     warnings: tuple[LineageWarning, ...]
     datasets: list[Dataset]
     derived: Derived
     #: The jobs of `derived`, unless they are `jobs`.
-    unnamed: _Jobs | None
+    unnamed: PackedJobs | None
     broken: bool
     files: Files | None
-    packed: msgspec.Raw
-
-
-def _encoded(value: object) -> bytes:
-    return msgspec.msgpack.encode(value, enc_hook=plain_text)
+    packed_basis: msgspec.Raw
 
 
 def snapshot_name(project: Project, question: object) -> str:

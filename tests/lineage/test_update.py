@@ -13,6 +13,7 @@ from hop_lineage_provider.api import Settings, Workspace, check_seeds
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.hop.models import files as model_files
 from hop_lineage_provider.lineage import derive, queries, update
+from hop_lineage_provider.workspace import halves
 from hop_lineage_provider.workspace.cache import WorkspaceCache
 from tests.support.pipelines import run, transform, workflow, write_pipeline
 from tests.support.projects import SmallProject, business_table, dimension, edit, hub, workspace_of, write
@@ -136,6 +137,55 @@ def test_random_projects_from_the_disk_cache(seed, tmp_path):
     for step in range(8):
         edited = [project.rewrite() for _ in range(1 + (step % 4 == 3))]
         assert outcome(Workspace(settings)) == outcome(Workspace(replace(settings, cache="none"))), edited
+
+
+@pytest.fixture
+def in_halves(mocker):
+    """Checks that two processes give what one does. Says whether they did the work."""
+    mocker.patch.object(halves, "_may_fork", return_value=True)
+    spy = mocker.spy(halves, "derive_in_halves")
+
+    def check(home):
+        mocker.patch.object(halves, "MIN_TABLES", 1)
+        together, shared = outcome(workspace_of(home)), spy.spy_return
+        mocker.patch.object(halves, "MIN_TABLES", 1_000_000)
+        assert together == outcome(workspace_of(home, cache="none"))
+        return shared is not None
+
+    return check
+
+
+# The tests' own process has threads, none of which holds a lock that the child needs.
+forks = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+
+
+@forks
+@pytest.mark.parametrize("seed", range(100, 100 + int(os.environ.get("FUZZ_EXAMPLES", "8"))))
+def test_random_projects_in_two_processes_and_an_edit_afterwards(seed, tmp_path, in_halves):
+    project = RandomProject(tmp_path, seed)
+    for _ in range(2):
+        in_halves(project.home)
+        project.rewrite()
+
+
+@forks
+@pytest.mark.parametrize("sample", ["city-bikes", "table-types", "bridges-and-maps"])
+def test_the_samples_in_two_processes_watch_what_either_read(sample, tmp_path, in_halves):
+    home = writable_copy(CITY_BIKES.with_name(sample), tmp_path)
+    assert in_halves(home)
+    for record in sorted(home.glob("catalog-data/hop/*/sources/*.json"))[:3]:
+        record.write_text(record.read_text().replace('"name": "', '"name": "x'))
+        in_halves(home)
+
+
+@forks
+@pytest.mark.parametrize("fault", ["no process", "it dies"])
+def test_one_process_does_it_all_if_a_second_cannot(fault, mocker, in_halves):
+    if fault == "no process":
+        mocker.patch("os.fork", side_effect=PermissionError)
+    else:
+        mocker.patch.object(halves, "_packed_half", side_effect=lambda *_: os._exit(9))
+    assert not in_halves(CITY_BIKES)
 
 
 @pytest.fixture

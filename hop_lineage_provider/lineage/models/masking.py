@@ -1,6 +1,6 @@
 """The columns that a project's masking patterns name, which are therefore personal data."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from hop_lineage_provider.core.dataset import Mark, MarkSource
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import AnyPath
 from hop_lineage_provider.core.names import Layer, NodeKey
+from hop_lineage_provider.hop.models.files import AnyModelFile
 from hop_lineage_provider.hop.models.source import MaskingPattern
 from hop_lineage_provider.hop.project.project import Project
 from hop_lineage_provider.lineage.fragments import Subject
@@ -21,12 +22,14 @@ class Masked(NamedTuple):
     consulted: Mapping[Hashable, object]
 
 
-def masked_columns(scheduler: Scheduler) -> dict[str, Masked]:
-    """By unit: for each dimensional model and each source model."""
+def masked_columns(
+    scheduler: Scheduler, files: Iterable[AnyModelFile], only: Collection[str] | None
+) -> dict[str, Masked]:
+    """By unit: for the dimensional models among `files`, and for all source models or `only` some."""
     index, found = scheduler.index, {}
     project = index.project
     with index.broken.tolerated(True):
-        for file in (one for one in index.selection.files if one.layer is Layer.DM):
+        for file in (one for one in files if one.layer is Layer.DM):
             named = (
                 (table.relation.key, column, pattern)
                 for table in index.tables_in(file)
@@ -34,7 +37,7 @@ def masked_columns(scheduler: Scheduler) -> dict[str, Masked]:
             )
             found[index.name_of(file)] = Masked(tuple(_marks(project, named)), {})
         for name in project.file_names(".hsm"):
-            if index.part is None or name in index.part.units:
+            if only is None or name in only:
                 resolver = scheduler.resolver()
                 behind = _behind_masking_sources(resolver, project.home / name)
                 found[name] = Masked(tuple(_marks(project, behind)), resolver.consulted)

@@ -1,0 +1,148 @@
+"""Derives the models of a large project in two processes, each a half, and puts the halves together."""
+
+import gc
+import math
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from hop_lineage_provider.core.names import Namespaces
+from hop_lineage_provider.core.progress import listening
+from hop_lineage_provider.core.redaction import is_masked
+from hop_lineage_provider.hop.models.files import ModelFiles, Selection
+from hop_lineage_provider.hop.project.catalog import RecordSummary
+from hop_lineage_provider.lineage.derive import derive
+from hop_lineage_provider.lineage.derived import Basis, Derived, PackedJobs, fact, packed
+from hop_lineage_provider.lineage.facts import basis_of
+from hop_lineage_provider.lineage.update import joined
+
+#: Below this, a second process costs more than it saves.
+MIN_TABLES = 1_500
+
+
+class _Half(NamedTuple):
+    """What the other process sends back."""
+
+    jobs: PackedJobs
+    derived: Derived
+    basis: Basis
+    records: dict[str, RecordSummary | None]
+    #: What it began to watch, by name and kinds.
+    watched: list[tuple[str, tuple[str, ...], dict[str, Any]]]
+
+
+def derive_in_halves(
+    models: ModelFiles, selection: Selection, namespaces: Namespaces
+) -> tuple[Derived, Basis] | None:
+    """The same as `derive` gives. None where one process must do it all."""
+    project = models.project
+    tables = sum(len(file.model.tables) for file in selection.files)
+    if tables < MIN_TABLES or selection.errors or not isinstance(project.home, Path) or not _may_fork():
+        return None
+    theirs, ours = _split(models, selection)
+    with _in_child(lambda: _packed_half(models, selection, namespaces, theirs)) as received:
+        own = _half(models, selection, namespaces, ours)
+        # The derivation refers to itself, and the other half needs its room.
+        gc.collect()
+        content = received() if own else b""
+    if not (own and content):
+        return None
+    other = msgspec.msgpack.decode(content, type=_Half)
+    del content
+    project.records.update(other.records)
+    for name, kinds, stamps in other.watched if project.context.watch else ():
+        assert project.context.watch
+        project.context.watch.take_over((project.as_named(name), kinds), stamps)
+    derived = replace(other.derived, jobs=other.jobs.whole())
+    # Only the process that masks a secret can tell it from another.
+    pairs = zip(derived.owners, derived.jobs, strict=True)
+    masked = [fact("runs", unit) for unit, job in pairs if job.query and is_masked(job.query.text)]
+    return joined(models, namespaces, own, (derived, other.basis), masked)
+
+
+def _may_fork() -> bool:
+    """Another thread may hold a lock that the child needs, and Python forbids a daemon to have children."""
+    return (
+        sys.platform == "linux"
+        and len(os.sched_getaffinity(0)) > 1
+        and threading.active_count() == 1
+        and not multiprocessing.current_process().daemon
+    )
+
+
+def _split(models: ModelFiles, selection: Selection) -> tuple[set[str], set[str]]:
+    """Neighbours in a layer's list tend to belong together. Ours has the pipelines, and so fewer models."""
+    project, pipelines = models.project, selection.pipelines.chosen
+    share = min((len(selection.files) + len(pipelines) / 4) / (2 * len(selection.files)), 1)
+    layers = [
+        [project.relative(one.path) for one in files]
+        for _, files in groupby(selection.files, lambda one: one.layer)
+    ]
+    theirs, ours = set[str](), set(pipelines)
+    for names in (*layers, project.file_names(".hsm")):
+        count = round(len(names) * share)
+        theirs.update(names[:count])
+        ours.update(names[count:])
+    # A model's jobs name the workflows that run them.
+    return theirs | {name for name in pipelines if name.lower().endswith(".hwf")}, ours
+
+
+def _half(
+    models: ModelFiles, selection: Selection, namespaces: Namespaces, units: set[str]
+) -> tuple[Derived, Basis] | None:
+    chosen = tuple(name for name in selection.pipelines.chosen if name in units)
+    part = selection._replace(pipelines=selection.pipelines._replace(chosen=chosen))
+    derivation = derive(models, part, namespaces, only=units)
+    basis = basis_of(derivation) if derivation.is_repeatable else None
+    return (derivation.derived(), basis) if basis else None
+
+
+def _packed_half(models: ModelFiles, selection: Selection, namespaces: Namespaces, units: set[str]) -> bytes:
+    project, watch = models.project, models.project.context.watch
+    inherited = set(watch or ())
+    half = _half(models, selection, namespaces, units)
+    if half is None or project.has_secret_path:
+        return b""
+    new = (one for one in watch or () if one not in inherited)
+    watched = [(project.relative(path), kinds, watch.stamps((path, kinds))) for path, kinds in new if watch]
+    return packed(
+        _Half(PackedJobs.of(half[0].jobs), replace(half[0], jobs=[]), half[1], project.records, watched)
+    )
+
+
+@contextmanager
+def _in_child(work: Callable[[], bytes]) -> Iterator[Callable[[], bytes]]:
+    """Gives a function that waits for the result. That is empty if anything went wrong."""
+    context = multiprocessing.get_context("fork")
+    receiving, sending = context.Pipe(duplex=False)
+
+    def run() -> None:
+        receiving.close()
+        # The parent meets the same trouble when it does the work itself, and says so.
+        with suppress(BaseException), listening(lambda *_: None, math.inf):
+            sending.send_bytes(work())
+
+    def received() -> bytes:
+        with suppress(EOFError, OSError):
+            return receiving.recv_bytes()
+        return b""
+
+    child = context.Process(target=run)
+    with receiving:
+        with sending, suppress(OSError):
+            child.start()
+        try:
+            yield received
+        finally:
+            if child.pid:
+                child.kill()
+                child.join()
