@@ -65,10 +65,10 @@ def cause_logged() -> Iterator[None]:
     try:
         yield
     except (HopLineageError, AirflowFailException, AirflowSensorTimeout) as error:
-        # Airflow shows an exception's text only as the heading of a traceback, on one line.
+        # Airflow shows an exception's text only as the heading of a traceback.
         for line in str(error).splitlines():
             _log.error("%s", line)
-        # Airflow writes the traceback after our code has ended, so nothing can close this group.
+        # Airflow writes the traceback after our code has ended, so the group stays open. 3.2 then ignores it.
         _log.info("::group::Python traceback")
         raise
 
