@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from hop_lineage_provider.core.names import Layer
 from hop_lineage_provider.core.view import LoadState, LoadTime, ViewNode
@@ -189,6 +190,7 @@ def _width_of(text: str, size: float) -> float:
     return size * sum(map(_ems_of, text))
 
 
+@lru_cache(maxsize=4096)
 def _ems_of(character: str) -> float:
     if unicodedata.combining(character):
         return 0

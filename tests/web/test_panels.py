@@ -151,6 +151,14 @@ def test_share_says_what_the_file_leaves_out_and_renames_a_changed_view(show):
     expect(page("dialog")).to_contain_text("named f_trips-downstream-3")
 
 
+def test_a_view_without_its_sources_can_be_saved(show):
+    page = show(TRIPS)
+    page.button("Sources").click()
+    assert "rentals-trips" not in page.tables()
+    page.button("Share").click()
+    assert "<layerFilter>DV" in page.copied("Copy .hlv")
+
+
 def test_search_waits_for_its_hits_after_enter_and_hands_the_focus_on(show):
     page = show()
     page(".search input").fill("f_trips overtime")

@@ -22,8 +22,9 @@ export function QuestionBar(props: { graph: Graph; address: URLSearchParams; sou
   const depth = address.get("depth") ?? `${saved.depth}`;
   const isOn = (name: "jobs" | "times") => (address.get(name) ?? flag(saved[name])) === "1";
   const setLayer = (layer: Layer, on: boolean) => {
-    const next = LAYERS.filter((each) => (each === layer ? on : layers.includes(each)));
-    if (next.some((each) => graph.layers.includes(each))) ask({ layers: next.join() });
+    // A layer that the project lacks stays out of a filter, which Hop could otherwise not save.
+    const next = graph.layers.filter((each) => (each === layer ? on : layers.includes(each)));
+    if (next.length > 0) ask({ layers: (next.length < graph.layers.length ? next : LAYERS).join() });
   };
   return (
     <>

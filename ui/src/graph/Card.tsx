@@ -20,6 +20,8 @@ export function Card({ card, sizes, seed, selected, emphasis, distant }: Props) 
   const job = node.kind === "job";
   // A pipeline stands between tables, and must not be taken for one.
   const step = job && node.layer === "PIPELINE";
+  // A transform for each of thousands of cards would cost every frame of a drag.
+  const [x, y] = distant ? [card.x, card.y] : [0, 0];
   const classes = [
     "node",
     node.layer,
@@ -37,15 +39,16 @@ export function Card({ card, sizes, seed, selected, emphasis, distant }: Props) 
       role="button"
       data-id={node.id}
       data-index={card.index}
-      transform={`translate(${card.x} ${card.y})`}
+      transform={distant ? undefined : `translate(${card.x} ${card.y})`}
     >
       <title>{node.hover}</title>
       {collapsed ? (
-        <circle class={job ? "disc job" : "disc"} cx={width / 2} r={job ? 9 : width / 2} />
+        <circle class={job ? "disc job" : "disc"} cx={x + width / 2} cy={y} r={job ? 9 : width / 2} />
       ) : (
         <rect
           class={distant ? "card tile" : "card"}
-          y={-half}
+          x={x}
+          y={y - half}
           width={width}
           height={half + card.below}
           rx={step ? 16 : 8}
