@@ -40,6 +40,7 @@ from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.disk_cache import NO_CACHE, cache_place
 from hop_lineage_provider.workspace.git import check_out, check_out_edits
 from hop_lineage_provider.workspace.settings import Settings
+from hop_lineage_provider.workspace.snapshots import QUESTIONS
 from hop_lineage_provider.workspace.sources import joined
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -174,7 +175,8 @@ def _edits_since(
         return None
     # Both sides get today's environment.
     environment = {str(project.path(file)) for file in workspace.settings.environment_files}
-    watched = (one for one in project.context.watch.files() if one not in environment)
+    read = (one for one in project.context.watch.files() if not one.lower().endswith(QUESTIONS))
+    watched = (one for one in read if one not in environment)
     inside = (name for one in watched if (name := project.relative(one)) != as_text(one))
     edits = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)))
     return edits and {path: old for path, old in edits.items() if path not in environment}

@@ -65,6 +65,10 @@ class FileWatch:
     def files(self) -> list[str]:
         return [name for stamps in self._stamps.values() for name in stamps]
 
+    def has(self, watched: Watched, file: AnyPath) -> bool:
+        """Whether the file was found there under this name. Of two links to a folder, one is followed."""
+        return str(file) in self._stamps[watched]
+
     def watch(self, path: AnyPath, *suffixes: str) -> None:
         """A file, or the files of these kinds anywhere in a folder. It need not exist yet."""
         if (path, suffixes) not in self._stamps:
@@ -118,7 +122,9 @@ def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
 
 def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str | bytes]]:
     if isinstance(path, Path):
-        return _local_stamps(str(path), suffixes)
+        found = stamps_in(str(path), suffixes)
+        # An empty folder is not the same as none.
+        return iter((found or ({str(path): b"empty"} if os.path.isdir(path) else {})).items())
     try:
         path.fs.invalidate_cache()
         listed = path.fs.find(path.path, detail=True).items()
@@ -143,9 +149,11 @@ def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, s
         except OSError:
             continue
         for entry in inside:
-            if entry.name.lower().endswith(suffixes):
-                yield entry.path, _stamp(entry.path)
-            elif entry.name[0] != "." and entry.is_dir():
+            # Asked of a link that leads to itself, the entry would raise.
+            if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
+                if entry.name.lower().endswith(suffixes):
+                    yield entry.path, _stamp(entry.path)
+            elif entry.name[0] != ".":
                 target = os.path.realpath(entry.path) if entry.is_symlink() else None
                 if target is None or target not in linked:
                     linked.add(target)

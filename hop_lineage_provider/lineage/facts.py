@@ -48,7 +48,8 @@ def basis_of(derivation: Derivation) -> Basis | None:
     """None where a result does not follow from the unit's own facts: a broken file, or too many calls."""
     index = derivation.index
     doubts = (*derivation.warnings.values(), *(one.job.warnings for one in derivation.jobs))
-    if index.broken.warnings or any(one.code == "TOO_MANY_CALLS" for own in doubts for one in own):
+    too_many_calls = any(one.code == "TOO_MANY_CALLS" for own in doubts for one in own)
+    if index.broken.warnings or not index.answered_all or too_many_calls:
         return None
     facts = _Facts(derivation)
     return Basis(

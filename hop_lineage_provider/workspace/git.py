@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import AnyPath, scheme_of
+from hop_lineage_provider.hop.policy import POLICY_FILE
 
 _NAMES_A_FOLDER = re.compile(r"://[^/]+/[^/]+/.+/(blob|tree|src)/.")
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
@@ -55,7 +56,7 @@ def git_link(git_url: str | None, revision: Revision, file: str, line: int | Non
 
 
 _SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".json", ".hpl", ".hwf", ".sql", ".properties")
-_PATTERNS = tuple(f":(icase)*{suffix}" for suffix in _SUFFIXES)
+_PATTERNS = tuple(f":(icase)*{suffix}" for suffix in (*_SUFFIXES, POLICY_FILE))
 
 
 def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]) -> Path:
@@ -84,15 +85,16 @@ def check_out_edits(
     top, commit = _top(home), _commit(home, revision)
     folder = f"{home.resolve().relative_to(top).as_posix()}/".removeprefix("./")
     # Any other letter than H is a file whose changes git does not look for.
-    tracked = _names(_git(top, "ls-files", "-z", "-v", "--", *_PATTERNS))
+    tracked = _names(_git(top, "ls-files", "-z", "-v", "--stage", "--", *_PATTERNS))
     changes = _names(_git(top, "diff", "-z", "--name-status", "--no-renames", commit, "--", *_PATTERNS))
-    edited, held = changes[1::2], {name[2:] for name in tracked}
-    if set(changes[::2]) - {"M"} or any(name[0] != "H" for name in tracked):
+    # A link is read under another name than the one that git tells an edit by.
+    edited, held = changes[1::2], {line.partition("\t")[2] for line in tracked if line.startswith("H 100")}
+    if set(changes[::2]) - {"M"} or any(line[0] != "H" for line in tracked):
         return None
     inside = (f"{folder}{one.relative_to(home).as_posix()}/" for one in catalogs if one.is_relative_to(home))
     unheld = tuple(one for one in inside if not any(name.startswith(one) for name in held))
-    counted = (folder + name for name in read if name.lower().endswith(_SUFFIXES))
-    if not all(name in held or name.startswith(unheld) for name in counted):
+    unknown = (name for name in read if folder + name not in held and not (folder + name).startswith(unheld))
+    if any((home / name).is_file() for name in unknown):
         return None
     if not all(name.startswith(folder) and not (top / name).is_symlink() for name in edited):
         return None
@@ -116,8 +118,9 @@ def _commit(home: Path, revision: str) -> str:
 
 def _check_out(top: Path, commit: str, scratch: Path, names: Sequence[str] | None) -> Path:
     """:param names: Default: all files of the kinds that are read."""
-    tree = scratch / "tree"
-    tree.mkdir()
+    # A project at the top takes its name from the folder.
+    tree = scratch / "tree" / top.name
+    tree.mkdir(parents=True)
     # An index of our own: `git archive` would apply export-ignore, and a worktree would leave traces.
     index = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
     _git(top, "-c", "core.sparseCheckout=false", "read-tree", commit, environment=index)

@@ -102,7 +102,8 @@ class Keeper:
         if not (STAND_INS.get() or watch.changed()):
             self.kept[name] = snapshot
             if self._disk and snapshot.files and not names_a_secret(self._project, snapshot.files):
-                self._disk.write(name, snapshot.encoded())
+                with suppress(UnicodeError):
+                    self._disk.write(name, snapshot.encoded())
 
     def _whole(self, wanted: Wanted, selection: Selection, *, with_basis: bool = True) -> _Outcome:
         from hop_lineage_provider.lineage.derive import derive

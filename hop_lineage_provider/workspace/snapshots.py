@@ -28,7 +28,7 @@ from hop_lineage_provider.lineage.derived import ANY_SOURCE_MODEL, Basis, Derive
 
 _LIBRARIES = ("jinja2", "lxml", "msgspec", "pydantic", "sqlglot")
 #: Lineage is not derived from these.
-_QUESTIONS = (".hlv", ".hsl")
+QUESTIONS = (".hlv", ".hsl")
 
 _Records = dict[str, RecordSummary | None]
 
@@ -138,7 +138,7 @@ def files_now(project: Project, watch: FileWatch, earlier: Files | None, *, ever
     for path, kinds in watched:
         watch.watch(path, *kinds)
         for name, state in watch.states((path, kinds), lambda file: known.get(project.relative(file))):
-            if not name.lower().endswith(_QUESTIONS):
+            if not name.lower().endswith(QUESTIONS):
                 states[project.relative(name)] = state
     if not everything and earlier:
         return Files(earlier.watched, states)

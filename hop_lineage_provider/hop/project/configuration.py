@@ -72,6 +72,8 @@ class Configuration:
         #: Each `metadata.json` that is passed over because the project has a metadata folder too.
         self.unused_exports: list[AnyPath] = []
         self.warnings: list[LineageWarning] = []
+        #: Of the files and folders that were read, with their variables unexpanded.
+        self.written_paths: list[str] = []
         self._set({"user.home": str(Path.home())}, "this machine")
         if installation := context.installation:
             self._set(installation.variables, str(installation.file))
@@ -152,6 +154,7 @@ class Configuration:
         for name in environment_files:
             # The path may use the project's own variables, although these are set only afterwards.
             later = {key: value for key, value in own.items() if value is not None}
+            self.written_paths.append(name)
             path = Variables({**later, **self._values, **self._explicit}).expand(name)
             file = self._context.watched(self._path(path, member.home, f"The environment file {name}"))
             content = read_json_object(file)
@@ -174,6 +177,7 @@ class Configuration:
         setting = member.config.get("metadataBaseFolder", _USUAL_METADATA)
         folders = self._metadata_folders(str(setting), member) if setting else []
         named = str(member.config.get("autoExportMetadataFilename") or "metadata.json")
+        self.written_paths.append(named)
         export = self._context.watched(resolve_path(self.variables.expand(named), member.home, member.home))
         for folder in folders:
             self._add_folder(folder)
@@ -203,6 +207,7 @@ class Configuration:
         self.sources.append(MetadataFolder(self._context.watched(folder, ".json")))
 
     def _path(self, text: str, home: AnyPath, setting: str) -> AnyPath:
+        self.written_paths.append(text)
         return resolve_path(self.variables.require(text, setting), home, home, self._context.open_path)
 
     def _set(self, values: Mapping[str, str | None], origin: str) -> None:

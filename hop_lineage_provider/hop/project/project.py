@@ -20,6 +20,7 @@ HOP_SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".hsl", ".hlv")
 PIPELINE_SUFFIXES = (".hpl", ".hwf")
 
 _LISTED_SUFFIXES = (*HOP_SUFFIXES, *PIPELINE_SUFFIXES)
+_WATCHED_SUFFIXES = (*_LISTED_SUFFIXES, CONFIG_FILE)
 _DEFAULT_CATALOG = "local-catalog"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "catalog-versions"})
 
@@ -44,15 +45,14 @@ class Project:
         if not self.home.is_dir():
             raise InputError("PROJECT_NOT_FOUND", f"The project folder {self.home} does not exist.")
         self.context = context or ProjectContext()
-        self.context.watched(self.home, *_LISTED_SUFFIXES, CONFIG_FILE)
+        self.context.watched(self.home, *_WATCHED_SUFFIXES)
         self.configuration = Configuration(self.home, environment_files, variables or {}, self.context)
         self.variables = self.configuration.variables
         self.metadata = Metadata(self.configuration.sources)
         self.warnings = self.configuration.warnings
         #: Of the catalogs' records that were asked for, by their files. A missing one is None.
         self.records: dict[str, RecordSummary | None] = {}
-        #: Whether a secret variable has gone into a path.
-        self.has_secret_path = False
+        self._written_paths = set(self.configuration.written_paths)
         self._given_key = key
         self._inside = f"{as_text(self.home)}/"
         self._catalogs: dict[tuple[str | None, ...], Catalog] = {}
@@ -99,6 +99,12 @@ class Project:
                 secret |= self.variables.names_behind(connection.password if connection else "")
         return frozenset(secret - {"PROJECT_HOME"})
 
+    @property
+    def has_secret_path(self) -> bool:
+        """Whether a secret variable has gone into a path."""
+        public, every = self.public_variables, self.variables
+        return any(public.expand(text) != every.expand(text) for text in list(self._written_paths))
+
     def shown_variable(self, name: str) -> str | None:
         """Its value, or `${NAME}` for a secret. None if it is unset."""
         return self.variables.get(name) and self.public_variables.expand(f"${{{name}}}")
@@ -106,14 +112,18 @@ class Project:
     def path(self, text: str, base: AnyPath | None = None, setting: str | None = None) -> AnyPath:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}")
-        self.has_secret_path |= self.public_variables.expand(text) != resolved
+        self._written_paths.add(text)
         path = resolve_path(resolved, self.home, base or self.home, self.context.open_path)
         return self.watched(path) if self.context.watch and path.suffix.lower() in _LISTED_SUFFIXES else path
 
     def watched(self, path: AnyPath) -> AnyPath:
         """Has changes noticed to a file that is about to be read."""
-        if self.context.watch and not (path.suffix.lower() in _LISTED_SUFFIXES and self._is_walked(path)):
-            self.context.watched(path)
+        watch = self.context.watch
+        if watch and not watch.has((self.home, _WATCHED_SUFFIXES), path):
+            # The coming of such a file shows in the home's listing.
+            is_awaited = path.suffix.lower() in _LISTED_SUFFIXES and self._is_walked(path)
+            if not is_awaited or (isinstance(path, Path) and os.path.exists(path)):
+                watch.watch(path)
         return path
 
     def watched_folder(self, folder: AnyPath) -> AnyPath:

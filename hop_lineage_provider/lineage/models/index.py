@@ -92,6 +92,8 @@ class ModelIndex:
         self.pipeline_files = PipelineFiles(self.project)
         #: Beside models, doubts about pipelines fail strict mode only if the settings name the pipelines.
         self.advisory = True if self.chosen and not selection.pipelines.named else None
+        #: False once a look-up has raised. Nothing then records what its asker depends on.
+        self.answered_all = True
         self._tables: dict[AnyModelFile, list[Table]] = {}
         self._by_definition: dict[AnyModelFile, dict[int, Table]] = {}
         self._by_name: dict[AnyModelFile, dict[str, Table]] = {}
@@ -113,7 +115,11 @@ class ModelIndex:
         """Calls one of the methods below, once for each set of arguments."""
         question = method, arguments
         if question not in self._answers:
-            self._answers[question] = method(self, *arguments)
+            try:
+                self._answers[question] = method(self, *arguments)
+            except Exception:
+                self.answered_all = False
+                raise
         return cast(T, self._answers[question])
 
     def tables_in(self, file: AnyModelFile) -> list[Table]:

@@ -43,10 +43,11 @@ def database_of(transform: Transform, spellings: str = "connection") -> Database
     """What the transform's connection reaches. Of a missing or broken one, only the name is known."""
     name, datasets = option(transform.options, spellings), transform.context.datasets
     try:
+        database = datasets.database(name)
         if not name or datasets.project.metadata.connection(name) is None:
             cause = f"the project does not define its connection {name}" if name else "it names no connection"
             transform.warn("UNKNOWN_CONNECTION", cause, name or None)
-        return datasets.database(name)
+        return database
     except FileError:
         transform.warn("UNKNOWN_CONNECTION", f"its connection {name} cannot be read", name)
         return Database(name, name)

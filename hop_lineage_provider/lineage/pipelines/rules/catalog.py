@@ -30,6 +30,7 @@ def _record_rows(transform: Transform) -> Rows:
     name = checked(transform, options.text("name_value"))
     try:
         catalog = datasets.project.catalog(options.text("catalog_connection") or None)
+        datasets.depend_on(catalog.file_on_disk(namespace, name))
         if catalog.record(namespace, name) is None:
             transform.warn("MISSING_CATALOG_RECORD", f"the catalog has no record {namespace}/{name}", name)
         return transform.read(datasets.record_rows(catalog, namespace, name))
