@@ -1,6 +1,6 @@
 """Exports and views against a real Marquez, which HOP_LINEAGE_TEST_MARQUEZ_URL names.
 
-Marquez never forgets an event, so use one that can be thrown away. Posting takes a few minutes.
+Marquez never forgets an event, so use one that can be thrown away. Posting takes up to half an hour.
 `python -m benchmarks.marquez CHECKOUT` compares the export after a load with that of another checkout.
 """
 
@@ -48,10 +48,12 @@ def run(other_checkout: Path | None = None) -> Iterator[Result]:
     if not url:
         yield Result("Marquez", "not measured: HOP_LINEAGE_TEST_MARQUEZ_URL is not set")
         return
-    for shape in _SHAPES:
-        with tempfile.TemporaryDirectory() as folder:
-            home = grow(shape, _TABLES, Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        homes = {shape: grow(shape, _TABLES, Path(folder, shape)) for shape in _SHAPES}
+        for shape, home in homes.items():
             yield from _measure(url, shape, home)
+        # Last, because a view's cost depends on how many jobs the server holds.
+        for shape, home in homes.items():
             yield _after_a_load(url, shape, home, other_checkout)
 
 
