@@ -160,7 +160,12 @@ class LiveAirflow:
 
     def rest(self, method, path, **options):
         """Calls the REST API as admin; `path` follows `/api/v2/`."""
-        reply = self._client.request(method, f"/api/v2/{path}", **options)
+        for _ in range(5):
+            reply = self._client.request(method, f"/api/v2/{path}", **options)
+            # SQLite refuses a write while the scheduler holds the database.
+            if not (reply.status_code == 500 and "Database error" in reply.text):
+                break
+            time.sleep(1)
         assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 
