@@ -42,6 +42,8 @@ def pytest_itemcollected(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """The slowest go first, so that the quick ones even out the processes at the end."""
+    if not os.environ.get("HOP_LINEAGE_TEST_MARQUEZ_URL"):
+        items[:] = [item for item in items if not item.get_closest_marker("real_marquez")]
     items.sort(key=lambda item: (not _uses_airflow(item), not item.get_closest_marker("live")))
 
 

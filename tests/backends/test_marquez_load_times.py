@@ -20,7 +20,7 @@ from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.exports import unique
 from tests.support.http_server import serving
 from tests.support.load_history import add_night, bikes_with
-from tests.support.marquez import REAL_URL, StandInMarquez, marquez
+from tests.support.marquez import StandInMarquez, marquez
 from tests.support.ops_rows import sqlite_ops
 from tests.support.samples import COFFEE_ROASTER
 
@@ -129,7 +129,8 @@ def test_marquez_shows_the_same_graph_fields_and_facets(nightly):
     assert (facets["hop_ops"]["durationMs"], facets["hop_export"]["logicalName"]) == (2000, "f_trips")
 
 
-@pytest.mark.skipif(not REAL_URL, reason="the stand-in has no column lineage and no versions of jobs")
+# The stand-in has no column lineage and no versions of jobs.
+@pytest.mark.real_marquez
 def test_a_real_marquez_keeps_its_column_lineage_and_the_jobs_page(nightly):
     def shown():
         columns = nightly.get("column-lineage", nodeId=f"dataset:{nightly.space}:f_trips")["graph"]

@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,11 @@ from hop_lineage_provider.api.drift import find_drift_since
 from hop_lineage_provider.core import file_watch
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import to_path
-from hop_lineage_provider.lineage import derive
 from hop_lineage_provider.lineage.sql import template_worker
 from hop_lineage_provider.workspace import disk_cache, snapshots
+from hop_lineage_provider.workspace.keeping import Keeper
 from tests.support.command import hop_lineage
+from tests.support.pipelines import transform, write_pipeline
 from tests.support.projects import SmallProject, business_table, edit, hub, workspace_of, write
 from tests.support.random_project import RandomProject
 
@@ -25,7 +28,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def derivations(mocker):
-    return mocker.spy(derive, "derive")
+    return mocker.spy(Keeper, "_whole")
 
 
 def entries():
@@ -209,6 +212,72 @@ def test_a_broken_model_is_a_warning_or_an_error_as_without_it(project):
             jobs(project)
 
 
+def answer(project, **settings):
+    try:
+        lineage = project.workspace(**settings).source().fetch()
+    except InputError as error:
+        return str(error)
+    return lineage.jobs, lineage.warnings
+
+
+def assert_followed(project, change):
+    before = answer(project)
+    change()
+    assert answer(project) == answer(project, cache="none") != before
+
+
+def copy_into_a_table(project, reader):
+    write_pipeline(
+        project.home / "copy.hpl", reader, transform("write", "TableOutput", connection="DW", table="copy")
+    )
+
+
+def test_a_model_that_is_read_through_either_of_two_links(project, tmp_path):
+    shared = (project.home / "models").rename(tmp_path / "shared")
+    for name in ("models", "again"):
+        (project.home / name).symlink_to(shared)
+    for old, new, folder in (("city", "town", "models"), ("town", "place", "again")):
+        project.metadata("resource-definition-group", "all", {"data_vault_model": [f"{folder}/vault.hdv"]})
+        assert_followed(project, partial(edit, shared / "vault.hdv", old, new))
+
+
+def test_a_folder_that_is_named_like_a_model_and_a_link_to_itself(project):
+    (project.home / "loop").symlink_to("loop")
+    folder = project.home / "old.hdv"
+    folder.mkdir()
+    model = project.model("shops.hdv", hub("hub_shop")).rename(folder / "shops.hdv")
+    assert_followed(project, partial(edit, model, "hub_shop", "hub_store"))
+
+
+def test_a_catalog_folder_that_comes_empty(project, tmp_path):
+    (project.home / "catalog-data").rename(tmp_path / "away")
+    answer(project)
+    (project.home / "catalog-data/hop/small/sources").mkdir(parents=True)
+    assert answer(project) == answer(project, cache="none")
+
+
+def test_a_record_that_a_pipeline_could_not_read_is_mended(project):
+    record = project.feed("shop", "id", "sign")
+    content = record.read_text()
+    record.write_text("{")
+    copy_into_a_table(project, transform("read", "RecordDefinitionDataInput", name_value="shop"))
+    assert_followed(project, partial(record.write_text, content))
+
+
+def test_a_connection_that_a_pipeline_could_not_read_is_mended(project):
+    file = project.metadata("rdbms", "Shop", "{")
+    copy_into_a_table(project, transform("read", "TableInput", connection="Shop", sql="SELECT id FROM shop"))
+    assert_followed(project, partial(project.connection, file.stem))
+
+
+@pytest.mark.parametrize("setting", ["metadataBaseFolder", "autoExportMetadataFilename"])
+def test_nothing_is_kept_of_a_project_with_a_secret_in_a_configured_path(project, tmp_path, setting):
+    write(project.home / "project-config.json", {setting: f"{tmp_path}/${{DB_PASSWORD}}"})
+    shutil.copytree(project.home / "metadata", tmp_path / "hunter2")
+    assert jobs(project, variables={"DB_PASSWORD": "hunter2"})
+    assert entries() == []
+
+
 def test_processes_at_once(project):
     command = [sys.executable, "-m", "hop_lineage_provider", "impact", "crm.city", "--project", project.home]
     running = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
@@ -239,3 +308,30 @@ def test_drift_of_one_edit_derives_nothing_whole_unless_a_file_is_new(project, d
     assert derivations.call_count == 1
     project.model("new.hdv", hub("hub_new"))
     assert "hub_new" in [one.table for one in find_drift_since(project.workspace(), "HEAD").changes]
+
+
+@pytest.mark.parametrize("cache", [None, "none"])
+def test_drift_of_a_model_that_is_a_link(project, cache):
+    model = project.home / "models/vault.hdv"
+    target = model.rename(write(project.home / ".store/vault.hdv", ""))
+    model.symlink_to("../.store/vault.hdv")
+    commit(project.home)
+    edit(target, "<name>city</name>", "")
+    assert [one.column for one in find_drift_since(project.workspace(cache=cache), "HEAD").changes] == [
+        "city"
+    ]
+
+
+def test_drift_with_an_edited_policy_takes_only_the_edited_files(project, derivations):
+    def drift(**settings):
+        found = find_drift_since(project.workspace(**settings), "HEAD")
+        return found.changes, found.warnings
+
+    policy = write(project.home / "lineage-policy.toml", '[marks]\npersonal = "crm.name"\n')
+    commit(project.home)
+    jobs(project)
+    edit(policy, "crm.name", "crm.city")
+    edit(project.home / "models/vault.hdv", "<name>name</name>", "")
+    quick = drift()
+    assert ([one.column for one in quick[0]], derivations.call_count) == (["name"], 1)
+    assert quick == drift(cache="none")
