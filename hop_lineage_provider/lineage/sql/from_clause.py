@@ -55,6 +55,11 @@ class FromReader:
             for pivot in (join.args.get("pivots") or ()) if isinstance(join, exp.Join) else ():
                 rows = self.pivoted(rows, pivot, scope)
                 scope.add_source(Source((pivot.alias.lower(),), rows))
+        # Older releases of sqlglot hang it on the query, not on its table.
+        if match := owner.args.get("match"):
+            rows = _matched(rows, match, scope)
+            scope.absorb(rows)
+            scope.add_source(Source((match.alias.lower(),), rows))
         scope.joined = around
         return scope.statement.sized(_side_by_side(before_comma, rows))
 

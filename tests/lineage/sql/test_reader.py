@@ -274,6 +274,11 @@ def test_rarer_forms_are_followed(dialect, sql, sources, tables):
             "SELECT x FROM trip MATCH_RECOGNIZE(ORDER BY day PATTERN(a) DEFINE a AS km > 1)",
             "SQL_NOT_UNDERSTOOD",
         ),
+        (
+            "snowflake",
+            "SELECT m.x FROM trip MATCH_RECOGNIZE(MEASURES a.km AS x PATTERN(a) DEFINE a AS km > 1) m",
+            "SQL_NOT_UNDERSTOOD",
+        ),
         ("postgres", "SELECT md5(o::text) AS x FROM outside o", "UNKNOWN_COLUMNS"),
         ("postgres", "SELECT to_jsonb(o.*) AS x FROM outside o", "UNKNOWN_COLUMNS"),
     ],
