@@ -43,11 +43,16 @@ export function Card({ card, sizes, seed, selected, emphasis, distant }: Props) 
     >
       <title>{node.hover}</title>
       {collapsed ? (
-        <circle class={job ? "disc job" : "disc"} cx={x + width / 2} cy={y} r={job ? 9 : width / 2} />
+        <circle
+          class={job ? "disc job" : "disc"}
+          cx={x + width / 2}
+          cy={y || undefined}
+          r={job ? 9 : width / 2}
+        />
       ) : (
         <rect
           class={distant ? "card tile" : "card"}
-          x={x}
+          x={x || undefined}
           y={y - half}
           width={width}
           height={half + card.below}
