@@ -137,7 +137,13 @@ def read_xml(path: AnyPath) -> Element:
         root = etree.fromstring(content.lstrip() if content.lstrip()[:5] == b"<?xml" else content, parser)
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).rsplit(", line ", 1)[0].strip()
-        if any("ENCODING" in entry.type_name for entry in parser.error_log) or _MISLABELLED.match(content):
+        # An older libxml2 says so only in the message.
+        kinds = (entry.type_name for entry in parser.error_log)
+        if (
+            any("ENCODING" in kind for kind in kinds)
+            or "proper UTF-8" in cause
+            or _MISLABELLED.match(content)
+        ):
             cause = "it is not in the encoding that it declares (by default UTF-8). Save it as UTF-8."
             raise FileError("BAD_ENCODING", path, cause, error.lineno) from error
         raise FileError("BAD_XML", path, f"it is not well-formed XML: {cause}", error.lineno) from error
