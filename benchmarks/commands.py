@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import pipelines, warehouses
-from benchmarks.measure import Cost, Result, cost_of, print_results
+from benchmarks.measure import Cost, Result, cost_of, megabytes_in_all, print_results
 
 TABLES, PIPELINES = 10_400, 2_000
 _TRIES = 3
@@ -81,7 +81,10 @@ def compare(shape: str, case: Case, home: Path, folder: Path, against: Path | No
 
     export = ("export", "--to", events)
     cold, again = best(theirs, *export, before=start_anew), best(theirs, *export)
-    yield result("Cold export", best(ours, *export, before=start_anew), cold)
+    own = best(ours, *export, before=start_anew)
+    start_anew()
+    in_all = megabytes_in_all(ours[0], *export, *shared, *ours[1:])
+    yield result("Cold export", own._replace(megabytes=in_all), cold)
     yield result("Unchanged export", best(ours, *export), again)
     trace = best(theirs, "trace", case.column)
     view = ("view", "--from", "models", "--table", case.column.rpartition(".")[0])

@@ -7,7 +7,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
+
+import psutil
 
 # Only the benchmark of the cache names one. Otherwise a second run would measure nothing.
 os.environ["HOP_LINEAGE_CACHE"] = "none"
@@ -45,6 +48,20 @@ def cost_of(*command: object) -> Cost:
             errors.seek(0)
             sys.exit(f"{process.args!r} failed:\n{errors.read()}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def megabytes_in_all(*command: object) -> float:
+    """The peak of a new process and its children together. Shared pages count once, as Linux tells."""
+    peak = 0
+    with psutil.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                uses = [one.memory_full_info() for one in (process, *process.children())]
+                peak = max(peak, sum(getattr(use, "pss", use.rss) for use in uses))
+            time.sleep(0.05)
+    return peak / 2**20
 
 
 def cost_of_python(*arguments: object) -> Cost:
