@@ -93,8 +93,11 @@ def main() -> None:
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # What is put here is never freed, which for a large lineage takes a tenth of a command's time.
+    kept: list[object] = []
+    kept.append(kept)
     try:
-        cli(prog_name="hop-lineage")
+        cli(prog_name="hop-lineage", obj=kept)
     finally:
         # Otherwise Python looks through a large lineage for garbage as it exits.
         gc.freeze()

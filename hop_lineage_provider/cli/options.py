@@ -161,7 +161,10 @@ def open_workspace(settings: Settings, near: str | None = None) -> Workspace:
             home = Path.cwd()
         settings = replace(settings, home=str(home) if home else None)
     workspace = Workspace(settings)
-    if backend := click.get_current_context().params.get("backend"):
+    context = click.get_current_context()
+    if context.obj is not None:
+        context.obj.append(workspace)
+    if backend := context.params.get("backend"):
         require_defined(workspace, backend)
     return workspace
 

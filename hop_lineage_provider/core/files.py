@@ -74,18 +74,18 @@ def entries(folder: AnyPath) -> list[AnyPath]:
     return sorted(found, key=lambda entry: entry.name)
 
 
-def write_atomically(path: AnyPath, content: bytes) -> None:
+def write_atomically(path: AnyPath, *parts: bytes) -> None:
     """Readers see the old file or the new one. A link stays a link, and a file keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if not isinstance(path, Path) or str(path).startswith(_STREAMS) or (path.exists() and not path.is_file()):
-        path.write_bytes(content)
+        path.write_bytes(b"".join(parts))
         return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
             copy_permissions(target, draft)
-            file.write(content)
+            file.writelines(parts)
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)

@@ -26,11 +26,11 @@ def with_names_joined(lineage: Lineage) -> Lineage:
 
 def with_twins_joined(lineage: Lineage, names: Iterable[NodeKey]) -> Lineage:
     """Several feeds may be one physical table. A change to it reaches the readers of them all."""
-    by_name = index_of(lineage).datasets_by_name
+    named = index_of(lineage).datasets_named
     primary: dict[NodeKey, NodeKey] = {}
     for key in (key for key in names if key in lineage.datasets and key not in lineage.producers):
         for link in () if key in primary else lineage.datasets[key].symlinks:
-            twins = (twin for known_as, twin in by_name[link.name] if known_as == link and twin != key)
+            twins = (twin for known_as, twin in named(link.name) if known_as == link and twin != key)
             primary.update((twin, key) for twin in twins if twin not in lineage.producers)
     if not primary:
         return lineage

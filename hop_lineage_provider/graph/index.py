@@ -14,6 +14,9 @@ from hop_lineage_provider.core.warning import LineageWarning
 from hop_lineage_provider.events.naming import other_names
 from hop_lineage_provider.graph.pipelines import Dependency, dependencies, is_pipeline
 
+#: By name, pairs of such a name that a dataset goes by and that dataset's own key.
+_Names = dict[str, list[tuple[NodeKey, NodeKey]]]
+
 
 class Index:
     """Get one with `index_of`. The lineage keeps it, so it refers back to the lineage only weakly."""
@@ -22,6 +25,7 @@ class Index:
         self._lineage: Lineage = proxy(lineage)
         self._uses: dict[NodeKey, dict[str, dict[NodeKey, list[ColumnEdge]]]] = {}
         self._dependencies: dict[NodeKey, list[Dependency]] = {}
+        self._names: dict[str, _Names] = {}
 
     def before(self, key: NodeKey) -> list[NodeKey]:
         """A job's inputs, or the jobs that write a dataset."""
@@ -124,12 +128,29 @@ class Index:
         return found
 
     @cached_property
-    def datasets_by_name(self) -> dict[str, list[tuple[NodeKey, NodeKey]]]:
-        """Pairs of a name that a dataset goes by and that dataset's own key."""
-        found: dict[str, list[tuple[NodeKey, NodeKey]]] = {}
+    def datasets_by_name(self) -> _Names:
+        return _by_name(self._lineage.datasets.values())
+
+    def datasets_named(self, name: str) -> list[tuple[NodeKey, NodeKey]]:
+        """As in `datasets_by_name`, without working out the other names of every table."""
+        if (ending := _ending(name)) not in self._names:
+            if ending not in self._by_ending:
+                return []
+            self._names[ending] = _by_name(self._by_ending[ending])
+        return self._names[ending].get(name, [])
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[Dataset]]:
+        found: dict[str, list[Dataset]] = {}
         for key, dataset in self._lineage.datasets.items():
-            for known_as in dict.fromkeys((key, *dataset.symlinks, *other_names(dataset))):
-                found.setdefault(known_as.name, []).append((known_as, key))
+            place, names = dataset.location, {key.name}
+            names.update([one.name for one in dataset.symlinks])
+            if place and place.kind == "DATABASE" and place.table_name and not place.hop_name:
+                names.add(place.table_name)
+            else:
+                names.update([one.name for one in other_names(dataset)])
+            for ending in set(map(_ending, names)):
+                found.setdefault(ending, []).append(dataset)
         return found
 
     @cached_property
@@ -153,6 +174,19 @@ class Index:
     def downstream_doubts(self) -> tuple[LineageWarning, ...]:
         warnings = (warning for job in self._lineage.jobs.values() for warning in job.warnings)
         return tuple(dict.fromkeys(warning for warning in warnings if _hides_inputs(warning)))
+
+
+def _by_name(datasets: Iterable[Dataset]) -> _Names:
+    found: _Names = {}
+    for dataset in datasets:
+        for known_as in dict.fromkeys((dataset.key, *dataset.symlinks, *other_names(dataset))):
+            found.setdefault(known_as.name, []).append((known_as, dataset.key))
+    return found
+
+
+def _ending(name: str) -> str:
+    """What a table's names under both namings have in common."""
+    return name.rpartition(".")[2].strip('"[]`').upper().casefold()
 
 
 def stated_schema(dataset: Dataset) -> str:

@@ -112,7 +112,7 @@ def _matches(lineage: Lineage, seed: Seed) -> list[_Match]:
         jobs = index.jobs_by_table.get(seed.name.rpartition("/")[2], ())
         return [_Match(job.key, job.key) for job in jobs if seed.name in _job_names(job)]
     name = seed.name if isinstance(seed, DatasetSeed) else seed.table
-    named = [_Match(key, known_as) for known_as, key in index.datasets_by_name.get(name, ())]
+    named = [_Match(key, known_as) for known_as, key in index.datasets_named(name)]
     if isinstance(seed, DatasetSeed):
         by_alias = [
             _Match(output.key, output.key)
@@ -129,9 +129,7 @@ def _matches(lineage: Lineage, seed: Seed) -> list[_Match]:
     if seed.layer or seed.model:
         # A file's path, such as source/crm/orders.csv, reads like a layer, a model and a table.
         paths = (f"{layer}/{seed.model}/{name}" for layer in _spellings(seed.layer))
-        return by_job or [
-            _Match(key, as_) for path in paths for as_, key in index.datasets_by_name.get(path, ())
-        ]
+        return by_job or [_Match(key, as_) for path in paths for as_, key in index.datasets_named(path)]
     # A bare name may also be a physical table's or a feed's; a dataset's other names come last.
     loaded = {match.key for match in by_job}
     return [

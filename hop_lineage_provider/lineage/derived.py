@@ -5,8 +5,9 @@ each with a digest, and reads others. After an edit, only the readers of a fact 
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import NamedTuple, cast
 
 import msgspec
 
@@ -126,6 +127,10 @@ class Part:
         return [alias for record in records for of, alias in record.aliases if of == name]
 
 
+_JOB_FIELDS = [one.name for one in fields(Job) if one.name != "inputs"]
+_of_job = attrgetter(*_JOB_FIELDS)
+
+
 class PackedJobs(NamedTuple):
     """Each input once, however many jobs read it."""
 
@@ -138,7 +143,9 @@ class PackedJobs(NamedTuple):
         datasets = {id(one): one for job in jobs for one in job.inputs}
         places = {identity: place for place, identity in enumerate(datasets)}
         inputs = [[places[id(one)] for one in job.inputs] for job in jobs]
-        return cls([replace(job, inputs=()) for job in jobs], inputs, list(datasets.values()))
+        # Packed, these are the same as copies of the jobs, which take much longer to make.
+        bare = [dict(zip(_JOB_FIELDS, _of_job(job), strict=True)) for job in jobs]
+        return cls(cast(list[Job], bare), inputs, list(datasets.values()))
 
     def whole(self) -> list[Job]:
         for job, places in zip(self.jobs, self.inputs, strict=True):

@@ -63,7 +63,7 @@ class DiskCache:
         with suppress(Exception):
             if len(content) <= MAX_BYTES // 2:
                 self._make_room(len(content), name)
-                write_atomically(self.folder / f"{name}{_SUFFIX}", _checksum(name, content) + content)
+                write_atomically(self.folder / f"{name}{_SUFFIX}", _checksum(name, content), content)
 
     def test(self) -> None:
         """Raises what `write` passes over."""

@@ -1,6 +1,5 @@
 """Derives the models of a large project in two processes, each a half, and puts the halves together."""
 
-import gc
 import math
 import multiprocessing
 import os
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from hop_lineage_provider.core.collecting import age_live_objects
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import listening
 from hop_lineage_provider.core.redaction import is_masked
@@ -49,10 +49,10 @@ def derive_in_halves(
     if tables < MIN_TABLES or selection.errors or not isinstance(project.home, Path) or not _may_fork():
         return None
     theirs, ours = _split(models, selection)
+    # A collection writes to each object that it looks at, and each process would then need its own copy.
+    age_live_objects()
     with _in_child(lambda: _packed_half(models, selection, namespaces, theirs)) as received:
         own = _half(models, selection, namespaces, ours)
-        # The derivation refers to itself, and the other half needs its room.
-        gc.collect()
         content = received() if own else b""
     if not (own and content):
         return None

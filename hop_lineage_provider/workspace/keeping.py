@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from hop_lineage_provider.core.collecting import not_collecting
 from hop_lineage_provider.core.errors import FileError, InputError
 from hop_lineage_provider.core.file_watch import FileWatch
 from hop_lineage_provider.core.files import STAND_INS
@@ -92,6 +93,7 @@ class Keeper:
         """Why a snapshot is broken. Errors are not kept, so it may take deriving everything."""
         return self._errors.get(wanted) or self._whole(wanted, select(), with_basis=False).errors
 
+    @not_collecting()
     def _read(self, name: str) -> Snapshot | None:
         content = self._disk.read(name) if self._disk else None
         return Snapshot.decoded(content) if content else None
