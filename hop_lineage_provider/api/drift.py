@@ -35,12 +35,11 @@ from hop_lineage_provider.hop.project.installation import CONFIG_FILE
 from hop_lineage_provider.hop.project.metadata import GROUP
 from hop_lineage_provider.hop.project.paths import as_text
 from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
-from hop_lineage_provider.publishing.folder import read_published
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.disk_cache import NO_CACHE, cache_place
+from hop_lineage_provider.workspace.edits import QUESTIONS
 from hop_lineage_provider.workspace.git import check_out, check_out_edits
 from hop_lineage_provider.workspace.settings import Settings
-from hop_lineage_provider.workspace.snapshots import QUESTIONS
 from hop_lineage_provider.workspace.sources import joined
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -289,6 +288,8 @@ def _exported(workspace: Workspace, source: str) -> Lineage:
         raise InputError(
             "NO_BASELINE", "There is no published folder to compare with. Set one, or name a baseline."
         )
+    from hop_lineage_provider.publishing.folder import read_published
+
     return read_published(workspace).lineage
 
 

@@ -62,6 +62,8 @@ def _without_pointer_jobs(lineage: Lineage) -> list[Job]:
         for key, job in lineage.jobs.items()
         if not (job.identity and job.identity.table_type in _POINTERS)
     }
+    if len(real) == len(lineage.jobs):
+        return list(real.values())
     by_table = {
         (job.key.namespace, job.identity.layer, job.identity.physical_table_name): job.key
         for job in real.values()

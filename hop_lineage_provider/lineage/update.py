@@ -35,7 +35,7 @@ def update(
     :param edited: The facts that stand for the edited files.
     """
     others = _Others(basis, as_text(models.project.home))
-    others.take(unit for name in edited for unit in others.readers(name))
+    others.take(others.readers(edited))
     allowance = max(len(basis.units), _FEW_UNITS)
     while (allowance := allowance - len(others.taken)) >= 0:
         part = Part(frozenset(others.taken), basis, others.givers)
@@ -49,7 +49,7 @@ def update(
         if others.taken != part.units:
             continue
         changed = others.changed_facts(fresh.units)
-        others.take(unit for name in changed for unit in others.readers(name))
+        others.take(others.readers(changed))
         if others.taken == part.units:
             if not basis.fixed.isdisjoint((*edited, *changed)):
                 return None
@@ -115,26 +115,22 @@ class _Others:
         self._records = basis.units
         self._home = home
         self._givers: defaultdict[str, list[str]] = defaultdict(list)
-        self._readers: defaultdict[str, list[str]] = defaultdict(list)
         for unit, record in basis.units.items():
             for name in record.gives:
                 self._givers[name].append(unit)
-            for name in record.reads:
-                self._readers[name].append(unit)
 
     def givers(self, name: str) -> list[str]:
         return [unit for unit in self._givers.get(name, ()) if unit not in self.taken]
 
-    def readers(self, name: str) -> list[str]:
+    def readers(self, names: Iterable[str]) -> list[str]:
         """A file that is newly run has no record yet. All that a unit runs is run differently if it is."""
-        found, pending = dict.fromkeys(self._readers.get(name, ())), [name] if name.startswith(_RUNS) else []
-        seen = set(pending)
-        for one in pending:
-            found |= dict.fromkeys((unit := one.removeprefix(_RUNS), *self._readers.get(one, ())))
-            runs = {run for run in self._gives(unit) if run.startswith(_RUNS)} - seen
-            seen |= runs
-            pending += runs
-        return list(found)
+        facts = set(names)
+        run = [name.removeprefix(_RUNS) for name in facts if name.startswith(_RUNS)]
+        for unit in run:
+            further = {name for name in self._gives(unit) if name.startswith(_RUNS)} - facts
+            facts |= further
+            run += (name.removeprefix(_RUNS) for name in further)
+        return [*run, *(unit for unit, record in self._records.items() if not facts.isdisjoint(record.reads))]
 
     def take(self, units: Iterable[str], fresh: Mapping[str, UnitRecord] = {}) -> None:
         """With all that they are derived together with: by their `fresh` records, and by their old ones."""

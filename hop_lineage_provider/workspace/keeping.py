@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from hop_lineage_provider.core.collecting import not_collecting
@@ -14,15 +13,16 @@ from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.hop.models.files import ModelFiles, Selection
 from hop_lineage_provider.lineage.derived import Basis, Derived
 from hop_lineage_provider.workspace.disk_cache import DiskCache
-from hop_lineage_provider.workspace.snapshots import (
-    Snapshot,
+from hop_lineage_provider.workspace.edits import (
     edited_facts,
     edited_files,
     files_now,
     names_a_secret,
     snapshot_name,
 )
+from hop_lineage_provider.workspace.snapshots import Snapshot
 
+_CHANGES = "-changes"
 _Finish = Callable[[Derived], tuple[Lineage, Derived]]
 
 
@@ -74,19 +74,21 @@ class Keeper:
                 files = files_now(project, watch, earlier.files, everything=False)
                 edited = edited_files(earlier.files, files)
         if earlier and edited == []:
-            self.kept[name] = snapshot = replace(earlier, files=files)
+            self.kept[name] = snapshot = earlier.with_files(files)
             # The next process then need not read the files whose stamps alone are new.
             if files != earlier.files and self._disk and self._disk.is_local:
                 self._keep(name, snapshot, watch)
             return snapshot
         outcome = self._updated(wanted, earlier, edited) if earlier and edited else None
-        outcome = outcome or self._whole(wanted, select())
+        if outcome is None:
+            earlier = None
+            outcome = self._whole(wanted, select())
         snapshot = outcome.finished(finish)
         # Such as a file's name that is not UTF-8, or a store that has gone away.
         with suppress(UnicodeError, OSError):
             if outcome.repeatable and not STAND_INS.get():
                 files = files_now(project, watch, files, everything=True)
-                self._keep(name, snapshot.with_basis(files, outcome.basis, project.records), watch)
+                self._keep(name, snapshot.with_basis(files, outcome.basis, project.records, earlier), watch)
         return snapshot
 
     def errors(self, wanted: Wanted, select: Callable[[], Selection]) -> Sequence[FileError]:
@@ -95,8 +97,9 @@ class Keeper:
 
     @not_collecting()
     def _read(self, name: str) -> Snapshot | None:
-        content = self._disk.read(name) if self._disk else None
-        return Snapshot.decoded(content) if content else None
+        if self._disk and (content := self._disk.read(name)):
+            return Snapshot.decoded(content, self._disk.read(name + _CHANGES))
+        return None
 
     def _keep(self, name: str, snapshot: Snapshot, watch: FileWatch) -> None:
         """A file that changed meanwhile may have been read in either state."""
@@ -105,7 +108,7 @@ class Keeper:
             self.kept[name] = snapshot
             if self._disk and snapshot.files and not names_a_secret(self._project, snapshot.files):
                 with suppress(UnicodeError):
-                    self._disk.write(name, snapshot.encoded())
+                    self._disk.write(name + _CHANGES if snapshot.packed_changes else name, snapshot.encoded())
 
     def _whole(self, wanted: Wanted, selection: Selection, *, with_basis: bool = True) -> _Outcome:
         from hop_lineage_provider.lineage.derive import derive

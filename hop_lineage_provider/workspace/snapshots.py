@@ -1,43 +1,65 @@
-"""A derived lineage with the state of the files that it came from, and how to tell what was edited since."""
+"""A derived lineage with the state of the files that it came from, and the form in which it is stored.
 
-import hashlib
-import sys
-from collections.abc import Iterable, Iterator
+It is stored whole once. After an edit, a second entry holds only what differs from that one.
+"""
+
+import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.metadata import version
-from operator import is_
-from pathlib import Path
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from hop_lineage_provider.core.collecting import not_collecting
 from hop_lineage_provider.core.dataset import Dataset
-from hop_lineage_provider.core.file_watch import FileState, FileWatch
-from hop_lineage_provider.core.files import scheme_of
+from hop_lineage_provider.core.job import Job
 from hop_lineage_provider.core.lineage import Lineage
-from hop_lineage_provider.core.redaction import safe_url
 from hop_lineage_provider.core.warning import LineageWarning
-from hop_lineage_provider.hop.models.files import LOADED_SUFFIXES
-from hop_lineage_provider.hop.policy import POLICY_FILE
-from hop_lineage_provider.hop.project.catalog import RecordSummary, read_summary
-from hop_lineage_provider.hop.project.metadata import MetadataExport, MetadataFolder
-from hop_lineage_provider.hop.project.paths import folded
-from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES, Project
-from hop_lineage_provider.lineage.derived import ANY_SOURCE_MODEL, Basis, Derived, PackedJobs, fact, packed
+from hop_lineage_provider.lineage.derived import Basis, Derived, PackedJobs, packed
+from hop_lineage_provider.workspace.edits import Files, Records
 
-_LIBRARIES = ("jinja2", "lxml", "msgspec", "pydantic", "sqlglot")
-#: Lineage is not derived from these.
-QUESTIONS = (".hlv", ".hsl")
+T = TypeVar("T")
 
-_Records = dict[str, RecordSummary | None]
+#: It is stored whole again once this share of its jobs differs.
+_MOST_CHANGED = 0.25
+_UNCHANGED = msgspec.Raw(packed(None))
 
 
-class Files(NamedTuple):
-    """What was watched, and each file there. Paths start from the project's folder, where they are inside."""
+@dataclass(frozen=True)
+class _Whole:
+    id: bytes
+    jobs: list[Job]
+    #: Only an edit needs it, so it stays packed.
+    packed_basis: msgspec.Raw
 
-    watched: list[tuple[str, tuple[str, ...]]]
-    states: dict[str, FileState]
+    @cached_property
+    def basis(self) -> tuple[Basis | None, Records]:
+        return msgspec.msgpack.decode(self.packed_basis, type=tuple[Basis | None, Records])
+
+
+class _Changes(NamedTuple):
+    #: With only the units and datasets that differ from the whole one's.
+    basis: Basis
+    gone_units: list[str]
+    gone_datasets: list[str]
+    records: Records
+
+
+class _Entry(NamedTuple):
+    whole_id: bytes
+    #: Those that the whole entry does not have already.
+    jobs: PackedJobs
+    #: The lineage's jobs and those of `derived`, by their places among the whole entry's and this one's.
+    named: list[int]
+    unnamed: list[int]
+    warnings: tuple[LineageWarning, ...]
+    datasets: list[Dataset]
+    derived: Derived
+    broken: bool
+    files: Files | None
+    #: Or the changes to it.
+    packed_basis: msgspec.Raw
 
 
 @dataclass(frozen=True)
@@ -49,146 +71,90 @@ class Snapshot:
     #: A model or a catalog record that it needs could not be read.
     broken: bool
     files: Files | None = None
-    #: The `Basis` or None, and the catalog's records. Only an edit needs them, so they stay packed.
-    packed_basis: msgspec.Raw | None = None
+    whole: _Whole | None = None
+    #: None if this is itself the whole one.
+    packed_changes: msgspec.Raw | None = None
 
-    def with_basis(self, files: Files, basis: Basis | None, records: _Records) -> "Snapshot":
-        return replace(self, files=files, packed_basis=msgspec.Raw(packed((basis, records))))
+    def with_basis(
+        self, files: Files, basis: Basis | None, records: Records, earlier: "Snapshot | None"
+    ) -> "Snapshot":
+        """:param earlier: What this one was brought up to date from."""
+        whole = earlier.whole if earlier else None
+        few = whole and len(self._jobs_besides(whole.jobs)) <= _MOST_CHANGED * len(whole.jobs)
+        if not (whole and few and basis and (first := whole.basis[0])):
+            whole = _Whole(uuid.uuid4().bytes, self._jobs_besides(()), msgspec.Raw(packed((basis, records))))
+            return replace(self, files=files, whole=whole)
+        units, gone_units = _difference(first.units, basis.units)
+        datasets, gone_datasets = _difference(first.datasets, basis.datasets)
+        changes = _Changes(replace(basis, units=units, datasets=datasets), gone_units, gone_datasets, records)
+        # A copy, so that a server does not hold on to the unpacked basis.
+        return replace(self, files=files, whole=replace(whole), packed_changes=msgspec.Raw(packed(changes)))
 
-    def basis(self) -> tuple[Basis | None, _Records]:
-        if self.packed_basis is None:
-            return None, {}
-        return msgspec.msgpack.decode(self.packed_basis, type=tuple[Basis | None, _Records])
+    def with_files(self, files: Files | None) -> "Snapshot":
+        return replace(self, files=files, packed_changes=self.packed_changes or _UNCHANGED)
+
+    @not_collecting()
+    def basis(self) -> tuple[Basis | None, Records]:
+        first, records = self.whole.basis if self.whole else (None, {})
+        changes = msgspec.msgpack.decode(self.packed_changes or _UNCHANGED, type=_Changes | None)
+        if not (first and changes):
+            return first, dict(records)
+        units = _changed(first.units, changes.basis.units, changes.gone_units)
+        datasets = _changed(first.datasets, changes.basis.datasets, changes.gone_datasets)
+        return replace(changes.basis, units=units, datasets=datasets), changes.records
 
     def encoded(self) -> bytes:
-        jobs = list(self.lineage.jobs.values())
-        same = len(jobs) == len(self.derived.jobs) and all(map(is_, jobs, self.derived.jobs))
+        assert self.whole
+        held = self.whole.jobs if self.packed_changes else []
+        own = self._jobs_besides(held)
+        places = {id(job): place for place, job in enumerate((*held, *own))}
+        named, unnamed = (
+            [places[id(job)] for job in jobs] for jobs in (self.lineage.jobs.values(), self.derived.jobs)
+        )
         return packed(
-            _Stored(
-                PackedJobs.of(jobs),
+            _Entry(
+                self.whole.id,
+                PackedJobs.of(own),
+                named,
+                unnamed,
                 self.lineage.warnings,
-                [] if same else list(self.lineage.datasets.values()),
+                [] if named == unnamed else list(self.lineage.datasets.values()),
                 replace(self.derived, jobs=[]),
-                None if same else PackedJobs.of(self.derived.jobs),
                 self.broken,
                 self.files,
-                self.packed_basis or msgspec.Raw(packed((None, {}))),
+                self.packed_changes or self.whole.packed_basis,
             )
         )
 
     @classmethod
-    def decoded(cls, content: memoryview) -> "Snapshot | None":
+    def decoded(cls, content: memoryview, changes: memoryview | None) -> "Snapshot | None":
+        """:param changes: They are passed over if they are those of another whole entry."""
         try:
-            stored = msgspec.msgpack.decode(content, type=_Stored)
-            jobs = stored.jobs.whole()
-            derived = replace(stored.derived, jobs=stored.unnamed.whole() if stored.unnamed else jobs)
+            entry = msgspec.msgpack.decode(content, type=_Entry)
+            whole = _Whole(entry.whole_id, entry.jobs.whole(), entry.packed_basis)
+            jobs, packed_changes = whole.jobs, None
+            if changes and (later := msgspec.msgpack.decode(changes, type=_Entry)).whole_id == whole.id:
+                entry, jobs, packed_changes = later, jobs + later.jobs.whole(), later.packed_basis
+            named, unnamed = ([jobs[place] for place in places] for places in (entry.named, entry.unnamed))
         except (ValueError, IndexError, msgspec.DecodeError):
             return None
-        lineage = Lineage(jobs, stored.warnings, stored.datasets)
-        return cls(lineage, derived, stored.broken, stored.files, stored.packed_basis)
+        lineage = Lineage(named, entry.warnings, entry.datasets)
+        derived = replace(entry.derived, jobs=unnamed)
+        return cls(lineage, derived, entry.broken, entry.files, whole, packed_changes)
+
+    def _jobs_besides(self, held: Sequence[Job]) -> list[Job]:
+        known = set(map(id, held))
+        every = {id(job): job for job in (*self.lineage.jobs.values(), *self.derived.jobs)}
+        return [job for identity, job in every.items() if identity not in known]
 
 
-class _Stored(NamedTuple):
-    jobs: PackedJobs
-    warnings: tuple[LineageWarning, ...]
-    datasets: list[Dataset]
-    derived: Derived
-    #: The jobs of `derived`, unless they are `jobs`.
-    unnamed: PackedJobs | None
-    broken: bool
-    files: Files | None
-    packed_basis: msgspec.Raw
+def _difference(first: Mapping[str, T], later: Mapping[str, T]) -> tuple[dict[str, T], list[str]]:
+    changed = {key: value for key, value in later.items() if first.get(key) is not value}
+    return changed, list(first.keys() - later.keys())
 
 
-def snapshot_name(project: Project, question: object) -> str:
-    """Stands for all that a lineage depends on besides files: the code, the environment and the question."""
-    sources = [
-        one.label if isinstance(one, MetadataExport) else str(one) for one in project.configuration.sources
-    ]
-    environment = (
-        str(project.home),
-        project.key,
-        sorted(project.variables.items()),
-        sorted(project.secret_names),
-        (sources, project.context.metadata, project.warnings, str(project.configuration.family[-1].file)),
-        project.file_names(*LOADED_SUFFIXES, ".hsm", *PIPELINE_SUFFIXES),
-        question,
-    )
-    # Slow to compute, since variables may be passwords.
-    return hashlib.pbkdf2_hmac("sha256", ascii(environment).encode(), _code(), 20_000, 16).hex()
-
-
-@cache
-def _code() -> bytes:
-    """The source itself, since an install from git keeps the version number."""
-    digest = hashlib.sha256(ascii((sys.version_info[:2], [*map(version, _LIBRARIES)])).encode())
-    for file in sorted(Path(__file__).parents[1].rglob("*.py"), key=str):
-        digest.update(file.read_bytes())
-    return digest.digest()
-
-
-def files_now(project: Project, watch: FileWatch, earlier: Files | None, *, everything: bool) -> Files:
-    """:param everything: All that is watched, instead of what was when `earlier` was taken."""
-    known = earlier.states if earlier else {}
-    if everything or earlier is None:
-        watched = list(watch)
-    else:
-        watched = [(project.as_named(name), kinds) for name, kinds in earlier.watched]
-    states = {}
-    for path, kinds in watched:
-        watch.watch(path, *kinds)
-        for name, state in watch.states((path, kinds), lambda file: known.get(project.relative(file))):
-            if not name.lower().endswith(QUESTIONS):
-                states[project.relative(name)] = state
-    if not everything and earlier:
-        return Files(earlier.watched, states)
-    return Files(
-        [("." if path == project.home else project.relative(path), kinds) for path, kinds in watched], states
-    )
-
-
-def edited_files(before: Files, now: Files) -> list[str] | None:
-    """None if any was added or removed."""
-    if before.states.keys() != now.states.keys():
-        return None
-    return [name for name, state in now.states.items() if state.digest != before.states[name].digest]
-
-
-def edited_facts(project: Project, files: Iterable[str], basis: Basis, records: _Records) -> set[str] | None:
-    """What these edits mean to the units. None if one may bear on them all. It updates `records`.
-
-    :raises FileError: If a catalog record is broken.
-    """
-    folders = (one.folder for one in project.configuration.sources if isinstance(one, MetadataFolder))
-    connections = {project.relative(folder / "rdbms") for folder in folders}
-    catalogs = {name.rpartition("/")[0] for name in records}
-    facts = set()
-    for name in files:
-        folder, _, base = name.rpartition("/")
-        facts.add(fact("file", name))
-        if folder in connections:
-            facts.add(fact("connection", folded(base.rpartition(".")[0])))
-        elif folder in catalogs:
-            facts.update(_stored_tables(project, name, records))
-        elif name.lower().endswith(".hsm"):
-            facts.add(ANY_SOURCE_MODEL)
-        elif name not in basis.models and not name.lower().endswith(
-            (*PIPELINE_SUFFIXES, ".sql", POLICY_FILE)
-        ):
-            return None
-    return facts
-
-
-def _stored_tables(project: Project, file: str, records: _Records) -> Iterator[str]:
-    """The tables that the record was over, and is over now."""
-    summaries = [records.pop(name) for name in list(records) if folded(name) == folded(file)]
-    for summary in (*summaries, read_summary(project.as_named(file))):
-        if summary and summary.table is not None:
-            yield fact("stored", project.public_variables.expand(summary.table).strip().lower())
-
-
-def names_a_secret(project: Project, files: Files) -> bool:
-    """A path may have a login in it, or the value of a secret variable."""
-    return project.has_secret_path or any(
-        scheme_of(name) and safe_url(name) != name for name, _ in files.watched
-    )
+def _changed(first: dict[str, T], changed: dict[str, T], gone: Sequence[str]) -> dict[str, T]:
+    values = first | changed
+    for key in gone:
+        del values[key]
+    return values

@@ -3,6 +3,7 @@ import pytest
 from hop_lineage_provider.core.dataset import Location
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.events.naming import conventional_name
+from hop_lineage_provider.graph.index import index_of
 from hop_lineage_provider.lineage.databases import Databases
 from hop_lineage_provider.lineage.sql.parsing import TableName
 from tests.support.projects import SmallProject, business_table, codes_of, hub, satellite
@@ -197,3 +198,14 @@ def test_a_table_on_an_unknown_server_keeps_its_name_and_says_so(small):
 def test_a_misspelt_naming_is_refused(small):
     with pytest.raises(InputError, match="hop or openlineage"):
         small.workspace(naming="open-lineage").lineage()
+
+
+@pytest.mark.parametrize("plugin", ["POSTGRESQL", "ORACLE", "MSSQLNATIVE", "MYSQL"])
+@pytest.mark.parametrize("table", ["Hub_A", '"Hub A"', "[dw].[Hub]", "sales.Straße", '"a.B"', "`ǆ`"])
+@pytest.mark.parametrize("naming", ["hop", "openlineage"])
+def test_a_table_is_found_by_each_of_its_names(small, plugin, table, naming):
+    small.connection("DW", plugin)
+    small.model("vault.hdv", hub("hub_a", tableName=table))
+    index = index_of(lineage := small.workspace(naming=naming).lineage())
+    assert len(index.datasets_by_name) > len(lineage.datasets)
+    assert {name: index.datasets_named(name) for name in index.datasets_by_name} == index.datasets_by_name

@@ -13,7 +13,7 @@ from hop_lineage_provider.core import file_watch
 from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import to_path
 from hop_lineage_provider.lineage.sql import template_worker
-from hop_lineage_provider.workspace import disk_cache, snapshots
+from hop_lineage_provider.workspace import disk_cache, edits
 from hop_lineage_provider.workspace.keeping import Keeper
 from tests.support.command import hop_lineage
 from tests.support.pipelines import transform, write_pipeline
@@ -23,7 +23,10 @@ from tests.support.random_project import RandomProject
 
 @pytest.fixture
 def project(tmp_path):
-    return SmallProject(tmp_path)
+    small = SmallProject(tmp_path)
+    # Until a file is older than the clock's tick it has no stamp, and a later command stores that too.
+    time.sleep(0.03)
+    return small
 
 
 @pytest.fixture
@@ -115,6 +118,45 @@ def test_a_damaged_entry_is_derived_again_and_replaced(project, damage, derivati
     assert derivations.call_count == 2
 
 
+@pytest.fixture
+def larger(project):
+    for number in range(12):
+        project.model(f"rule{number}.hbv", business_table(f"rule{number}", "SELECT name FROM sat_person"))
+    jobs(project)
+    return project
+
+
+def edit_rule(project, number):
+    edit(project.home / f"models/rule{number}.hbv", "SELECT name", "SELECT city")
+    assert jobs(project) == jobs(project) == jobs(project, cache="none")
+
+
+def test_edits_are_stored_beside_the_whole_until_they_are_many(larger):
+    [whole] = entries()
+    content = whole.read_bytes()
+    for number in range(3):
+        edit_rule(larger, number)
+    [changes] = set(entries()) - {whole}
+    assert whole.read_bytes() == content
+    assert (b"rule2" in changes.read_bytes(), changes.stat().st_size < len(content)) == (True, True)
+    edit_rule(larger, 3)
+    assert whole.read_bytes() != content
+    edit_rule(larger, 4)
+
+
+@pytest.mark.parametrize("lost", ["whole", "changes"])
+def test_either_entry_of_an_edited_project_may_be_lost(larger, lost, derivations):
+    [whole] = entries()
+    edit_rule(larger, 0)
+    [changes] = set(entries()) - {whole}
+    {"whole": whole, "changes": changes}[lost].unlink()
+    edit(larger.home / "models/rule1.hbv", "SELECT name", "SELECT city")
+    derivations.reset_mock()
+    kept = [jobs(larger), jobs(larger)]
+    assert derivations.call_count == (lost == "whole")
+    assert kept == [jobs(larger, cache="none")] * 2
+
+
 def test_an_entry_under_another_name_is_not_taken(project):
     jobs(project, variables={"A": "1"}, dataset_namespace="one")
     [first] = entries()
@@ -161,7 +203,7 @@ def test_the_least_recently_used_and_what_a_killed_process_left_make_room(projec
 
 def test_an_upgrade_starts_anew(project, derivations, mocker):
     jobs(project)
-    mocker.patch.object(snapshots, "_code", return_value=b"later")
+    mocker.patch.object(edits, "_code", return_value=b"later")
     jobs(project)
     assert derivations.call_count == 2
 
