@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from hop_lineage_provider.core.collecting import not_collecting
@@ -57,6 +58,8 @@ class Keeper:
         self._project = models.project
         self._disk = disk
         self._earlier = dict(earlier)
+        # Their paths go on being watched, also where this project never works them out itself.
+        self._has_secret_path = any(one.has_secret_path for one in earlier.values())
         #: What is known to match the files.
         self.kept: dict[str, Snapshot] = {}
         self._errors: dict[Wanted, Sequence[FileError]] = {}
@@ -105,8 +108,10 @@ class Keeper:
         """A file that changed meanwhile may have been read in either state."""
         self.kept.pop(name, None)
         if not (STAND_INS.get() or watch.changed()):
-            self.kept[name] = snapshot
-            if self._disk and snapshot.files and not names_a_secret(self._project, snapshot.files):
+            assert snapshot.files
+            self._has_secret_path |= names_a_secret(self._project, snapshot.files)
+            self.kept[name] = replace(snapshot, has_secret_path=self._has_secret_path)
+            if self._disk and not self._has_secret_path:
                 with suppress(UnicodeError):
                     self._disk.write(name + _CHANGES if snapshot.packed_changes else name, snapshot.encoded())
 

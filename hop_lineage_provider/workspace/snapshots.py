@@ -74,6 +74,8 @@ class Snapshot:
     whole: _Whole | None = None
     #: None if this is itself the whole one.
     packed_changes: msgspec.Raw | None = None
+    #: A path in `files` holds a secret, so it stays in memory.
+    has_secret_path: bool = False
 
     def with_basis(
         self, files: Files, basis: Basis | None, records: Records, earlier: "Snapshot | None"

@@ -14,7 +14,9 @@ from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.core.files import to_path
 from hop_lineage_provider.lineage.sql import template_worker
 from hop_lineage_provider.workspace import disk_cache, edits
+from hop_lineage_provider.workspace.cache import WorkspaceCache
 from hop_lineage_provider.workspace.keeping import Keeper
+from hop_lineage_provider.workspace.settings import Settings
 from tests.support.command import hop_lineage
 from tests.support.pipelines import transform, write_pipeline
 from tests.support.projects import SmallProject, business_table, edit, hub, workspace_of, write
@@ -377,3 +379,16 @@ def test_drift_with_an_edited_policy_takes_only_the_edited_files(project, deriva
     quick = drift()
     assert ([one.column for one in quick[0]], derivations.call_count) == (["name"], 1)
     assert quick == drift(cache="none")
+
+
+@pytest.mark.parametrize("now", ["town", "city"], ids=["an edit", "new times alone"])
+def test_a_server_stores_no_secret_path_that_it_remembers(project, now):
+    write(project.home / "hunter2/q.sql", "SELECT id FROM shop")
+    file = "${PROJECT_HOME}/${DB_PASSWORD}/q.sql"
+    copy_into_a_table(project, transform("read", "TableInput", connection="DW", sql_from_file=file))
+    server, settings = WorkspaceCache(), Settings(home=str(project.home), secrets={"DB_PASSWORD": "hunter2"})
+    server.get(settings).lineage()
+    edit(project.home / "models/vault.hdv", "city", now)
+    workspace = server.get(settings)
+    assert "shop" in {key.name for key in workspace.lineage().datasets}
+    assert entries() == []
