@@ -1,23 +1,42 @@
 """Keeps the garbage collector out of work that makes many objects which all stay."""
 
 import gc
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _MANY_OBJECTS = 200_000
 _NEVER = 2**30
 
+#: The usual one, then one for each work under way. Threads end theirs in any order.
+_thresholds: list[int] = []
+_lock = threading.RLock()
+# A child must not inherit the lock from a thread that it does not have.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
 
 @contextmanager
 def seldom_collecting(young_objects: int = _MANY_OBJECTS) -> Iterator[None]:
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], young_objects) if usual[0] else 0, *usual[1:])
+    with _lock:
+        if not _thresholds:
+            _thresholds.append(gc.get_threshold()[0])
+        _thresholds.append(young_objects)
+        _set_threshold()
     try:
         yield
     finally:
-        # Another thread may have raised it first; that one puts it back.
-        if usual[0] < young_objects:
-            gc.set_threshold(*usual)
+        with _lock:
+            del _thresholds[_thresholds.index(young_objects, 1)]
+            _set_threshold()
+            if len(_thresholds) == 1:
+                _thresholds.clear()
+
+
+def _set_threshold() -> None:
+    # Zero turns the collector off, and it stays so.
+    gc.set_threshold(_thresholds[0] and max(_thresholds))
 
 
 @contextmanager
