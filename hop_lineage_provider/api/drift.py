@@ -15,6 +15,7 @@ from hop_lineage_provider.backends.folder.export import SUMMARY
 from hop_lineage_provider.core import codes
 from hop_lineage_provider.core.dataset import Column
 from hop_lineage_provider.core.errors import AmbiguousNameError, InputError
+from hop_lineage_provider.core.file_watch import FileWatch
 from hop_lineage_provider.core.files import AnyPath, scheme_of, standing_in
 from hop_lineage_provider.core.job import Job, JobKind
 from hop_lineage_provider.core.lineage import Lineage
@@ -141,6 +142,9 @@ def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None
     if not isinstance(project.home, Path):
         raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
     workspace = _telling_secrets_apart(workspace)
+    if workspace.project.context.watch is None:
+        # A checkout lacks what lies outside git, so the cache must not decide whether one is made.
+        workspace = workspace.reopened(workspace.connections, FileWatch())
     current, baseline, warnings = workspace.lineage(), _Side(Lineage(())), []
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
         catalogs = [catalog.folder for catalog in project.catalogs() if isinstance(catalog.folder, Path)]
@@ -170,14 +174,14 @@ def _edits_since(
 ) -> dict[str, Path] | None:
     """The edited files as they were, if the project differs from that revision in nothing else."""
     project = workspace.project
-    if project.context.watch is None:
-        return None
+    assert project.context.watch
     # Both sides get today's environment.
     environment = {str(project.path(file)) for file in workspace.settings.environment_files}
     read = (one for one in project.context.watch.files() if not one.lower().endswith(QUESTIONS))
-    watched = (one for one in read if one not in environment)
+    watched = [one for one in read if one not in environment]
     inside = (name for one in watched if (name := project.relative(one)) != as_text(one))
-    edits = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)))
+    beside = (Path(one) for one in watched if project.relative(one) == as_text(one) and not scheme_of(one))
+    edits = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)), beside)
     return edits and {path: old for path, old in edits.items() if path not in environment}
 
 

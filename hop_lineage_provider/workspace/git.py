@@ -74,19 +74,27 @@ def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]
 
 
 def check_out_edits(
-    home: Path, revision: str, scratch: Path, catalogs: Sequence[Path], read: Iterable[str]
+    home: Path,
+    revision: str,
+    scratch: Path,
+    catalogs: Sequence[Path],
+    read: Iterable[str],
+    beside: Iterable[Path],
 ) -> dict[str, Path] | None:
     """The files that were edited since that revision, each as it was. Much quicker than `check_out`.
 
     None unless edits inside the project are all that has happened to it.
 
     :param read: The paths in the project of all the files that count.
+    :param beside: Those that count outside the project.
     """
     top, commit = _top(home), _commit(home, revision)
     folder = f"{home.resolve().relative_to(top).as_posix()}/".removeprefix("./")
     # Any other letter than H is a file whose changes git does not look for.
     tracked = _names(_git(top, "ls-files", "-z", "-v", "--stage", "--", *_PATTERNS))
-    changes = _names(_git(top, "diff", "-z", "--name-status", "--no-renames", commit, "--", *_PATTERNS))
+    odd = (one.resolve() for one in beside if one.is_file() and one.suffix.lower() not in _SUFFIXES)
+    paths = (*_PATTERNS, *(f":(literal){one.relative_to(top)}" for one in odd if one.is_relative_to(top)))
+    changes = _names(_git(top, "diff", "-z", "--name-status", "--no-renames", commit, "--", *paths))
     # A link is read under another name than the one that git tells an edit by.
     edited, held = changes[1::2], {line.partition("\t")[2] for line in tracked if line.startswith("H 100")}
     if set(changes[::2]) - {"M"} or any(line[0] != "H" for line in tracked):

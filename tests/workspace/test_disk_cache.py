@@ -5,6 +5,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -330,17 +331,23 @@ def test_processes_at_once(project):
     assert len(entries()) == 1
 
 
+def drift(project, **settings):
+    found = find_drift_since(project.workspace(**settings), "HEAD")
+    return found.changes, found.warnings, found.not_compared
+
+
+def drift_from_a_checkout(project):
+    with patch("hop_lineage_provider.api.drift.check_out_edits", return_value=None):
+        return drift(project, cache="none")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_drift_since_a_revision_is_the_same_from_only_the_edited_files(tmp_path, seed):
-    def drift(**settings):
-        found = find_drift_since(project.workspace(**settings), "HEAD")
-        return found.changes, found.warnings, found.not_compared
-
     project = RandomProject(tmp_path, seed)
     commit(project.home)
     for _ in range(3):
         project.rewrite()
-        assert drift() == drift(cache="none")
+        assert drift(project) == drift(project, cache="none") == drift_from_a_checkout(project)
     assert jobs(project) == jobs(project, cache="none")
 
 
@@ -366,19 +373,42 @@ def test_drift_of_a_model_that_is_a_link(project, cache):
     ]
 
 
-def test_drift_with_an_edited_policy_takes_only_the_edited_files(project, derivations):
-    def drift(**settings):
-        found = find_drift_since(project.workspace(**settings), "HEAD")
-        return found.changes, found.warnings
+@pytest.mark.parametrize("cache", [None, "none"])
+def test_drift_of_a_project_whose_parent_is_outside_the_repository(project, tmp_path, cache):
+    (project.home / "metadata").rename(write(tmp_path / "base/project-config.json", {}).with_name("metadata"))
+    commit(project.home)
+    edit(project.home / "models/vault.hdv", "<name>city</name>", "")
+    assert [one.column for one in drift(project, cache=cache, parents=("../base",))[0]] == ["city"]
 
+
+@pytest.mark.parametrize("cache", [None, "none"])
+def test_drift_of_a_file_that_is_named_by_its_whole_path(project, cache):
+    file = write(project.home / "q.sql", "SELECT id, sign FROM shop")
+    copy_into_a_table(project, transform("read", "TableInput", connection="DW", sql_from_file=file))
+    commit(project.home)
+    edit(file, ", sign", "")
+    assert "sign" in [one.column for one in drift(project, cache=cache)[0]]
+
+
+def test_drift_does_not_pass_over_an_edit_beside_the_project(tmp_path):
+    project, file = SmallProject(tmp_path), write(tmp_path / "common/q.txt", "SELECT id, sign FROM shop")
+    named = "${PROJECT_HOME}/../common/q.txt"
+    copy_into_a_table(project, transform("read", "TableInput", connection="DW", sql_from_file=named))
+    commit(tmp_path)
+    assert drift(project)[0] == drift(project, cache="none")[0] == ()
+    edit(file, ", sign", "")
+    assert drift(project)[0] == drift(project, cache="none")[0] != ()
+
+
+def test_drift_with_an_edited_policy_takes_only_the_edited_files(project, derivations):
     policy = write(project.home / "lineage-policy.toml", '[marks]\npersonal = "crm.name"\n')
     commit(project.home)
     jobs(project)
     edit(policy, "crm.name", "crm.city")
     edit(project.home / "models/vault.hdv", "<name>name</name>", "")
-    quick = drift()
+    quick = drift(project)
     assert ([one.column for one in quick[0]], derivations.call_count) == (["name"], 1)
-    assert quick == drift(cache="none")
+    assert quick == drift_from_a_checkout(project)
 
 
 @pytest.mark.parametrize("now", ["town", "city"], ids=["an edit", "new times alone"])
