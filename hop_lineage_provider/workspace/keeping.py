@@ -63,6 +63,8 @@ class Keeper:
         #: What is known to match the files.
         self.kept: dict[str, Snapshot] = {}
         self._errors: dict[Wanted, Sequence[FileError]] = {}
+        #: Once false it stays so, since a group's lineage takes its marks from the whole project's.
+        self._repeatable = True
 
     def snapshot(self, wanted: Wanted, select: Callable[[], Selection], finish: _Finish) -> Snapshot:
         """:param finish: Gives the jobs their final names, marks and tags."""
@@ -86,10 +88,11 @@ class Keeper:
         if outcome is None:
             earlier = None
             outcome = self._whole(wanted, select())
+        self._repeatable &= outcome.repeatable
         snapshot = outcome.finished(finish)
         # Such as a file's name that is not UTF-8, or a store that has gone away.
         with suppress(UnicodeError, OSError):
-            if outcome.repeatable and not STAND_INS.get():
+            if self._repeatable and not STAND_INS.get():
                 files = files_now(project, watch, files, everything=True)
                 self._keep(name, snapshot.with_basis(files, outcome.basis, project.records, earlier), watch)
         return snapshot

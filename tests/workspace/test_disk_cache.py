@@ -20,7 +20,7 @@ from hop_lineage_provider.workspace.keeping import Keeper
 from hop_lineage_provider.workspace.settings import Settings
 from tests.support.command import hop_lineage
 from tests.support.pipelines import transform, write_pipeline
-from tests.support.projects import SmallProject, business_table, edit, hub, workspace_of, write
+from tests.support.projects import SmallProject, business_table, dimension, edit, hub, workspace_of, write
 from tests.support.random_project import RandomProject
 
 
@@ -422,3 +422,20 @@ def test_a_server_stores_no_secret_path_that_it_remembers(project, now):
     workspace = server.get(settings)
     assert "shop" in {key.name for key in workspace.lineage().datasets}
     assert entries() == []
+
+
+def test_marks_that_came_through_a_stopped_template_of_another_model_are_not_kept(project, mocker):
+    def marks(**settings):
+        lineage = project.workspace(models=("models/last.hdm",), **settings).lineage()
+        return [mark.name for one in lineage.datasets.values() for mark in one.marks]
+
+    sql = "SELECT {% for part in ['name'] %}{{ part }}{% endfor %} FROM sat_person"
+    project.model("rules.hbv", business_table("t", sql))
+    project.feed("again", "name", table="t", connection="DW")
+    project.model("again.hdv", hub("hub_again", "name", "again"))
+    project.model("last.hdm", dimension("d_last", "SELECT name FROM hub_again", "name"))
+    write(project.home / "lineage-policy.toml", '[marks]\npersonal = "crm.name"\n')
+    failing = mocker.patch.object(template_worker, "renderings_in_worker", side_effect=OSError("No memory"))
+    assert marks() == []
+    mocker.stop(failing)
+    assert marks() == marks(cache="none") != []
