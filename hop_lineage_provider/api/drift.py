@@ -1,7 +1,7 @@
 """Compares a project or an export with an earlier one."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -39,7 +39,7 @@ from hop_lineage_provider.hop.project.project import PIPELINE_SUFFIXES
 from hop_lineage_provider.workspace.backends import MODELS
 from hop_lineage_provider.workspace.disk_cache import NO_CACHE, cache_place
 from hop_lineage_provider.workspace.edits import QUESTIONS
-from hop_lineage_provider.workspace.git import check_out, check_out_edits
+from hop_lineage_provider.workspace.git import Checkout, check_out, check_out_edits
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.sources import joined
 from hop_lineage_provider.workspace.workspace import Workspace
@@ -147,17 +147,15 @@ def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None
         workspace = workspace.reopened(workspace.connections, FileWatch())
     current, baseline, warnings = workspace.lineage(), _Side(Lineage(())), []
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
-        catalogs = [catalog.folder for catalog in project.catalogs() if isinstance(catalog.folder, Path)]
-        edits = _edits_since(workspace, project.home, revision, Path(scratch), catalogs)
-        home = check_out(project.home, revision, Path(scratch), catalogs) if edits is None else project.home
+        home, stand_ins = _checked_out(workspace, project.home, revision, Path(scratch))
         try:
             earlier = _moved(workspace, str(home), project.key)
-            if edits is None:
+            if home != project.home:
                 # Nobody will ask about this folder again.
                 earlier = earlier.with_settings(replace(earlier.settings, cache=NO_CACHE))
-            with standing_in(edits or {}):
+            with standing_in(stand_ins):
                 old = _in_place(_all_groups(earlier), home, Path(scratch), project.home)
-            baseline = _Side(old, earlier, edits or {})
+            baseline = _Side(old, earlier, stand_ins)
         except InputError as error:
             message = error.message.replace(f"{home}/", f"{revision}:").replace(str(home), revision)
             if error.code not in ("NO_MODELS", "PROJECT_NOT_FOUND"):
@@ -169,20 +167,24 @@ def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None
     return _judged(workspace, drift, fail_on, {})
 
 
-def _edits_since(
-    workspace: Workspace, home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]
-) -> dict[str, Path] | None:
-    """The edited files as they were, if the project differs from that revision in nothing else."""
+def _checked_out(workspace: Workspace, home: Path, revision: str, scratch: Path) -> Checkout:
+    """Only the edited files, if the project differs from that revision in nothing else."""
     project = workspace.project
     assert project.context.watch
+    catalogs = [catalog.folder for catalog in project.catalogs() if isinstance(catalog.folder, Path)]
     # Both sides get today's environment.
     environment = {str(project.path(file)) for file in workspace.settings.environment_files}
-    read = (one for one in project.context.watch.files() if not one.lower().endswith(QUESTIONS))
-    watched = [one for one in read if one not in environment]
-    inside = (name for one in watched if (name := project.relative(one)) != as_text(one))
-    beside = (Path(one) for one in watched if project.relative(one) == as_text(one) and not scheme_of(one))
-    edits = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)), beside)
-    return edits and {path: old for path, old in edits.items() if path not in environment}
+    files = (one for one in project.context.watch.files() if not one.lower().endswith(QUESTIONS))
+    read = [one for one in files if one not in environment and not scheme_of(one)]
+    inside = (name for one in read if (name := project.relative(one)) != as_text(one))
+    beside = (Path(one) for one in read if project.relative(one) == as_text(one))
+    found = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)), beside)
+    if found is None:
+        parents = [one.home for one in project.configuration.family[:-1] if isinstance(one.home, Path)]
+        found = check_out(home, revision, scratch, (*catalogs, *parents), list(map(Path, read)))
+    return Checkout(
+        found.home, {path: old for path, old in found.stand_ins.items() if path not in environment}
+    )
 
 
 def _telling_secrets_apart(workspace: Workspace) -> Workspace:
@@ -220,13 +222,24 @@ def _without_left_out(old: Lineage, new: Lineage, workspace: Workspace) -> Linea
 
 def _in_place(lineage: Lineage, copy: Path, scratch: Path, home: Path) -> Lineage:
     """Names the files in and beside a checked-out project as those of the real one."""
-    names: dict[NodeKey, NodeKey] = {}
-    for theirs, ours in zip((copy, *copy.parents), (home, *home.parents), strict=False):
-        if theirs.is_relative_to(scratch):
-            for key in lineage.datasets.keys() - names.keys():
-                if key.name.startswith(prefix := f"{theirs.as_posix()}/"):
-                    names[key] = key._replace(name=(ours / key.name.removeprefix(prefix)).as_posix())
-    return _renamed(lineage, names)
+    pairs = zip((copy, *copy.parents), (home, *home.parents), strict=False)
+    folders = [
+        (f"{as_text(theirs)}/", f"{as_text(ours)}/") for theirs, ours in pairs if scratch in theirs.parents
+    ]
+
+    def real(name: str) -> str:
+        return next((name.replace(*pair) for pair in folders if pair[0] in name), name)
+
+    def moved(job: Job) -> Job:
+        """A pipeline outside the project is named after its whole path."""
+        origin = job.origin._replace(file=job.origin.file and real(job.origin.file))
+        return replace(job, key=job.key._replace(name=real(job.key.name)), origin=origin)
+
+    if not folders:
+        return lineage
+    jobs = (moved(job) if job.is_pipeline else job for job in lineage.jobs.values())
+    names = {key: key._replace(name=name) for key in lineage.datasets if (name := real(key.name)) != key.name}
+    return _renamed(Lineage(jobs, lineage.warnings), names)
 
 
 def _renamed(lineage: Lineage, names: dict[NodeKey, NodeKey]) -> Lineage:

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -59,18 +60,36 @@ _SUFFIXES = (".hdv", ".hbv", ".hdm", ".hsm", ".json", ".hpl", ".hwf", ".sql", ".
 _PATTERNS = tuple(f":(icase)*{suffix}" for suffix in (*_SUFFIXES, POLICY_FILE))
 
 
-def check_out(home: Path, revision: str, scratch: Path, catalogs: Sequence[Path]) -> Path:
-    """The project's home at that revision. A catalog that git does not hold is taken as it is today."""
+class Checkout(NamedTuple):
+    """A project at some revision."""
+
+    home: Path
+    #: By a path of today, the file that is read instead.
+    stand_ins: dict[str, Path]
+
+
+def check_out(
+    home: Path, revision: str, scratch: Path, folders: Sequence[Path], read: Collection[Path]
+) -> Checkout:
+    """What git does not hold is taken as it is today: `folders`, and all outside the repository.
+
+    :param folders: Such as catalogs and parent projects.
+    :param read: The files that the project reads today, in it or not.
+    """
     top, commit = _top(home), _commit(home, revision)
-    tree = _check_out(top, commit, scratch, None)
-    for catalog in (catalog.resolve() for catalog in catalogs):
-        if (
-            catalog.is_dir()
-            and catalog.is_relative_to(top)
-            and not (tree / catalog.relative_to(top)).exists()
-        ):
-            shutil.copytree(catalog, tree / catalog.relative_to(top), copy_function=shutil.copyfile)
-    return tree / home.resolve().relative_to(top)
+    tree, names = _check_out(top, commit, scratch, _kinds(top, read))
+    for folder in (folder.resolve() for folder in folders):
+        if folder.is_dir() and folder.is_relative_to(top) and not (tree / folder.relative_to(top)).exists():
+            shutil.copytree(folder, tree / folder.relative_to(top), copy_function=shutil.copyfile)
+    # A path that starts with `..` must lead from the copy to where it leads from the project.
+    outside = [one for one in (*folders, *read) if not one.is_relative_to(top)]
+    for real, copy in zip(top.parents, tree.parents, strict=False):
+        below = (one.relative_to(real) for one in outside if real in one.parents)
+        for name in {one.parts[0] for one in below}:
+            with suppress(OSError):
+                (copy / name).symlink_to(real / name)
+    # These are for whatever names a file by its whole path.
+    return Checkout(tree / home.resolve().relative_to(top), {str(top / name): tree / name for name in names})
 
 
 def check_out_edits(
@@ -80,8 +99,8 @@ def check_out_edits(
     catalogs: Sequence[Path],
     read: Iterable[str],
     beside: Iterable[Path],
-) -> dict[str, Path] | None:
-    """The files that were edited since that revision, each as it was. Much quicker than `check_out`.
+) -> Checkout | None:
+    """Only the files that were edited since that revision, each as it was. Much quicker than `check_out`.
 
     None unless edits inside the project are all that has happened to it.
 
@@ -92,9 +111,9 @@ def check_out_edits(
     folder = f"{home.resolve().relative_to(top).as_posix()}/".removeprefix("./")
     # Any other letter than H is a file whose changes git does not look for.
     tracked = _names(_git(top, "ls-files", "-z", "-v", "--stage", "--", *_PATTERNS))
-    odd = (one.resolve() for one in beside if one.is_file() and one.suffix.lower() not in _SUFFIXES)
-    paths = (*_PATTERNS, *(f":(literal){one.relative_to(top)}" for one in odd if one.is_relative_to(top)))
-    changes = _names(_git(top, "diff", "-z", "--name-status", "--no-renames", commit, "--", *paths))
+    changes = _names(
+        _git(top, "diff", "-z", "--name-status", "--no-renames", commit, "--", *_kinds(top, beside))
+    )
     # A link is read under another name than the one that git tells an edit by.
     edited, held = changes[1::2], {line.partition("\t")[2] for line in tracked if line.startswith("H 100")}
     if set(changes[::2]) - {"M"} or any(line[0] != "H" for line in tracked):
@@ -106,8 +125,14 @@ def check_out_edits(
         return None
     if not all(name.startswith(folder) and not (top / name).is_symlink() for name in edited):
         return None
-    tree = _check_out(top, commit, scratch, edited)
-    return {str(home / name.removeprefix(folder)): tree / name for name in edited}
+    tree, _ = _check_out(top, commit, scratch, edited, exactly=True)
+    return Checkout(home, {str(home / name.removeprefix(folder)): tree / name for name in edited})
+
+
+def _kinds(top: Path, read: Iterable[Path]) -> list[str]:
+    """As git's patterns: the usual kinds, and those of these files. SQL may be in a file of any name."""
+    odd = {one.resolve() for one in read if one.suffix.lower() not in _SUFFIXES and one.is_file()}
+    return [*_PATTERNS, *(f":(literal){one.relative_to(top)}" for one in odd if one.is_relative_to(top))]
 
 
 def _top(home: Path) -> Path:
@@ -124,19 +149,23 @@ def _commit(home: Path, revision: str) -> str:
         raise InputError("UNKNOWN_REVISION", message) from error
 
 
-def _check_out(top: Path, commit: str, scratch: Path, names: Sequence[str] | None) -> Path:
-    """:param names: Default: all files of the kinds that are read."""
-    # A project at the top takes its name from the folder.
-    tree = scratch / "tree" / top.name
+def _check_out(
+    top: Path, commit: str, scratch: Path, paths: Sequence[str], *, exactly: bool = False
+) -> tuple[Path, Sequence[str]]:
+    """The copy of `top`, and the files in it.
+
+    :param exactly: The paths are names of files. Otherwise they are patterns.
+    """
+    # Under the same whole path, so that the folders around it can be the same too.
+    tree = scratch / "tree" / top.relative_to(top.anchor)
     tree.mkdir(parents=True)
     # An index of our own: `git archive` would apply export-ignore, and a worktree would leave traces.
     index = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
     _git(top, "-c", "core.sparseCheckout=false", "read-tree", commit, environment=index)
-    if names is None:
-        names = _names(_git(top, "ls-files", "-z", "--", *_PATTERNS, environment=index))
+    names = paths if exactly else _names(_git(top, "ls-files", "-z", "--", *paths, environment=index))
     files = b"".join(os.fsencode(name) + b"\0" for name in names)
     _git(top, "checkout-index", "-z", "--stdin", f"--prefix={tree}/", environment=index, given=files)
-    return tree
+    return tree, names
 
 
 def _names(listing: bytes) -> list[str]:

@@ -1,12 +1,12 @@
 """What `diff` makes of edits to hand-written pipelines."""
 
 import shutil
-import subprocess
 
 import pytest
 
 from hop_lineage_provider.api.drift import find_drift, find_drift_since
 from tests.support.exports import exported
+from tests.support.git import commit
 from tests.support.hand_written import COFFEE_ROASTER, chain, copying, reader
 from tests.support.pipelines import transform, write_pipeline
 from tests.support.projects import SmallProject, business_table, edit, hub, satellite, workspace_of
@@ -115,9 +115,7 @@ def test_a_model_is_a_consumer_of_a_pipelines_column_and_table(small):
 def test_a_git_revision_of_the_sample_needs_no_environment(tmp_path, settings):
     home = writable_copy(COFFEE_ROASTER, tmp_path / "repository")
     edit(home / "project-config.json", "${PROJECT_HOME}/output", "${PROJECT_HOME}/../output")
-    author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-    for command in (("init", "-q"), ("add", "."), (*author, "commit", "-qm", "First")):
-        subprocess.run(["git", *command], cwd=home.parent, check=True)
+    commit(home.parent)
     assert changes(find_drift_since(workspace_of(home, **settings), "HEAD")) == set()
 
     (home / "pipelines/staging/stage-countries.hpl").unlink()

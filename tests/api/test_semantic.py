@@ -1,7 +1,6 @@
 """Measures, attributes and saved selections, in every answer."""
 
 import shutil
-import subprocess
 
 import pytest
 from fastapi.testclient import TestClient
@@ -10,6 +9,7 @@ from hop_lineage_provider.api import Settings, export_lineage, find_drift, find_
 from hop_lineage_provider.core.errors import InputError, SeedNotFoundError
 from hop_lineage_provider.web.local import local_app
 from tests.support.command import hop_lineage, hop_lineage_json
+from tests.support.git import commit
 from tests.support.projects import SmallProject, codes_of, dimension, edit, write, xml
 
 REPORT = "selection sales.By town"
@@ -200,9 +200,7 @@ def test_dropping_what_a_report_uses_blocks_until_the_report_lets_go(project, tm
 
 
 def test_diff_against_git_counts_them(project):
-    author = ["-c", "user.name=tests", "-c", "user.email=tests@example.com", "-c", "commit.gpgsign=false"]
-    for command in (["init"], ["add", "."], [*author, "commit", "-m", "First"]):
-        subprocess.run(["git", *command], cwd=project.home, check=True, capture_output=True)
+    commit(project.home)
     marts(project)
     assert REPORT in hop_lineage("diff", "--base", "HEAD", "--project", project.home, status=1).stdout
 

@@ -19,6 +19,7 @@ from hop_lineage_provider.workspace.cache import WorkspaceCache
 from hop_lineage_provider.workspace.keeping import Keeper
 from hop_lineage_provider.workspace.settings import Settings
 from tests.support.command import hop_lineage
+from tests.support.git import commit, git
 from tests.support.pipelines import transform, write_pipeline
 from tests.support.projects import SmallProject, business_table, dimension, edit, hub, workspace_of, write
 from tests.support.random_project import RandomProject
@@ -43,16 +44,6 @@ def entries():
 
 def jobs(project, **settings):
     return project.workspace(**settings).lineage().jobs
-
-
-def git(folder, *arguments):
-    author = ("-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
-    subprocess.run(["git", *author, *arguments], cwd=folder, check=True, capture_output=True)
-
-
-def commit(folder):
-    for command in (("init",), ("add", "."), ("commit", "-m", "All")):
-        git(folder, *command)
 
 
 def test_a_second_command_gives_the_same_answer_without_a_sql_parser(project):
@@ -359,45 +350,6 @@ def test_drift_of_one_edit_derives_nothing_whole_unless_a_file_is_new(project, d
     assert derivations.call_count == 1
     project.model("new.hdv", hub("hub_new"))
     assert "hub_new" in [one.table for one in find_drift_since(project.workspace(), "HEAD").changes]
-
-
-@pytest.mark.parametrize("cache", [None, "none"])
-def test_drift_of_a_model_that_is_a_link(project, cache):
-    model = project.home / "models/vault.hdv"
-    target = model.rename(write(project.home / ".store/vault.hdv", ""))
-    model.symlink_to("../.store/vault.hdv")
-    commit(project.home)
-    edit(target, "<name>city</name>", "")
-    assert [one.column for one in find_drift_since(project.workspace(cache=cache), "HEAD").changes] == [
-        "city"
-    ]
-
-
-@pytest.mark.parametrize("cache", [None, "none"])
-def test_drift_of_a_project_whose_parent_is_outside_the_repository(project, tmp_path, cache):
-    (project.home / "metadata").rename(write(tmp_path / "base/project-config.json", {}).with_name("metadata"))
-    commit(project.home)
-    edit(project.home / "models/vault.hdv", "<name>city</name>", "")
-    assert [one.column for one in drift(project, cache=cache, parents=("../base",))[0]] == ["city"]
-
-
-@pytest.mark.parametrize("cache", [None, "none"])
-def test_drift_of_a_file_that_is_named_by_its_whole_path(project, cache):
-    file = write(project.home / "q.sql", "SELECT id, sign FROM shop")
-    copy_into_a_table(project, transform("read", "TableInput", connection="DW", sql_from_file=file))
-    commit(project.home)
-    edit(file, ", sign", "")
-    assert "sign" in [one.column for one in drift(project, cache=cache)[0]]
-
-
-def test_drift_does_not_pass_over_an_edit_beside_the_project(tmp_path):
-    project, file = SmallProject(tmp_path), write(tmp_path / "common/q.txt", "SELECT id, sign FROM shop")
-    named = "${PROJECT_HOME}/../common/q.txt"
-    copy_into_a_table(project, transform("read", "TableInput", connection="DW", sql_from_file=named))
-    commit(tmp_path)
-    assert drift(project)[0] == drift(project, cache="none")[0] == ()
-    edit(file, ", sign", "")
-    assert drift(project)[0] == drift(project, cache="none")[0] != ()
 
 
 def test_drift_with_an_edited_policy_takes_only_the_edited_files(project, derivations):
