@@ -70,4 +70,4 @@ def test_a_pipeline_beside_the_project(tmp_path, changes, tracked):
     assert changes(project) == set()
     edit(pipeline, ", sign", "")
     found = changes(project)
-    assert found == ({("FIELD_REMOVED", "sign")} if tracked else set())
+    assert found == ({("FIELD_REMOVED", "sign"), ("SQL_CHANGED", None)} if tracked else set())
