@@ -9,8 +9,8 @@ from contextlib import contextmanager
 _MANY_OBJECTS = 200_000
 _NEVER = 2**30
 
-#: The usual one, then one for each work under way. Threads end theirs in any order.
-_thresholds: list[int] = []
+#: The usual ones, then those of each work under way. Threads end theirs in any order.
+_thresholds: list[tuple[int, ...]] = []
 _lock = threading.RLock()
 # A child must not inherit the lock from a thread that it does not have.
 if hasattr(os, "register_at_fork"):
@@ -19,16 +19,18 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def seldom_collecting(young_objects: int = _MANY_OBJECTS) -> Iterator[None]:
+    # Next to nothing that outlives one collection dies before the work is done.
+    own = young_objects, 100
     with _lock:
         if not _thresholds:
-            _thresholds.append(gc.get_threshold()[0])
-        _thresholds.append(young_objects)
+            _thresholds.append(gc.get_threshold()[:2])
+        _thresholds.append(own)
         _set_threshold()
     try:
         yield
     finally:
         with _lock:
-            del _thresholds[_thresholds.index(young_objects, 1)]
+            del _thresholds[_thresholds.index(own, 1)]
             _set_threshold()
             if len(_thresholds) == 1:
                 _thresholds.clear()
@@ -36,7 +38,7 @@ def seldom_collecting(young_objects: int = _MANY_OBJECTS) -> Iterator[None]:
 
 def _set_threshold() -> None:
     # Zero turns the collector off, and it stays so.
-    gc.set_threshold(_thresholds[0] and max(_thresholds))
+    gc.set_threshold(*(max(_thresholds) if _thresholds[0][0] else _thresholds[0]))
 
 
 @contextmanager

@@ -3,12 +3,12 @@
 import math
 import multiprocessing
 import os
+import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from hop_lineage_provider.core.collecting import age_live_objects
 from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import listening
 from hop_lineage_provider.core.redaction import is_masked
-from hop_lineage_provider.hop.models.files import ModelFiles, Selection
+from hop_lineage_provider.hop.models.files import AnyModelFile, ModelFiles, Selection
 from hop_lineage_provider.hop.project.catalog import RecordSummary
 from hop_lineage_provider.lineage.derive import derive
 from hop_lineage_provider.lineage.derived import Basis, Derived, PackedJobs, fact, packed
@@ -27,6 +27,13 @@ from hop_lineage_provider.lineage.update import joined
 
 #: Below this, a second process costs more than it saves.
 MIN_TABLES = 1_500
+#: The same if one of the two would have more than this share of the work.
+_MOST_WORK = 0.8
+#: Work is counted in letters of SQL. A pipeline is about so many.
+_PIPELINE_LETTERS = 2_000
+#: How much worse work that is done twice is than work that is shared unevenly.
+_TOGETHERNESS = 10
+_WORD = re.compile(r"[\w-]+")
 
 
 class _Half(NamedTuple):
@@ -48,7 +55,9 @@ def derive_in_halves(
     tables = sum(len(file.model.tables) for file in selection.files)
     if tables < MIN_TABLES or selection.errors or not isinstance(project.home, Path) or not _may_fork():
         return None
-    theirs, ours = _split(models, selection)
+    if (split := _split(models, selection)) is None:
+        return None
+    theirs, ours = split
     # A collection writes to each object that it looks at, and each process would then need its own copy.
     age_live_objects()
     with _in_child(lambda: _packed_half(models, selection, namespaces, theirs)) as received:
@@ -79,21 +88,51 @@ def _may_fork() -> bool:
     )
 
 
-def _split(models: ModelFiles, selection: Selection) -> tuple[set[str], set[str]]:
-    """Neighbours in a layer's list tend to belong together. Ours has the pipelines, and so fewer models."""
+def _split(models: ModelFiles, selection: Selection) -> tuple[set[str], set[str]] | None:
+    """The other process's units and ours. None if one would do nearly all the work anyway.
+
+    Each also derives the tables that its own are made from, so a model goes where most of those are.
+    """
     project, pipelines = models.project, selection.pipelines.chosen
-    share = min((len(selection.files) + len(pipelines) / 4) / (2 * len(selection.files)), 1)
-    layers = [
-        [project.relative(one.path) for one in files]
-        for _, files in groupby(selection.files, lambda one: one.layer)
-    ]
-    theirs, ours = set[str](), set(pipelines)
-    for names in (*layers, project.file_names(".hsm")):
-        count = round(len(names) * share)
-        theirs.update(names[:count])
-        ours.update(names[count:])
+    texts = {project.relative(file.path): _text_of(file) for file in selection.files}
+    owners = {
+        name.lower(): unit
+        for unit, file in zip(texts, selection.files, strict=True)
+        for name in (file.path.stem, *(table.name for table in file.model.tables))
+    }
+    needs = {
+        unit: {owners[word] for word in owners.keys() & _WORD.findall(text)} for unit, text in texts.items()
+    }
+    units, reached = (set[str](), set[str]()), (set[str](), set[str]())
+    work = [0, len(pipelines) * _PIPELINE_LETTERS]
+    for unit in reversed(texts):
+        if (side := next((side for side in (0, 1) if unit in reached[side]), None)) is None:
+            further = [_behind(unit, needs, known) for known in reached]
+            more = [sum(len(texts[one]) for one in some) for some in further]
+            side = min((0, 1), key=lambda side: work[side] + _TOGETHERNESS * more[side])
+            reached[side].update(further[side])
+            work[side] += more[side]
+        units[side].add(unit)
+    if max(work) > _MOST_WORK * (sum(map(len, texts.values())) + len(pipelines) * _PIPELINE_LETTERS):
+        return None
+    sources = project.file_names(".hsm")
     # A model's jobs name the workflows that run them.
-    return theirs | {name for name in pipelines if name.lower().endswith(".hwf")}, ours
+    workflows = (name for name in pipelines if name.lower().endswith(".hwf"))
+    return units[0].union(sources[::2], workflows), units[1].union(sources[1::2], pipelines)
+
+
+def _text_of(file: AnyModelFile) -> str:
+    """Its names, paths and SQL, from which to guess what it reads and how long it takes."""
+    values = (value for part in (file.model, *file.model.tables) for value in vars(part).values())
+    return " ".join(value for value in values if isinstance(value, str)).lower()
+
+
+def _behind(unit: str, needs: Mapping[str, set[str]], known: set[str]) -> set[str]:
+    found, pending = {unit}, [unit]
+    for one in pending:
+        pending += (further := needs[one] - known - found)
+        found |= further
+    return found
 
 
 def _half(

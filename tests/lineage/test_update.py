@@ -5,6 +5,7 @@ import random
 import re
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from lxml import etree
@@ -143,7 +144,17 @@ def test_random_projects_from_the_disk_cache(seed, tmp_path):
 def in_halves(mocker):
     """Checks that two processes give what one does. Says whether they did the work."""
     mocker.patch.object(halves, "_may_fork", return_value=True)
-    spy = mocker.spy(halves, "derive_in_halves")
+    spy, split, chance = mocker.spy(halves, "derive_in_halves"), halves._split, random.Random(0)
+
+    def anywhere(models, selection):
+        """The halves must fit however badly the models are shared out."""
+        theirs, ours = split(models, selection)
+        names = [models.project.relative(file.path) for file in selection.files]
+        moved = set(chance.sample(names, len(names) // 2))
+        return theirs.difference(names) | moved, ours.union(names) - moved
+
+    mocker.patch.object(halves, "_MOST_WORK", 1)
+    mocker.patch.object(halves, "_split", anywhere)
 
     def check(home):
         mocker.patch.object(halves, "MIN_TABLES", 1)
@@ -186,6 +197,22 @@ def test_one_process_does_it_all_if_a_second_cannot(fault, mocker, in_halves):
     else:
         mocker.patch.object(halves, "_packed_half", side_effect=lambda *_: os._exit(9))
     assert not in_halves(CITY_BIKES)
+
+
+def test_models_that_belong_together_go_to_one_process_and_a_chain_is_not_split(tmp_path):
+    def split():
+        workspace = project.workspace()
+        found = halves._split(workspace.models, workspace.selection())
+        return found and sorted(sorted(Path(unit).stem for unit in half) for half in found)
+
+    project = SmallProject(tmp_path)
+    columns = ", ".join(["name"] * 100)
+    for area in "ab":
+        project.model(f"{area}1.hbv", business_table(f"{area}_rules", f"SELECT {columns} FROM sat_person"))
+        project.model(f"{area}2.hdm", dimension(f"d_{area}", f"SELECT {columns} FROM {area}_rules", "name"))
+    assert [[unit for unit in half if unit != "vault"] for half in split()] == [["a1", "a2"], ["b1", "b2"]]
+    edit(project.home / "models/b2.hdm", "b_rules", "b_rules, d_a")
+    assert split() is None
 
 
 @pytest.fixture
