@@ -29,11 +29,12 @@ class Case(NamedTuple):
     options: Sequence[object] = ()
 
 
-def _grown(shape: str, file: str, text: str) -> Case:
-    return Case(partial(warehouses.grow, shape, TABLES), "f_trips.overtime_charge", (file, text, "/**/"))
+def _grown(shape: str, file: str, text: str, tables: int = TABLES) -> Case:
+    return Case(partial(warehouses.grow, shape, tables), "f_trips.overtime_charge", (file, text, "/**/"))
 
 
 CASES = {
+    "small": _grown("copies", "models/trips.hdm", "<sourceSql>", 60),
     "copies": _grown("copies", "models/trips_9.hdm", "<sourceSql>"),
     "deep": _grown("deep", "models/grown_500.hbv", "<sqlQuery>"),
     # Every table reads this one.
@@ -66,7 +67,7 @@ def compare(shape: str, case: Case, home: Path, folder: Path, against: Path | No
         return min((before(), cost_of(program[0], *command, *shared, *program[1:]))[1] for _ in range(_TRIES))
 
     def result(what: str, own: Cost, other: Cost) -> Result:
-        times = f"{own.seconds:.2f} s, {other.seconds / own.seconds:.1f} x as fast as {other.seconds:.1f} s"
+        times = f"{own.seconds:.2f} s, {other.seconds / own.seconds:.1f} x as fast as {other.seconds:.2f} s"
         return Result(f"{what} ({shape})", f"{times}; {own.megabytes:.0f} MB")
 
     def start_anew() -> None:
