@@ -1,6 +1,6 @@
 """Exports and views against a real Marquez, which HOP_LINEAGE_TEST_MARQUEZ_URL names.
 
-Marquez never forgets an event, so use one that can be thrown away. Posting takes up to half an hour.
+Marquez never forgets an event, so use one that can be thrown away. Posting takes a few minutes.
 `python -m benchmarks.marquez CHECKOUT` compares the export after a load with that of another checkout.
 """
 
@@ -26,7 +26,7 @@ from hop_lineage_provider.workspace.workspace import Workspace
 from tests.support.http_server import Request, serving
 from tests.support.ops_rows import sqlite_ops
 
-_TABLES = 1040
+_TABLES = 260
 _REPEATS = 5
 #: In `wide` the tables share a dimension, as in most warehouses. In `copies` they share nothing.
 _SHAPES = ("wide", "copies")
