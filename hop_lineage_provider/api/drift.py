@@ -143,7 +143,7 @@ def find_drift_since(workspace: Workspace, revision: str, *, fail_on: str | None
         raise InputError("GIT_FAILED", f"{project.home} is not a local folder, so it has no git history.")
     workspace = _telling_secrets_apart(workspace)
     if workspace.project.context.watch is None:
-        # A checkout lacks what lies outside git, so the cache must not decide whether one is made.
+        # What to take from git follows from the files that were read, with a cache or without.
         workspace = workspace.reopened(workspace.connections, FileWatch())
     current, baseline, warnings = workspace.lineage(), _Side(Lineage(())), []
     with tempfile.TemporaryDirectory(prefix="hop-lineage-") as scratch:
@@ -175,9 +175,9 @@ def _checked_out(workspace: Workspace, home: Path, revision: str, scratch: Path)
     # Both sides get today's environment.
     environment = {str(project.path(file)) for file in workspace.settings.environment_files}
     files = (one for one in project.context.watch.files() if not one.lower().endswith(QUESTIONS))
-    read = [one for one in files if one not in environment and not scheme_of(one)]
-    inside = (name for one in read if (name := project.relative(one)) != as_text(one))
-    beside = (Path(one) for one in read if project.relative(one) == as_text(one))
+    read = {one: project.relative(one) for one in files if one not in environment and not scheme_of(one)}
+    inside = (name for one, name in read.items() if name != as_text(one))
+    beside = (Path(one) for one, name in read.items() if name == as_text(one))
     found = check_out_edits(home, revision, scratch, catalogs, (*inside, *compared_files(project)), beside)
     if found is None:
         parents = [one.home for one in project.configuration.family[:-1] if isinstance(one.home, Path)]
@@ -226,6 +226,8 @@ def _in_place(lineage: Lineage, copy: Path, scratch: Path, home: Path) -> Lineag
     folders = [
         (f"{as_text(theirs)}/", f"{as_text(ours)}/") for theirs, ours in pairs if scratch in theirs.parents
     ]
+    if not folders:
+        return lineage
 
     def real(name: str) -> str:
         return next((name.replace(*pair) for pair in folders if pair[0] in name), name)
@@ -235,8 +237,6 @@ def _in_place(lineage: Lineage, copy: Path, scratch: Path, home: Path) -> Lineag
         origin = job.origin._replace(file=job.origin.file and real(job.origin.file))
         return replace(job, key=job.key._replace(name=real(job.key.name)), origin=origin)
 
-    if not folders:
-        return lineage
     jobs = (moved(job) if job.is_pipeline else job for job in lineage.jobs.values())
     names = {key: key._replace(name=name) for key in lineage.datasets if (name := real(key.name)) != key.name}
     return _renamed(Lineage(jobs, lineage.warnings), names)

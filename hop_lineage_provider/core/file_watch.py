@@ -72,7 +72,7 @@ class FileWatch:
     def watch(self, path: AnyPath, *suffixes: str) -> None:
         """A file, or the files of these kinds anywhere in a folder. It need not exist yet."""
         if (path, suffixes) not in self._stamps:
-            self._stamps[path, suffixes] = dict(_stamps(path, suffixes))
+            self._stamps[path, suffixes] = _stamps(path, suffixes)
 
     def stamps(self, watched: Watched) -> Stamps:
         return self._stamps[watched]
@@ -86,7 +86,7 @@ class FileWatch:
     def changed(self) -> bool:
         """Whether any file has been edited, added or removed since it was first watched."""
         for watched, before in list(self._stamps.items()):
-            now = dict(_stamps(*watched))
+            now = _stamps(*watched)
             if now != before:
                 differing = (name for name, was in before.items() if now.get(name) != was)
                 if now.keys() != before.keys() or any(
@@ -120,22 +120,21 @@ def stamps_in(path: str, suffixes: tuple[str, ...]) -> Stamps:
     return dict(_local_stamps(path, suffixes))
 
 
-def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str | bytes]]:
+def _stamps(path: AnyPath, suffixes: tuple[str, ...]) -> Stamps:
     if isinstance(path, Path):
-        found = stamps_in(str(path), suffixes)
         # An empty folder is not the same as none.
-        return iter((found or ({str(path): b"empty"} if os.path.isdir(path) else {})).items())
+        return stamps_in(str(path), suffixes) or ({str(path): b"empty"} if os.path.isdir(path) else {})
     try:
         path.fs.invalidate_cache()
         listed = path.fs.find(path.path, detail=True).items()
     except Exception:  # Each store's library has errors of its own. Whoever reads the file reports them.
-        return iter([(str(path), "unreachable")])
+        return {str(path): "unreachable"}
     root = str(path).removesuffix(path.path)
-    return (
-        (root + name, stored_stamp(info) or repr(info))
+    return {
+        root + name: stored_stamp(info) or repr(info)
         for name, info in listed
         if not suffixes or name.lower().endswith(suffixes)
-    )
+    }
 
 
 def _local_stamps(path: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, str | bytes]]:

@@ -19,11 +19,11 @@ from hop_lineage_provider.core.names import Namespaces
 from hop_lineage_provider.core.progress import listening
 from hop_lineage_provider.core.redaction import is_masked
 from hop_lineage_provider.hop.models.files import AnyModelFile, ModelFiles, Selection
-from hop_lineage_provider.hop.project.catalog import RecordSummary
 from hop_lineage_provider.lineage.derive import derive
 from hop_lineage_provider.lineage.derived import Basis, Derived, PackedJobs, fact, packed
 from hop_lineage_provider.lineage.facts import basis_of
 from hop_lineage_provider.lineage.update import joined
+from hop_lineage_provider.workspace.edits import Records
 
 #: Below this, a second process costs more than it saves.
 MIN_TABLES = 1_500
@@ -42,7 +42,7 @@ class _Half(NamedTuple):
     jobs: PackedJobs
     derived: Derived
     basis: Basis
-    records: dict[str, RecordSummary | None]
+    records: Records
     #: What it began to watch, by name and kinds.
     watched: list[tuple[str, tuple[str, ...], dict[str, Any]]]
 
@@ -105,6 +105,7 @@ def _split(models: ModelFiles, selection: Selection) -> tuple[set[str], set[str]
     }
     units, reached = (set[str](), set[str]()), (set[str](), set[str]())
     work = [0, len(pipelines) * _PIPELINE_LETTERS]
+    alone = sum(work) + sum(map(len, texts.values()))
     for unit in reversed(texts):
         if (side := next((side for side in (0, 1) if unit in reached[side]), None)) is None:
             further = [_behind(unit, needs, known) for known in reached]
@@ -113,7 +114,7 @@ def _split(models: ModelFiles, selection: Selection) -> tuple[set[str], set[str]
             reached[side].update(further[side])
             work[side] += more[side]
         units[side].add(unit)
-    if max(work) > _MOST_WORK * (sum(map(len, texts.values())) + len(pipelines) * _PIPELINE_LETTERS):
+    if max(work) > _MOST_WORK * alone:
         return None
     sources = project.file_names(".hsm")
     # A model's jobs name the workflows that run them.

@@ -72,8 +72,8 @@ class Configuration:
         #: Each `metadata.json` that is passed over because the project has a metadata folder too.
         self.unused_exports: list[AnyPath] = []
         self.warnings: list[LineageWarning] = []
-        #: Of the files and folders that were read, with their variables unexpanded.
-        self.written_paths: list[str] = []
+        #: Of the files and folders that the project has read so far, with their variables unexpanded.
+        self.written_paths: set[str] = set()
         self._set({"user.home": str(Path.home())}, "this machine")
         if installation := context.installation:
             self._set(installation.variables, str(installation.file))
@@ -154,7 +154,7 @@ class Configuration:
         for name in environment_files:
             # The path may use the project's own variables, although these are set only afterwards.
             later = {key: value for key, value in own.items() if value is not None}
-            self.written_paths.append(name)
+            self.written_paths.add(name)
             path = Variables({**later, **self._values, **self._explicit}).expand(name)
             file = self._context.watched(self._path(path, member.home, f"The environment file {name}"))
             content = read_json_object(file)
@@ -177,7 +177,7 @@ class Configuration:
         setting = member.config.get("metadataBaseFolder", _USUAL_METADATA)
         folders = self._metadata_folders(str(setting), member) if setting else []
         named = str(member.config.get("autoExportMetadataFilename") or "metadata.json")
-        self.written_paths.append(named)
+        self.written_paths.add(named)
         export = self._context.watched(resolve_path(self.variables.expand(named), member.home, member.home))
         for folder in folders:
             self._add_folder(folder)
@@ -207,7 +207,7 @@ class Configuration:
         self.sources.append(MetadataFolder(self._context.watched(folder, ".json")))
 
     def _path(self, text: str, home: AnyPath, setting: str) -> AnyPath:
-        self.written_paths.append(text)
+        self.written_paths.add(text)
         return resolve_path(self.variables.require(text, setting), home, home, self._context.open_path)
 
     def _set(self, values: Mapping[str, str | None], origin: str) -> None:

@@ -52,7 +52,6 @@ class Project:
         self.warnings = self.configuration.warnings
         #: Of the catalogs' records that were asked for, by their files. A missing one is None.
         self.records: dict[str, RecordSummary | None] = {}
-        self._written_paths = set(self.configuration.written_paths)
         self._given_key = key
         self._inside = f"{as_text(self.home)}/"
         self._catalogs: dict[tuple[str | None, ...], Catalog] = {}
@@ -103,7 +102,8 @@ class Project:
     def has_secret_path(self) -> bool:
         """Whether a secret variable has gone into a path."""
         public, every = self.public_variables, self.variables
-        return any(public.expand(text) != every.expand(text) for text in list(self._written_paths))
+        written = list(self.configuration.written_paths)
+        return any(public.expand(text) != every.expand(text) for text in written)
 
     def shown_variable(self, name: str) -> str | None:
         """Its value, or `${NAME}` for a secret. None if it is unset."""
@@ -112,7 +112,7 @@ class Project:
     def path(self, text: str, base: AnyPath | None = None, setting: str | None = None) -> AnyPath:
         """A path as written in a Hop file. A relative one starts from `base`, by default the home."""
         resolved = self.variables.require(text, setting or f"The path {text}")
-        self._written_paths.add(text)
+        self.configuration.written_paths.add(text)
         path = resolve_path(resolved, self.home, base or self.home, self.context.open_path)
         return self.watched(path) if self.context.watch and path.suffix.lower() in _LISTED_SUFFIXES else path
 
