@@ -9,6 +9,7 @@ from hypothesis import settings
 from tests.support.airflow import shared_airflow
 from tests.support.browser import chromium
 from tests.support.databases import mariadb, postgres
+from tests.support.marquez import REAL_URL
 from tests.support.samples import CITY_BIKES, writable_copy
 
 # Importing Airflow writes to its home, which must not be the developer's own.
@@ -42,7 +43,7 @@ def pytest_itemcollected(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """The slowest go first, so that the quick ones even out the processes at the end."""
-    if not os.environ.get("HOP_LINEAGE_TEST_MARQUEZ_URL"):
+    if not REAL_URL:
         items[:] = [item for item in items if not item.get_closest_marker("real_marquez")]
     items.sort(key=lambda item: (not _uses_airflow(item), not item.get_closest_marker("live")))
 

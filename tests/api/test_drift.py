@@ -1,10 +1,10 @@
 import shutil
-import subprocess
 
 import pytest
 
 from hop_lineage_provider.api import export_lineage, find_drift
 from tests.support.command import hop_lineage, hop_lineage_json
+from tests.support.git import git
 from tests.support.projects import (
     SmallProject,
     business_table,
@@ -171,21 +171,17 @@ def test_another_environment_or_group_in_the_baseline_is_not_removed(project, tm
 
 
 def test_since_a_git_revision_with_the_catalog_kept_out_of_git(project, monkeypatch):
-    def git(*arguments):
-        who = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
-        return subprocess.run(["git", *who, *arguments], check=True, capture_output=True, text=True).stdout
-
     monkeypatch.chdir(project.home)
     write(project.home / ".gitignore", "catalog-data\n")
-    git("init", "..")
-    git("commit", "--allow-empty", "-m", "Start")
-    git("add", ".")
-    git("commit", "-m", "Add the project")
+    git(project.home, "init", "..")
+    git(project.home, "commit", "--allow-empty", "-m", "Start")
+    git(project.home, "add", ".")
+    git(project.home, "commit", "-m", "Add the project")
     assert hop_lineage_json("diff", "--base", "HEAD") == {"blocking": 0, "changes": [], "warnings": []}
     assert {one["type"] for one in hop_lineage_json("diff", "--base", "HEAD~1")["changes"]} == {"TABLE_ADDED"}
     vault(project, "city")
     assert hop_lineage_json("diff", "--base", "HEAD", status=1)["blocking"] == 2
-    assert git("status", "--porcelain") == " M small/models/vault.hdv\n"
+    assert git(project.home, "status", "--porcelain") == " M small/models/vault.hdv\n"
     assert "UNKNOWN_REVISION" in hop_lineage("diff", "--base=--help", status=2).stderr
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from hop_lineage_provider.api.drift import find_drift_since
 from tests.support.git import commit
+from tests.support.hand_written import copying, writer
 from tests.support.pipelines import run, transform, workflow, write_pipeline
 from tests.support.projects import SmallProject, edit, write
 
@@ -23,11 +24,6 @@ def changes(request):
             yield found
     else:
         yield found
-
-
-def copy_into_a_table(file, **query):
-    reader = transform("read", "TableInput", connection="DW", **query)
-    return write_pipeline(file, reader, transform("write", "TableOutput", connection="DW", table="copy"))
 
 
 def test_a_model_that_is_a_link(tmp_path, changes):
@@ -54,7 +50,10 @@ def test_a_parent_project(tmp_path, changes, where):
 @pytest.mark.parametrize("start", ["{top}", "${{PROJECT_HOME}}/.."])
 def test_a_query_in_a_file_of_any_name_and_place(tmp_path, changes, file, start):
     project, query = SmallProject(tmp_path), write(tmp_path / file, "SELECT id, sign FROM shop")
-    copy_into_a_table(project.home / "copy.hpl", sql_from_file=f"{start.format(top=tmp_path)}/{file}")
+    reader = transform(
+        "read", "TableInput", connection="DW", sql_from_file=f"{start.format(top=tmp_path)}/{file}"
+    )
+    write_pipeline(project.home / "copy.hpl", reader, writer("copy"))
     commit(tmp_path)
     assert changes(project) == set()
     edit(query, ", sign", "")
@@ -64,7 +63,7 @@ def test_a_query_in_a_file_of_any_name_and_place(tmp_path, changes, file, start)
 @pytest.mark.parametrize("tracked", [True, False])
 def test_a_pipeline_beside_the_project(tmp_path, changes, tracked):
     project = SmallProject(tmp_path)
-    pipeline = copy_into_a_table(tmp_path / "common/copy.hpl", sql="SELECT id, sign FROM shop")
+    pipeline = copying(tmp_path / "common", "copy", "SELECT id, sign FROM shop", "copy")
     workflow(project.home / "night.hwf", run("../common/copy.hpl"))
     commit(tmp_path if tracked else project.home)
     assert changes(project) == set()

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.environments import UV, Environment, output_of
+from tests.support.git import commit
 from tests.support.samples import ROOT
 
 _STRAYS = (".venv/stray.py", ".demo/stray.db", "ui/node_modules/stray/index.js", "stray-notes.txt")
@@ -26,9 +27,7 @@ def repository(tmp_path_factory):
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy / name)
-    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
-    for command in (("init",), ("add", "."), ("commit", "--message", "Snapshot")):
-        output_of(*git, *command, cwd=copy)
+    commit(copy)
     for name in _STRAYS:
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (copy / name).touch()

@@ -11,13 +11,21 @@ import pytest
 from lxml import etree
 
 from hop_lineage_provider.api import Settings, Workspace, check_seeds
-from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.hop.models import files as model_files
 from hop_lineage_provider.lineage import derive, queries, update
 from hop_lineage_provider.workspace import halves
 from hop_lineage_provider.workspace.cache import WorkspaceCache
 from tests.support.pipelines import run, transform, workflow, write_pipeline
-from tests.support.projects import SmallProject, business_table, dimension, edit, hub, workspace_of, write
+from tests.support.projects import (
+    SmallProject,
+    business_table,
+    dimension,
+    edit,
+    hub,
+    outcome,
+    workspace_of,
+    write,
+)
 from tests.support.random_project import RandomProject
 from tests.support.samples import CITY_BIKES, TABLE_TYPES, writable_copy
 
@@ -46,14 +54,6 @@ def mutate(file, files, chance):
             for name in table.xpath(chance.choice(["name", "tableName", "name|tableName"])):
                 name.text = chance.choice([*names, "renamed"])
     tree.write(file)
-
-
-def outcome(workspace):
-    try:
-        lineage = workspace.source().fetch()
-    except InputError as error:
-        return str(error)
-    return list(lineage.jobs.values()), lineage.warnings, lineage.datasets
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -5,9 +5,10 @@ import subprocess
 
 def git(folder, *arguments):
     author = ("-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
-    subprocess.run(["git", *author, *arguments], cwd=folder, check=True, capture_output=True)
+    command = ["git", *author, *arguments]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
-def commit(folder):
-    for command in (("init",), ("add", "."), ("commit", "-m", "All")):
+def commit(folder, only="."):
+    for command in (("init",), ("add", only), ("commit", "-m", "All")):
         git(folder, *command)

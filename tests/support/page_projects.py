@@ -2,9 +2,9 @@
 
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 
+from tests.support.git import commit, git
 from tests.support.samples import CITY_BIKES, writable_copy
 
 MARKUP = '<img src=x onerror="alert(1)"> & </script>'
@@ -26,14 +26,12 @@ def bikes(folder):
         database.execute("CREATE TABLE bike (frame_no, note)")
         rows = [("F-0", MARKUP), *((f"F-{number}", None) for number in range(1, 9))]
         database.executemany("INSERT INTO bike VALUES (?, ?)", rows)
-    author = ["-c", "user.name=tests", "-c", "user.email=tests@example.com", "-c", "commit.gpgsign=false"]
-    for command in (["init"], ["add", home.name], [*author, "commit", "-m", "The sample"]):
-        subprocess.run(["git", *command], cwd=folder, check=True, capture_output=True)
+    commit(folder, home.name)
     return home
 
 
 def commit_of(home):
-    return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=home, text=True).strip()
+    return git(home, "rev-parse", "HEAD").strip()
 
 
 def troubled(folder, **ports_by_backend):

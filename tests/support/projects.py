@@ -3,6 +3,7 @@
 import json
 from xml.sax.saxutils import escape
 
+from hop_lineage_provider.core.errors import InputError
 from hop_lineage_provider.workspace.settings import Settings
 from hop_lineage_provider.workspace.workspace import Workspace
 
@@ -31,6 +32,15 @@ def edit(path, old, new):
 
 def workspace_of(home, **settings):
     return Workspace(Settings(home=str(home), **settings))
+
+
+def outcome(workspace):
+    """All that its own files give, or why they give nothing."""
+    try:
+        lineage = workspace.source().fetch()
+    except InputError as error:
+        return str(error)
+    return list(lineage.jobs.values()), lineage.warnings, lineage.datasets
 
 
 def hub(name, key="id", feed="crm", **tags):

@@ -20,8 +20,18 @@ from hop_lineage_provider.workspace.keeping import Keeper
 from hop_lineage_provider.workspace.settings import Settings
 from tests.support.command import hop_lineage
 from tests.support.git import commit, git
+from tests.support.hand_written import writer
 from tests.support.pipelines import transform, write_pipeline
-from tests.support.projects import SmallProject, business_table, dimension, edit, hub, workspace_of, write
+from tests.support.projects import (
+    SmallProject,
+    business_table,
+    dimension,
+    edit,
+    hub,
+    outcome,
+    workspace_of,
+    write,
+)
 from tests.support.random_project import RandomProject
 
 
@@ -249,11 +259,7 @@ def test_a_broken_model_is_a_warning_or_an_error_as_without_it(project):
 
 
 def answer(project, **settings):
-    try:
-        lineage = project.workspace(**settings).source().fetch()
-    except InputError as error:
-        return str(error)
-    return lineage.jobs, lineage.warnings
+    return outcome(project.workspace(**settings))
 
 
 def assert_followed(project, change):
@@ -263,9 +269,7 @@ def assert_followed(project, change):
 
 
 def copy_into_a_table(project, reader):
-    write_pipeline(
-        project.home / "copy.hpl", reader, transform("write", "TableOutput", connection="DW", table="copy")
-    )
+    write_pipeline(project.home / "copy.hpl", reader, writer("copy"))
 
 
 def test_a_model_that_is_read_through_either_of_two_links(project, tmp_path):
